@@ -1,0 +1,85 @@
+// Reflector keeps copies of Secrets and ConfigMaps in step across namespaces.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+)
+
+// Exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// exitError sets the exit status. Any other error exits with exitUsage.
+type exitError struct {
+	status int
+	cause  error // nil where the output has said it all
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+
+func main() {
+	// client-go's own log can quote objects. Its errors reach us as return values.
+	klog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args, os.Getenv, os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	root := newRoot(getenv)
+	root.SetArgs(args[1:])
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{exitUsage, err}
+	}
+	if exit.cause != nil {
+		_, _ = fmt.Fprintln(stderr, "error:", strings.Join(strings.Fields(exit.cause.Error()), " "))
+	}
+	return exit.status
+}
+
+func newRoot(getenv func(string) string) *cobra.Command {
+	o := newOptions()
+	root := &cobra.Command{
+		Use:   "reflector",
+		Short: "Keep copies of Secrets and ConfigMaps in step across namespaces",
+		Long: "Keep copies of Secrets and ConfigMaps in step across namespaces.\n\n" +
+			"With no command, runs the controller. Each flag also reads REFLECTOR_<FLAG>,\nas in REFLECTOR_LOG_LEVEL=debug.",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.complete(cmd.Flags(), getenv); err != nil {
+				return err
+			}
+			if err := o.validate(); err != nil {
+				return err
+			}
+			return runController(cmd.Context(), o, cmd.ErrOrStderr())
+		},
+	}
+	o.addSharedFlags(root.PersistentFlags())
+	o.addControllerFlags(root.Flags())
+	root.AddCommand(newVersionCommand())
+	return root
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+type options struct {
+	cluster kube.Options
+	kinds   []plan.Kind
+	scope   rules.Scope
+
+	listen    string
+	logLevel  slog.Level
+	logFormat string
+
+	watchTimeout, staleAfter, resyncPeriod time.Duration
+
+	concurrency int
+	qps         float32
+	once        bool
+}
+
+func newOptions() *options {
+	return &options{cluster: kube.Options{UserAgent: "reflector/" + version()}, kinds: plan.Kinds}
+}
+
+// addSharedFlags adds the flags that say which cluster, and what in it, to look at.
+func (o *options) addSharedFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.cluster.Kubeconfig, "kubeconfig", "", "path to a kubeconfig (default: as kubectl, then in-cluster)")
+	flags.StringVar(&o.cluster.Context, "context", "", "kubeconfig context to use")
+	flags.Var(parsed(&o.scope.Excluded, "", "globs", rules.ParseGlobs), "excluded-namespaces",
+		"namespaces whose sources and direct mirrors are ignored; automatic mirrors still go there")
+}
+
+func (o *options) addControllerFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.listen, "listen", ":8080", "address for probes and metrics")
+	flags.Var(parsed(&o.logLevel, "info", "level", parseLogLevel), "log-level", "debug, info, warn or error; Serilog's names work too")
+	flags.Var(parsed(&o.logFormat, "text", "format", oneOf("text", "json")), "log-format", "text or json")
+	flags.DurationVar(&o.watchTimeout, "watch-timeout", 20*time.Second, "life of one watch request")
+	flags.DurationVar(&o.staleAfter, "stale-after", time.Minute, "a watcher with no proof of contact for this long is stale")
+	flags.DurationVar(&o.resyncPeriod, "resync-period", 10*time.Minute, "time between full relists and checks of every mirror")
+	flags.IntVar(&o.concurrency, "concurrency", 32, "writes in flight")
+	flags.Float32Var(&o.qps, "kube-api-qps", 0, "cap on reads and writes per second; watches are exempt (default: no cap)")
+	flags.BoolVar(&o.once, "once", false, "converge, then exit; non-zero if a write failed")
+}
+
+func (o *options) validate() error {
+	switch {
+	case o.watchTimeout < time.Second:
+		return errors.New("--watch-timeout must be 1s or more")
+	case o.staleAfter <= o.watchTimeout:
+		return fmt.Errorf("--stale-after (%s) must be longer than --watch-timeout (%s), or a quiet cluster would look stale", o.staleAfter, o.watchTimeout)
+	case o.resyncPeriod <= 0:
+		return errors.New("--resync-period must be more than 0")
+	case o.concurrency < 1 || o.concurrency > 1024:
+		return errors.New("--concurrency must be from 1 to 1024")
+	case o.qps != 0 && (o.qps < 0.1 || o.qps > 1e6) || math.IsNaN(float64(o.qps)):
+		return errors.New("--kube-api-qps must be from 0.1 to 1000000, or 0 for no cap")
+	}
+	return nil
+}
+
+// callTimeout is the deadline of one request: 20 s by default.
+func (o *options) callTimeout() time.Duration {
+	return min(max(o.staleAfter/3, 4*time.Second), time.Minute)
+}

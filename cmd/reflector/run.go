@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/reflector/reflector/internal/health"
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror"
+	"github.com/reflector/reflector/internal/mirror/store"
+	"github.com/reflector/reflector/internal/watch"
+)
+
+// After a signal, writes in flight have drainTimeout to finish, and then
+// everything has exitTimeout to stop. Both fit in a pod's default grace period.
+const (
+	drainTimeout = 15 * time.Second
+	exitTimeout  = 5 * time.Second
+)
+
+// process is what every command that looks at a cluster needs.
+type process struct {
+	log      *slog.Logger
+	registry *prometheus.Registry
+	monitor  *health.Monitor
+	cluster  *kube.Cluster
+	view     *store.View
+}
+
+func newProcess(o *options, log *slog.Logger) (p process, err error) {
+	p = process{log: log, registry: prometheus.NewRegistry(), monitor: health.NewMonitor(o.staleAfter, log)}
+	if p.cluster, err = kube.Load(o.cluster, p.registry); err != nil {
+		return p, err
+	}
+	p.view, err = store.Open(p.cluster, store.Config{
+		Kinds: o.kinds, Scope: o.scope, QPS: o.qps,
+		Watch: watch.Settings{
+			WatchTimeout: o.watchTimeout, ResyncPeriod: o.resyncPeriod,
+			Monitor: p.monitor, Metrics: watch.NewMetrics(p.registry), Log: log,
+		},
+	})
+	return p, err
+}
+
+func newLogger(o *options, out io.Writer) *slog.Logger {
+	settings := &slog.HandlerOptions{Level: o.logLevel}
+	if o.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, settings))
+	}
+	return slog.New(slog.NewTextHandler(out, settings))
+}
+
+func runController(signalled context.Context, o *options, logs io.Writer) error {
+	p, err := newProcess(o, newLogger(o, logs))
+	if err != nil {
+		return err
+	}
+	controller, err := mirror.New(p.cluster, p.view, mirror.Config{
+		Concurrency: o.concurrency, QPS: o.qps, CallTimeout: o.callTimeout(), Monitor: p.monitor, Registry: p.registry, Log: p.log,
+	})
+	if err != nil {
+		return err
+	}
+
+	work := func(ctx context.Context) error {
+		controller.Run(ctx, signalled.Done())
+		return nil
+	}
+	if o.once {
+		work = func(ctx context.Context) error { return controller.Converge(ctx, signalled.Done(), o.staleAfter) }
+	} else {
+		stop, err := serve(signalled, "--listen", o.listen, p.routes(), p.log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+
+	p.log.Info("starting", "version", version(), "server", p.cluster.Host())
+	if o.cluster.SkipTLSVerify {
+		p.log.Warn("the API server's certificate is not checked, as " + upstreamSkipTLSVerify + " is true")
+	}
+	if err := p.supervise(signalled, work); err != nil {
+		return exitError{exitFailed, err}
+	}
+	return nil
+}
+
+// supervise keeps the view fresh for as long as the work lasts.
+func (p process) supervise(signalled context.Context, work func(context.Context) error) error {
+	ctx, abort := context.WithCancel(context.WithoutCancel(signalled))
+	defer abort()
+	result := make(chan error, 1)
+	go func() {
+		var group sync.WaitGroup
+		group.Go(func() { p.view.Run(ctx) })
+		group.Go(func() { p.monitor.Run(ctx) })
+		err := work(ctx)
+		abort()
+		group.Wait()
+		result <- err
+	}()
+
+	select {
+	case err := <-result:
+		return err
+	case <-signalled.Done():
+	}
+	p.log.Info("stopping")
+	defer time.AfterFunc(drainTimeout, abort).Stop()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(drainTimeout + exitTimeout):
+		return errors.New("a wedged goroutine did not stop")
+	}
+}
+
+func (p process) routes() http.Handler {
+	p.registry.MustRegister(p.monitor, buildInfo(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	p.monitor.Register(mux)
+	mux.Handle("GET /metrics", promhttp.HandlerFor(p.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	return mux
+}
+
+func serve(ctx context.Context, flag, address string, handler http.Handler, log *slog.Logger) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; give a free host:port", flag, err)
+	}
+	log.Info("listening", "flag", flag, "address", listener.Addr().String())
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	var group sync.WaitGroup
+	group.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("stopped listening", "flag", flag, "error", err)
+		}
+	})
+	return func() {
+		_ = server.Close()
+		group.Wait()
+	}, nil
+}

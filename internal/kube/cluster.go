@@ -1,0 +1,86 @@
+// Package kube makes connections to the API server.
+//
+// Each connection has a dialer of its own, so cutting one harms no other.
+// Credentials refresh on a 401. No request is retried behind its caller's back
+// when the server asks for a pause, and no error's text holds an object's data.
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Options says how to reach a cluster.
+type Options struct {
+	Kubeconfig, Context string
+	SkipTLSVerify       bool
+	UserAgent           string
+	// CallTimeout is the deadline of every request but a watch.
+	CallTimeout time.Duration
+}
+
+// Cluster is an API server, and the credentials for it.
+type Cluster struct {
+	// Namespace is the context's namespace, or the pod's own.
+	Namespace string
+
+	config  *rest.Config
+	token   *tokenFile
+	timeout time.Duration
+	metrics *metrics
+}
+
+// Load finds the cluster as kubectl would, and then as a pod would. It sends no request.
+func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	loading.ExplicitPath = options.Kubeconfig
+	loading.MigrationRules = nil
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{CurrentContext: options.Context})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no kubeconfig found, and not running in a pod; pass --kubeconfig or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
+	}
+
+	config.UserAgent = options.UserAgent
+	config.QPS = -1
+	// An admission policy's warning can quote the object.
+	config.WarningHandler = rest.NoWarnings{}
+	if options.SkipTLSVerify {
+		config.Insecure, config.CAFile, config.CAData = true, "", nil
+	}
+	cluster := &Cluster{Namespace: namespace, config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
+	if config.BearerTokenFile != "" {
+		cluster.token = &tokenFile{path: config.BearerTokenFile, token: config.BearerToken}
+		config.BearerToken, config.BearerTokenFile = "", ""
+	}
+	return cluster, shortenPings()
+}
+
+// Host is the API server's address.
+func (c *Cluster) Host() string { return c.config.Host }
+
+// shortenPings makes a dead HTTP/2 connection show within 20 s rather than 45 s,
+// so that an idle one is gone before a write needs it. client-go takes these
+// settings from the environment alone.
+func shortenPings() error {
+	for _, name := range []string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS", "HTTP2_PING_TIMEOUT_SECONDS"} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), "10")); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package mirror
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+const (
+	// freeRepairs of one mirror are made at once. Each further one waits twice
+	// as long as the last, up to maxRestraint, until a truce has passed.
+	freeRepairs  = 3
+	maxRestraint = time.Minute
+	truce        = 2 * maxRestraint
+)
+
+// history remembers the last write to each mirror: whether someone keeps
+// undoing it, and what a replacement has yet to carry over.
+type history struct {
+	mu        sync.Mutex
+	writes    map[rules.Key]lastWrite
+	heirlooms map[rules.Key]heirloom
+}
+
+type lastWrite struct {
+	// goal identifies what was written, so that writing it again is a repair.
+	goal    goal
+	at      time.Time
+	repairs int
+	rival   string
+}
+
+type goal struct {
+	source  rules.Key
+	version string
+	deleted bool
+}
+
+type heirloom struct {
+	source   rules.Key
+	metadata plan.Metadata
+}
+
+func newHistory() *history {
+	return &history{writes: map[rules.Key]lastWrite{}, heirlooms: map[rules.Key]heirloom{}}
+}
+
+func goalOf(d plan.Decision) goal {
+	if d.Action == plan.Delete {
+		return goal{source: d.Source, deleted: true}
+	}
+	return goal{source: d.Source, version: d.From.Version}
+}
+
+// repairOf returns the last write if the decision would only repeat it.
+func (h *history) repairOf(d plan.Decision) (last lastWrite, repeats bool) {
+	last = h.writes[d.Mirror]
+	if d.Present != nil {
+		last.rival = cmp.Or(d.Present.Writer, last.rival)
+	}
+	return last, last.goal == goalOf(d) && time.Since(last.at) < truce
+}
+
+// restraint is how long the write should wait. A new value never does.
+func (h *history) restraint(d plan.Decision) time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last, repeats := h.repairOf(d)
+	if !repeats || last.repairs < freeRepairs {
+		return 0
+	}
+	return time.Until(last.at.Add(min(maxRestraint, time.Second<<min(last.repairs-freeRepairs, 8))))
+}
+
+func (h *history) wrote(d plan.Decision) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	write := lastWrite{goal: goalOf(d), at: time.Now()}
+	if last, repeats := h.repairOf(d); repeats {
+		write.repairs, write.rival = last.repairs+1, last.rival
+	}
+	h.writes[d.Mirror] = write
+	if d.Action != plan.Replace || len(d.Present.Finalizers) == 0 {
+		delete(h.heirlooms, d.Mirror)
+	}
+}
+
+// contest is the warning about a mirror that someone keeps undoing, or zero.
+func (h *history) contest(key rules.Key) rules.Problem {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last := h.writes[key]
+	if last.repairs < freeRepairs || time.Since(last.at) >= truce {
+		return rules.Problem{}
+	}
+	who := "something"
+	if last.rival != "" {
+		who = fmt.Sprintf("the field manager %q", last.rival)
+	}
+	return rules.Problem{Reason: rules.Contested, Message: who +
+		" keeps undoing the mirror, so it is repaired ever more slowly; make that tool leave the mirror's data alone"}
+}
+
+func (h *history) bequeath(d plan.Decision, metadata plan.Metadata) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.heirlooms[d.Mirror] = heirloom{d.Source, metadata}
+}
+
+// heirloom returns what a create should carry over, or nil.
+func (h *history) heirloom(d plan.Decision) *plan.Metadata {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if kept, ok := h.heirlooms[d.Mirror]; ok && d.Action == plan.Create && kept.source == d.Source {
+		return &kept.metadata
+	}
+	return nil
+}
+
+// forget drops what waited for a mirror that is no longer wanted.
+func (h *history) forget(key rules.Key) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.heirlooms, key)
+}
+
+// prune drops the writes that no longer count.
+func (h *history) prune() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.writes, func(_ rules.Key, last lastWrite) bool { return time.Since(last.at) >= truce })
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+// State is how a mirror stands. The zero State means that there is no mirror to speak of.
+type State string
+
+// The states of a mirror.
+const (
+	// Synced mirrors hold what they should.
+	Synced State = "synced"
+	// Pending mirrors wait for a read or a write that is on its way.
+	Pending State = "pending"
+	// Blocked mirrors wait for a user to change something.
+	Blocked State = "blocked"
+	// Failed mirrors were refused by the API server, and are retried.
+	Failed State = "failed"
+)
+
+// States lists every state.
+var States = []State{Synced, Pending, Blocked, Failed}
+
+// Verdict is how one mirror of one source stands.
+type Verdict struct {
+	Mirror, Source rules.Key
+	Automatic      bool
+	State          State
+	// Problem is zero when there is nothing to warn of. Its message does not
+	// name the mirror, so that equal ones can be summarised.
+	rules.Problem
+}
+
+// Subject is the object whose owner should hear of the verdict's problem.
+func (v Verdict) Subject() rules.Key {
+	if v.Automatic {
+		return v.Source
+	}
+	return v.Mirror
+}
+
+// Problems lists what the owner of the object called key should fix, given the
+// verdicts whose Subject it is.
+func Problems(w World, key rules.Key, verdicts []Verdict) []rules.Problem {
+	object, _ := w.Object(key)
+	if object == nil || helmRelease(object.Body) {
+		return nil
+	}
+	mirror := object.Rules.Mirror
+	if !w.Scope().Reads(key.Namespace) && (mirror == nil || !w.Scope().Writes(key.Namespace, mirror.Automatic)) {
+		return nil
+	}
+	return slices.Concat(object.Rules.Problems(), summarise(verdicts))
+}
+
+// summarise merges the equal problems of one subject's verdicts, in a stable order.
+func summarise(verdicts []Verdict) []rules.Problem {
+	namespaces := map[rules.Problem][]string{}
+	for _, v := range verdicts {
+		switch {
+		case v.Reason == "":
+		case v.Automatic:
+			namespaces[v.Problem] = append(namespaces[v.Problem], v.Mirror.Namespace)
+		default:
+			namespaces[v.Problem] = nil
+		}
+	}
+	problems := slices.SortedFunc(maps.Keys(namespaces), func(a, b rules.Problem) int {
+		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message))
+	})
+	for i, problem := range problems {
+		if names := namespaces[problem]; names != nil {
+			problems[i].Message = "in " + Enumerate(names) + ": " + problem.Message
+		}
+	}
+	return problems
+}
+
+// Enumerate names the first few of the names, and counts the rest.
+func Enumerate(names []string) string {
+	const most = 5
+	names = slices.Sorted(slices.Values(names))
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

@@ -1,0 +1,80 @@
+package mirror
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/store"
+)
+
+// settleTime lets a fan-out finish, so that its problems come as one Warning.
+const settleTime = 400 * time.Millisecond
+
+// reporter warns of each problem once, in the log and as an Event, for as long as it lasts.
+type reporter struct {
+	store  *store.Store
+	ledger *ledger
+	events *eventSink
+	log    *slog.Logger
+	// told holds the logged problems of each object, and whether each has its Event.
+	told map[rules.Key]map[warning]bool
+}
+
+type warning struct {
+	uid types.UID
+	rules.Problem
+}
+
+func newReporter(s *store.Store, l *ledger, events *eventSink, log *slog.Logger) *reporter {
+	return &reporter{store: s, ledger: l, events: events, log: log, told: map[rules.Key]map[warning]bool{}}
+}
+
+func (r *reporter) run(ctx context.Context) {
+	for pause := settleTime / 2; kube.Sleep(ctx, pause); {
+		pause = settleTime / 2
+		if !r.flush(ctx, settleTime) {
+			pause = kube.MaxBackoff
+		}
+	}
+}
+
+// flush reports false if the API server is in trouble. What is left is then kept for later.
+func (r *reporter) flush(ctx context.Context, quiet time.Duration) (ok bool) {
+	ok = true
+	for _, key := range r.ledger.takeTouched(quiet) {
+		if ok = r.report(ctx, key, ok); !ok {
+			r.ledger.touch(key)
+		}
+	}
+	return ok
+}
+
+func (r *reporter) report(ctx context.Context, key rules.Key, send bool) (ok bool) {
+	object, _ := r.store.Object(key)
+	before := r.told[key]
+	delete(r.told, key)
+	if object == nil || object == plan.Foreign {
+		return send
+	}
+	told := map[warning]bool{}
+	for _, problem := range plan.Problems(r.store, key, r.ledger.concerning(key)) {
+		w := warning{object.UID, problem}
+		sent, logged := before[w]
+		if !logged {
+			r.log.Warn(problem.Message, "reason", string(problem.Reason), "object", key.String())
+		}
+		if !sent && send {
+			send = r.events.warn(ctx, reference(r.store.Kind(), object), problem)
+			sent = send
+		}
+		told[w] = sent
+		r.told[key] = told
+	}
+	return send
+}

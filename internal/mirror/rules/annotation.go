@@ -1,0 +1,85 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Prefix starts the key of every annotation.
+const Prefix = "reflector.v1.k8s.emberstack.com/"
+
+// Annotation is the full key of an annotation that Reflector reads or writes.
+type Annotation string
+
+// Annotations that users put on a source.
+const (
+	Allowed           Annotation = Prefix + "reflection-allowed"
+	AllowedNamespaces Annotation = Prefix + "reflection-allowed-namespaces"
+	AllowedSelector   Annotation = Prefix + "reflection-allowed-namespaces-selector"
+	AutoEnabled       Annotation = Prefix + "reflection-auto-enabled"
+	AutoNamespaces    Annotation = Prefix + "reflection-auto-namespaces"
+	AutoSelector      Annotation = Prefix + "reflection-auto-namespaces-selector"
+)
+
+// Annotations on a mirror. All but Reflects are marks, written by the controller.
+const (
+	Reflects         Annotation = Prefix + "reflects"
+	AutoReflects     Annotation = Prefix + "auto-reflects"
+	ReflectedVersion Annotation = Prefix + "reflected-version"
+	ReflectedAt      Annotation = Prefix + "reflected-at"
+)
+
+var (
+	sourceAnnotations = []Annotation{Allowed, AllowedNamespaces, AllowedSelector, AutoEnabled, AutoNamespaces, AutoSelector}
+	mirrorAnnotations = []Annotation{Reflects, AutoReflects, ReflectedVersion, ReflectedAt}
+
+	// Annotations lists every annotation.
+	Annotations = slices.Concat(sourceAnnotations, mirrorAnnotations)
+)
+
+// Name is the key without its prefix.
+func (a Annotation) Name() string { return strings.TrimPrefix(string(a), Prefix) }
+
+// In returns the trimmed value. Blank is the same as absent.
+func (a Annotation) In(annotations map[string]string) string {
+	return strings.TrimSpace(annotations[string(a)])
+}
+
+// meantForUs also catches a misspelt prefix.
+func meantForUs(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	return strings.Contains(domain, "emberstack.") || strings.HasPrefix(domain, "reflector.v1.k8s.")
+}
+
+// Relevant reports whether any of the annotations is meant for Reflector.
+func Relevant(annotations map[string]string) bool {
+	for key := range annotations {
+		if meantForUs(key) {
+			return true
+		}
+	}
+	return false
+}
+
+// nearest returns the annotation that key was most likely meant to be: one a
+// typo away, or else the one that shares the most words with it.
+func nearest(key string) Annotation {
+	name := key[strings.LastIndex(key, "/")+1:]
+	words := strings.Split(name, "-")
+	cost := func(a Annotation) int {
+		distance := levenshtein.ComputeDistance(name, a.Name())
+		if distance <= 2 {
+			return distance - 10_000
+		}
+		for word := range strings.SplitSeq(a.Name(), "-") {
+			if slices.Contains(words, word) {
+				distance -= 100
+			}
+		}
+		return distance
+	}
+	return slices.MinFunc(Annotations, func(a, b Annotation) int { return cmp.Compare(cost(a), cost(b)) })
+}

@@ -1,0 +1,174 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Limits on what one annotation may cost.
+const (
+	MaxValueBytes = 64 << 10
+	MaxPatterns   = 500
+
+	matchTimeout = 100 * time.Millisecond
+	// A list may take this long per name. Time above it is debt, and a list
+	// that runs up maxDebt answers Unknown, unevaluated, for slowPenalty.
+	allowancePerName = 200 * time.Microsecond
+	allowancePerItem = 2 * time.Microsecond
+	maxDebt          = 5 * matchTimeout
+	slowPenalty      = 10 * time.Minute
+)
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_/-]+$`)
+
+// list is a set of patterns, each of which must match a whole name.
+type list struct {
+	annotation Annotation
+	names      sets.Set[string]
+	patterns   []*regexp2.Regexp
+	// invalid entries might have matched anything; doubtful ones are valid, but drew a Warning.
+	invalid, doubtful bool
+
+	mu        sync.Mutex
+	debt      time.Duration
+	timedOut  bool
+	slowUntil time.Time
+}
+
+func (p *parser) fits(a Annotation) bool {
+	size := len(a.In(p.annotations))
+	if size > MaxValueBytes {
+		p.report(InvalidAnnotation, a, fmt.Sprintf("is %d bytes long; shorten it to %d or less", size, MaxValueBytes))
+	}
+	return size <= MaxValueBytes
+}
+
+// list returns nil for a blank annotation. doubt says why an entry cannot be
+// what was meant, or returns "".
+func (p *parser) list(a Annotation, doubt func(entry string) string) *list {
+	value := a.In(p.annotations)
+	if value == "" {
+		return nil
+	}
+	unusable := &list{annotation: a, invalid: true}
+	if !p.fits(a) {
+		return unusable
+	}
+	l := &list{annotation: a, names: sets.New[string]()}
+	attempts := 0
+	for _, entry := range splitPatterns(value) {
+		why := doubt(entry)
+		if plainName.MatchString(entry) {
+			l.names.Insert(entry)
+		} else {
+			if attempts++; attempts > MaxPatterns {
+				p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d patterns; use plain names, or a selector", MaxPatterns))
+				return unusable
+			}
+			pattern, err := compile(entry)
+			if err != nil {
+				if why == "" {
+					why = "check its brackets and quantifiers"
+				}
+				p.report(InvalidAnnotation, a, quote(entry)+" is not a valid regular expression: "+why)
+				l.invalid = true
+				continue
+			}
+			l.patterns = append(l.patterns, pattern)
+		}
+		if why != "" {
+			p.report(SuspiciousPattern, a, quote(entry)+" cannot be what was meant: "+why)
+			l.doubtful = true
+		}
+	}
+	return l
+}
+
+func compile(entry string) (pattern *regexp2.Regexp, err error) {
+	// Any tenant can write a pattern, and it is compiled outside a work item.
+	defer func() {
+		if recover() != nil {
+			pattern, err = nil, errors.New("the pattern cannot be compiled")
+		}
+	}()
+	// Alone first, or "a)|(b" would break out of the anchors.
+	if _, err := regexp2.Compile(entry); err != nil {
+		return nil, err
+	}
+	if pattern, err = regexp2.Compile(`\A(?:` + entry + `)\z`); err == nil {
+		pattern.MatchTimeout = matchTimeout
+	}
+	return pattern, err
+}
+
+func (l *list) matches(name string) Answer {
+	if l.names.Has(name) {
+		return Yes
+	}
+	answer := No
+	if l.invalid {
+		answer = Unknown
+	}
+	if len(l.patterns) == 0 {
+		return answer
+	}
+	return max(answer, l.matchPatterns(name))
+}
+
+func (l *list) matchPatterns(name string) Answer {
+	answer := No
+	for _, pattern := range l.patterns {
+		start := time.Now()
+		if l.benched(start) {
+			return Unknown
+		}
+		matched, err := pattern.MatchString(name)
+		if err != nil {
+			// The limit is wall time, so a paused process can exceed it once.
+			matched, err = pattern.MatchString(name)
+		}
+		l.charge(time.Since(start), err != nil)
+		if err != nil {
+			answer = Unknown
+		} else if matched {
+			return Yes
+		}
+	}
+	return answer
+}
+
+func (l *list) benched(now time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return now.Before(l.slowUntil)
+}
+
+func (l *list) charge(took time.Duration, timedOut bool) {
+	allowance := allowancePerName/time.Duration(len(l.patterns)) + allowancePerItem
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.timedOut = l.timedOut || timedOut
+	l.debt = max(0, l.debt+min(took, 2*matchTimeout)-allowance)
+	if l.debt >= maxDebt {
+		l.debt, l.timedOut, l.slowUntil = 0, true, time.Now().Add(slowPenalty)
+	}
+}
+
+func (l *list) slowness() []Problem {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.timedOut {
+		return nil
+	}
+	return []Problem{{PatternTooSlow, l.annotation.Name() +
+		`: a pattern ran out of time, so it grants and removes nothing; simplify it, for example by removing nested repeats such as "(a+)+"`}}
+}

@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"regexp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Namespace is what the rules need to know of a namespace.
+type Namespace struct {
+	Name string
+	// Exists is Unknown while the cache of namespaces is incomplete.
+	Exists      Answer
+	Terminating bool
+	// Labels is nil when the Namespace object was not read.
+	Labels labels.Set
+	// SeenAt is when this version of the Namespace object was first in hand.
+	SeenAt time.Time
+}
+
+// namespaceSet is a list ORed with a selector. With neither, it holds every namespace.
+type namespaceSet struct {
+	list     *list
+	selector *selector
+}
+
+func (p *parser) namespaceSet(list, selector Annotation) namespaceSet {
+	return namespaceSet{p.list(list, doubtAboutNamespace), p.selector(selector)}
+}
+
+func (s namespaceSet) holds(ns *Namespace) Ruling {
+	if s.list == nil && s.selector == nil {
+		return Ruling{Answer: Yes}
+	}
+	var byName Ruling
+	if s.list != nil {
+		byName = Ruling{Answer: s.list.matches(ns.Name), Rule: s.list.annotation}
+	}
+	if s.selector == nil || byName.Answer == Yes {
+		return byName
+	}
+	byLabels := Ruling{Answer: s.selector.matches(ns.Labels), Rule: s.selector.annotation, ByNamespace: true}
+	if byName.Answer > byLabels.Answer {
+		return byName
+	}
+	return byLabels
+}
+
+type selector struct {
+	annotation Annotation
+	// parsed is nil when the selector is invalid.
+	parsed labels.Selector
+}
+
+// Kubernetes reads "a in ()" as "a has the empty value", and "a notin ()" as
+// nearly everything. An empty template variable is the likelier meaning.
+var emptyValueSet = regexp.MustCompile(`\([\s,]*\)`)
+
+func (p *parser) selector(a Annotation) *selector {
+	value := a.In(p.annotations)
+	if value == "" {
+		return nil
+	}
+	if !p.fits(a) {
+		return &selector{annotation: a}
+	}
+	parsed, err := labels.Parse(value)
+	if err != nil || parsed.Empty() || emptyValueSet.MatchString(value) {
+		p.report(InvalidAnnotation, a, quote(value)+` is not a label selector; write one such as "env=prod" or "team in (a,b)"`)
+		return &selector{annotation: a}
+	}
+	return &selector{a, parsed}
+}
+
+func (s *selector) matches(set labels.Set) Answer {
+	if s.parsed == nil || set == nil {
+		return Unknown
+	}
+	return AnswerOf(s.parsed.Matches(set))
+}

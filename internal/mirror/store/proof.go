@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
+)
+
+// sourceMaxAge is how old a read of a source may be when its data is written.
+// It bounds the harm of a watch that has silently stopped.
+const sourceMaxAge = time.Second
+
+// ErrStale means that a deletion must wait for a watcher to recover.
+var ErrStale = errors.New("the view of the cluster is stale")
+
+// Proof gathers the live reads that one write must rest on, however late the
+// watches are.
+type Proof struct {
+	store *Store
+	began time.Time
+
+	source                    *plan.Object
+	sourceRead, namespaceRead bool
+	namespacesListed          time.Time
+}
+
+// Proof starts to gather reads, all of which begin later than this call.
+func (s *Store) Proof() *Proof { return &Proof{store: s, began: time.Now()} }
+
+// Covers reports whether the decision rests on fresh enough reads. If not, it
+// makes the next one, and the caller decides again.
+func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err error) {
+	s := p.store
+	if d.Action.Deletes() && !s.freshFor(d) {
+		return false, ErrStale
+	}
+	grantedByLabels := d.Ruling.ByNamespace && d.Action != plan.Delete
+	since := p.sourceNeededSince(d, grantedByLabels)
+
+	switch {
+	case !currentSince(d.From, since) && (!p.sourceRead || d.From != p.source || d.From != nil && d.From.Body != nil):
+		p.source, err = s.readSince(ctx, d.Source, since)
+		p.sourceRead = true
+	case grantedByLabels && p.namespacesListed.Before(d.From.Body.SeenAt):
+		// The label may have been removed just before this value was set.
+		p.namespacesListed = d.From.Body.SeenAt
+		err = s.view.namespaces.ListSince(ctx, p.namespacesListed)
+	case d.Action == plan.Delete && d.Ruling.ByNamespace && !p.namespaceRead:
+		p.namespaceRead = true
+		err = s.readNamespace(ctx, d.Mirror.Namespace)
+	default:
+		return true, nil
+	}
+	return false, err
+}
+
+func (p *Proof) sourceNeededSince(d plan.Decision, grantedByLabels bool) time.Time {
+	times := []time.Time{p.began.Add(-sourceMaxAge)}
+	if d.Action.Deletes() {
+		times = append(times, p.began)
+	}
+	if d.Present != nil && d.Present.Body != nil {
+		// What looks like drift may be a newer value, from another replica.
+		times = append(times, d.Present.Body.SeenAt)
+	}
+	if grantedByLabels {
+		// The value may have been replaced just before the label was added.
+		times = append(times, p.store.Namespace(d.Mirror.Namespace).SeenAt)
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+func (s *Store) freshFor(d plan.Decision) bool {
+	return s.cache(d.Mirror.Namespace).Fresh() && s.cache(d.Source.Namespace).Fresh() &&
+		(!d.Ruling.ByNamespace || s.view.namespaces.Fresh())
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/watch"
+)
+
+// Store is the view of one kind. It is a plan.World.
+type Store struct {
+	audience
+	index
+
+	view    *View
+	kind    plan.Kind
+	objects *watch.Watcher[plan.Object]
+
+	conn     *kube.Conn
+	client   rest.Interface
+	inFlight *semaphore.Weighted
+	reads    singleflight.Group
+}
+
+func (v *View) openStore(kind plan.Kind) (*Store, error) {
+	client, conn, err := kube.Dial(v.cluster, corev1client.NewForConfigAndClient)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{view: v, kind: kind, conn: conn, client: client.RESTClient(), inFlight: semaphore.NewWeighted(bytesInFlight)}
+	source := watch.Source[plan.Object]{
+		Resource: kind.Resource(),
+		OnChange: s.changed,
+		OnList:   func(bool) { s.tell(Listener.CheckAll) },
+	}
+	if kind == plan.Secret {
+		source.FieldSelector = "type!=helm.sh/release.v1"
+	}
+	s.objects, err = watchMetadata(v, source, func(meta *metav1.ObjectMeta) *plan.Object {
+		previous, _ := s.Object(keyOf(meta))
+		return shrink(meta, previous)
+	})
+	return s, err
+}
+
+func (s *Store) changed(c watch.Change[plan.Object]) {
+	s.reindex(c.Key, c.Old, c.New)
+	if !c.Initial {
+		s.tell(func(l Listener) { l.ObjectChanged(c.Key, c.Old, c.New) })
+	}
+}
+
+// cache returns the watcher that holds the namespace's objects.
+func (s *Store) cache(string) *watch.Watcher[plan.Object] { return s.objects }
+
+// Kind implements plan.World.
+func (s *Store) Kind() plan.Kind { return s.kind }
+
+// Scope implements plan.World.
+func (s *Store) Scope() rules.Scope { return s.view.config.Scope }
+
+// Object implements plan.World.
+func (s *Store) Object(key rules.Key) (*plan.Object, bool) { return s.cache(key.Namespace).Get(key) }
+
+// Pushers implements plan.World.
+func (s *Store) Pushers(name string) []*plan.Object {
+	keys := s.pushersOf(name)
+	slices.SortFunc(keys, rules.CompareKeys)
+	var sources []*plan.Object
+	for _, key := range keys {
+		if source, _ := s.Object(key); source != nil && source.Rules.Pushes() {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
+
+// Targets lists the mirrors of the source called key, and the names that it
+// wants for more. A key may occur twice.
+func (s *Store) Targets(key rules.Key) []rules.Key {
+	targets := s.MirrorsOf(key)
+	source, _ := s.Object(key)
+	if source == nil || !source.Rules.Pushes() || !s.Scope().Reads(key.Namespace) {
+		return targets
+	}
+	for _, ns := range s.Namespaces() {
+		target := rules.Key{Namespace: ns.Name, Name: source.MirrorName()}
+		if plan.Wants(source, target, ns).Answer == rules.Yes {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// Sources lists the objects that permit mirrors, in no order.
+func (s *Store) Sources() []*plan.Object {
+	var sources []*plan.Object
+	for _, key := range s.Subjects() {
+		if o, _ := s.Object(key); o != nil && o.Rules.Shares() && s.Scope().Reads(key.Namespace) {
+			sources = append(sources, o)
+		}
+	}
+	return sources
+}
