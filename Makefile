@@ -1,0 +1,29 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+
+.PHONY: help build demo demo-cluster test lint control-plane clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/reflector
+	CGO_ENABLED=0 go build -ldflags '-X main.release=$(VERSION)' -o bin/reflector ./cmd/reflector
+
+demo: ## Show the controller at work on a throwaway control plane
+	@go run ./test/demo
+
+demo-cluster: ## Leave the demo's cluster running, and print its KUBECONFIG
+	@go run ./test/demo -stay
+
+test: control-plane ## Run the unit and integration tests, with the race detector
+	go test -race -count=1 -parallel 6 -timeout 30m ./...
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+control-plane: ## Get the etcd and kube-apiserver that the tests use
+	@go run ./test/cluster/prepare
+
+clean: ## Remove what was built
+	rm -rf bin dist

@@ -1,0 +1,90 @@
+package faultproxy
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Fault is something that goes wrong.
+type Fault struct {
+	once bool
+
+	status, retryAfter int
+	message            string
+	hang               bool
+	release            <-chan struct{}
+
+	silence bool
+	lag     time.Duration
+	tamper  tampering
+	// naming limits tampering to events that hold this text.
+	naming string
+}
+
+type tampering int
+
+const (
+	abort tampering = iota + 1
+	garble
+	expire
+	lose
+)
+
+// Faults without parameters.
+var (
+	// Hang never answers, and silences open watches.
+	Hang = Fault{hang: true, silence: true}
+	// Silence keeps watches open, but they never again deliver anything, not even their end.
+	Silence = Fault{silence: true}
+	// Abort resets one watch in the middle of its next event.
+	Abort = Fault{tamper: abort, once: true}
+	// Garble puts garbage in the place of one watch's next event.
+	Garble = Fault{tamper: garble, once: true}
+	// Expire puts a 410 in the place of one watch's next event.
+	Expire = Fault{tamper: expire, once: true}
+)
+
+// Answer answers with the status, and ends open watches. A retryAfter of zero sends no such header.
+func Answer(status, retryAfter int) Fault { return Fault{status: status, retryAfter: retryAfter} }
+
+// Refuse is Answer with a message.
+func Refuse(status int, message string) Fault { return Fault{status: status, message: message} }
+
+// Hold keeps requests waiting until release is closed.
+func Hold(release <-chan struct{}) Fault { return Fault{release: release} }
+
+// Lag delays each watch event.
+func Lag(d time.Duration) Fault { return Fault{lag: d} }
+
+// Lose drops the next watch event that mentions the name.
+func Lose(name string) Fault { return Fault{tamper: lose, naming: name, once: true} }
+
+// Once makes the fault end after it has struck one request.
+func (f Fault) Once() Fault {
+	f.once = true
+	return f
+}
+
+func (f Fault) onRequest() bool { return f.hang || f.status != 0 || f.release != nil }
+
+func failure(code int, message string) *metav1.Status {
+	status := &metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}
+	status.APIVersion, status.Kind = "v1", "Status"
+	if code == http.StatusGone {
+		status.Reason = metav1.StatusReasonExpired
+	}
+	return status
+}
+
+func (f Fault) answer(w http.ResponseWriter) {
+	if f.retryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(f.retryAfter))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(f.status)
+	_ = json.NewEncoder(w).Encode(failure(f.status, f.message))
+}

@@ -1,0 +1,87 @@
+package faultproxy
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Request is a request to the API server, in Kubernetes's terms.
+type Request struct {
+	At                              time.Time
+	Verb, Resource, Namespace, Name string
+	Query                           url.Values
+	Token                           string
+	// MetadataOnly is set when the answer will hold no data.
+	MetadataOnly bool
+	// Status is zero until there is an answer.
+	Status int
+}
+
+func parseRequest(r *http.Request) Request {
+	request := Request{
+		At: time.Now(), Query: r.URL.Query(), Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+		MetadataOnly: strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata"),
+	}
+	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
+	prefix := 2 // api/v1
+	if path[0] == "apis" {
+		prefix++
+	}
+	if path = path[min(prefix, len(path)):]; len(path) > 2 && path[0] == "namespaces" {
+		request.Namespace, path = path[1], path[2:]
+	}
+	path = append(path, "", "")
+	request.Resource, request.Name = path[0], path[1]
+
+	switch {
+	case r.Method == http.MethodPost:
+		request.Verb = "create"
+	case r.Method == http.MethodPut:
+		request.Verb = "update"
+	case r.Method != http.MethodGet, request.Name != "":
+		request.Verb = strings.ToLower(r.Method)
+	case request.Query.Get("watch") == "true":
+		request.Verb = "watch"
+	default:
+		request.Verb = "list"
+	}
+	return request
+}
+
+// Match picks requests.
+type Match func(Request) bool
+
+// Everything matches every request.
+func Everything(Request) bool { return true }
+
+// Resource matches requests for any of the resources.
+func Resource(resources ...string) Match {
+	return func(r Request) bool { return slices.Contains(resources, r.Resource) }
+}
+
+// Verb matches requests with any of the verbs.
+func Verb(verbs ...string) Match {
+	return func(r Request) bool { return slices.Contains(verbs, r.Verb) }
+}
+
+// In matches requests within the namespace.
+func In(namespace string) Match { return func(r Request) bool { return r.Namespace == namespace } }
+
+// Since matches requests that arrive after t.
+func Since(t time.Time) Match { return func(r Request) bool { return r.At.After(t) } }
+
+// Status matches requests that got this answer.
+func Status(code int) Match { return func(r Request) bool { return r.Status == code } }
+
+// Watches matches the watches of any of the resources.
+func Watches(resources ...string) Match { return Verb("watch").And(Resource(resources...)) }
+
+// Writes matches attempts to change a Secret or a ConfigMap.
+var Writes = Verb("create", "update", "patch", "delete").And(Resource("secrets", "configmaps")).
+	And(func(r Request) bool { return !r.Query.Has("dryRun") })
+
+// And matches what both match.
+func (m Match) And(other Match) Match { return func(r Request) bool { return m(r) && other(r) } }

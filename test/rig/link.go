@@ -1,0 +1,98 @@
+package rig
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/stretchr/testify/require"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/reflector/reflector/test/cluster"
+	"github.com/reflector/reflector/test/faultproxy"
+)
+
+// Link is a way to the cluster for the binary: an account, its token in a file,
+// and a kubeconfig.
+type Link struct {
+	Account Account
+	// Proxy is nil for a direct link.
+	Proxy                 *faultproxy.Proxy
+	Kubeconfig, TokenFile string
+	// Env is the whole environment of the binary.
+	Env []string
+
+	rig  *Rig
+	role Role
+}
+
+// Link goes through a proxy of its own.
+func (r *Rig) Link() *Link {
+	r.T.Helper()
+	return r.LinkVia("127.0.0.1:0", r.Account())
+}
+
+// LinkVia goes through a proxy on the address, or straight to the server if that is empty.
+func (r *Rig) LinkVia(address string, account Account) *Link {
+	r.T.Helper()
+	dir := r.T.TempDir()
+	l := &Link{
+		Account: account, Kubeconfig: filepath.Join(dir, "kubeconfig"), TokenFile: filepath.Join(dir, "token"), rig: r, role: r.Role,
+		Env: []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"},
+	}
+	if address != "" {
+		var err error
+		l.Proxy, err = faultproxy.Start(address, r.Cluster.Config)
+		r.Must(err)
+		r.T.Cleanup(l.Proxy.Close)
+	}
+	l.WriteToken(account.Token())
+	l.Authenticate(&clientcmdapi.AuthInfo{TokenFile: l.TokenFile})
+	return l
+}
+
+// Authenticate rewrites the kubeconfig with other credentials.
+func (l *Link) Authenticate(user *clientcmdapi.AuthInfo) {
+	server, ca := l.rig.Cluster.Config.Host, l.rig.Cluster.Config.CAData
+	if l.Proxy != nil {
+		server, ca = l.Proxy.URL, l.Proxy.CA
+	}
+	l.rig.Must(cluster.WriteKubeconfig(l.Kubeconfig, server, ca, user))
+}
+
+// WriteToken replaces the token file in one step, as the kubelet does.
+func (l *Link) WriteToken(token string) {
+	l.rig.Must(os.WriteFile(l.TokenFile+".new", []byte(token), 0o600))
+	l.rig.Must(os.Rename(l.TokenFile+".new", l.TokenFile))
+}
+
+// Command prepares the binary, outside the checkout and with no HOME.
+func (l *Link) Command(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(l.rig.Ctx(), l.rig.Binary, args...)
+	cmd.Dir, cmd.Env = "/", slices.Concat([]string{"KUBECONFIG=" + l.Kubeconfig}, l.Env)
+	return cmd
+}
+
+// Result is what a command left behind.
+type Result struct {
+	Stdout, Stderr string
+	Status         int
+}
+
+// Run runs the binary to its end.
+func (l *Link) Run(args ...string) Result {
+	l.rig.T.Helper()
+	return Run(l.rig.T, l.Command(args...))
+}
+
+// Run runs any command to its end.
+func Run(t T, cmd *exec.Cmd) Result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	require.NotNil(t, cmd.ProcessState, "%s did not start: %v", cmd.Path, err)
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
