@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -28,6 +29,9 @@ type options struct {
 	concurrency int
 	qps         float32
 	once        bool
+
+	leaderElect               bool
+	leaseNamespace, leaseName string
 }
 
 func newOptions() *options {
@@ -51,6 +55,10 @@ func (o *options) addControllerFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.resyncPeriod, "resync-period", 10*time.Minute, "time between full relists and checks of every mirror")
 	flags.IntVar(&o.concurrency, "concurrency", 32, "writes in flight")
 	flags.Float32Var(&o.qps, "kube-api-qps", 0, "cap on reads and writes per second; watches are exempt (default: no cap)")
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "write only while holding a Lease; --once ignores this")
+	flags.Var(parsed(&o.leaseNamespace, "", "namespace", optionalName(validation.IsDNS1123Label)), "leader-elect-namespace",
+		"namespace of the Lease (default: the pod's own, or the context's)")
+	flags.Var(parsed(&o.leaseName, "reflector", "name", name(validation.IsDNS1123Subdomain)), "leader-elect-lease", "name of the Lease")
 	flags.BoolVar(&o.once, "once", false, "converge, then exit; non-zero if a write failed")
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/reflector/reflector/internal/health"
 	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/leader"
 	"github.com/reflector/reflector/internal/mirror"
 	"github.com/reflector/reflector/internal/mirror/store"
 	"github.com/reflector/reflector/internal/watch"
@@ -66,20 +68,11 @@ func runController(signalled context.Context, o *options, logs io.Writer) error 
 	if err != nil {
 		return err
 	}
-	controller, err := mirror.New(p.cluster, p.view, mirror.Config{
-		Concurrency: o.concurrency, QPS: o.qps, CallTimeout: o.callTimeout(), Monitor: p.monitor, Registry: p.registry, Log: p.log,
-	})
+	work, err := p.work(o, signalled.Done())
 	if err != nil {
 		return err
 	}
-
-	work := func(ctx context.Context) error {
-		controller.Run(ctx, signalled.Done())
-		return nil
-	}
-	if o.once {
-		work = func(ctx context.Context) error { return controller.Converge(ctx, signalled.Done(), o.staleAfter) }
-	} else {
+	if !o.once {
 		stop, err := serve(signalled, "--listen", o.listen, p.routes(), p.log)
 		if err != nil {
 			return err
@@ -95,6 +88,29 @@ func runController(signalled context.Context, o *options, logs io.Writer) error 
 		return exitError{exitFailed, err}
 	}
 	return nil
+}
+
+// work builds the controller, and returns how it is to be run.
+func (p process) work(o *options, finish <-chan struct{}) (func(context.Context) error, error) {
+	controller, err := mirror.New(p.cluster, p.view, mirror.Config{
+		Concurrency: o.concurrency, QPS: o.qps, CallTimeout: o.callTimeout(), Monitor: p.monitor, Registry: p.registry, Log: p.log,
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case o.once:
+		return func(ctx context.Context) error { return controller.Converge(ctx, finish, o.staleAfter) }, nil
+	case o.leaderElect:
+		elector, err := leader.New(p.cluster, leader.Config{
+			Namespace: cmp.Or(o.leaseNamespace, p.cluster.Namespace), Name: o.leaseName, StaleAfter: o.staleAfter, Monitor: p.monitor, Log: p.log,
+		})
+		return func(ctx context.Context) error { return elector.Run(ctx, finish, controller.Run) }, err
+	default:
+		return func(ctx context.Context) error {
+			controller.Run(ctx, finish)
+			return nil
+		}, nil
+	}
 }
 
 // supervise keeps the view fresh for as long as the work lasts.

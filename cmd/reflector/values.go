@@ -60,3 +60,21 @@ func parseLogLevel(text string) (slog.Level, error) {
 		return 0, errors.New("use debug, info, warn or error")
 	}
 }
+
+func name(check func(string) []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if check(text) != nil {
+			return "", fmt.Errorf("%q is not a valid name; use lower-case letters, digits and -", text)
+		}
+		return text, nil
+	}
+}
+
+func optionalName(check func(string) []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text == "" {
+			return "", nil
+		}
+		return name(check)(text)
+	}
+}

@@ -47,6 +47,13 @@ func Dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, er
 // Cut closes the connection. The next request dials afresh.
 func (c *Conn) Cut() { c.dialer.CloseAll() }
 
+// WithTimeout returns the same connection, with another deadline for its calls.
+func (c *Conn) WithTimeout(timeout time.Duration) *Conn {
+	other := *c
+	other.timeout = timeout
+	return &other
+}
+
 // Timeout is the deadline of one call.
 func (c *Conn) Timeout() time.Duration { return c.timeout }
 

@@ -141,8 +141,9 @@ func (c *Cache[T]) set(key Key, it item[T]) {
 func (c *Cache[T]) event(key Key, v version, value *T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.suspects, key)
 	if v <= c.version {
+		// A list has overtaken this event. A later one, such as the echo of a repair, explains nothing.
+		delete(c.suspects, key)
 		return
 	}
 	c.version = v

@@ -60,6 +60,10 @@ func TestNewestWins(t *testing.T) {
 			list(c, 20, 19, "listed", nothing)
 			c.event(key, 18, new("lagging"))
 		}},
+		"the echo of a repair does not hide it": {want: "echo", repairs: 1, play: func(c *cache) {
+			list(c, 20, 0, "", nothing)
+			c.event(key, 21, new("echo"))
+		}},
 		"a lost event is a repair":    {want: "listed", repairs: 1, play: func(c *cache) { list(c, 20, 19, "listed", nothing) }},
 		"a lost deletion is a repair": {repairs: 1, play: func(c *cache) { list(c, 20, 0, "", nothing) }},
 		"after a restore, versions count from the list": {want: "after", play: func(c *cache) {

@@ -65,7 +65,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	from := w.beginList()
 	defer w.endList()
 
-	l := listing[T]{items: make(map[Key]item[T], w.Len()), audit: audit}
+	l := listing[T]{items: make(map[Key]item[T], w.Len())}
 	for options := (metav1.ListOptions{Limit: pageSize, FieldSelector: w.source.FieldSelector}); ; {
 		beforePage()
 		page, err := kube.Call(ctx, w.source.Conn, "list", w.source.Resource, func(ctx context.Context) (List, error) {
@@ -76,6 +76,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 		}
 		l.version = parseVersion(page.GetResourceVersion())
 		l.rewound = l.version < from
+		l.audit = audit || l.rewound
 		if err := meta.EachListItem(page, func(o runtime.Object) error { return w.collect(&l, o) }); err != nil {
 			return kube.Explain("list", w.source.Resource, err)
 		}
@@ -88,6 +89,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	w.listBegan.Store(&began)
 	if l.rewound {
 		w.restartWatch()
+		w.countRepairs()
 	}
 	if first || audit {
 		w.source.OnList(first)

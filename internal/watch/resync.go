@@ -37,11 +37,16 @@ func (w *Watcher[T]) resyncLoop(ctx context.Context) {
 		w.settings.Metrics.resyncs.WithLabelValues(w.source.Resource).Inc()
 
 		grace := min(eventGrace, pause)
-		kube.Sleep(ctx, grace)
-		pause -= grace
-		if repairs := w.takeSuspects(); repairs > 0 && ctx.Err() == nil {
-			w.settings.Metrics.repairs.WithLabelValues(w.source.Resource).Add(float64(repairs))
-			w.settings.Log.Warn("a resync found changes that the watch had missed", "part", w.name, "changes", repairs)
+		if kube.Sleep(ctx, grace) {
+			w.countRepairs()
 		}
+		pause -= grace
+	}
+}
+
+func (w *Watcher[T]) countRepairs() {
+	if repairs := w.takeSuspects(); repairs > 0 {
+		w.settings.Metrics.repairs.WithLabelValues(w.source.Resource).Add(float64(repairs))
+		w.settings.Log.Warn("a resync found changes that the watch had missed", "part", w.name, "changes", repairs)
 	}
 }

@@ -29,6 +29,7 @@ func main() {
 
 		mirroring(r)
 		if !*stay {
+			healing(r, c)
 			return
 		}
 		fmt.Printf("\nThe cluster is yours until you press Ctrl-C. In another terminal:\n\n"+

@@ -18,9 +18,9 @@ type Fault struct {
 	hang               bool
 	release            <-chan struct{}
 
-	silence bool
-	lag     time.Duration
-	tamper  tampering
+	silence, noBookmarks bool
+	lag                  time.Duration
+	tamper               tampering
 	// naming limits tampering to events that hold this text.
 	naming string
 }
@@ -40,6 +40,8 @@ var (
 	Hang = Fault{hang: true, silence: true}
 	// Silence keeps watches open, but they never again deliver anything, not even their end.
 	Silence = Fault{silence: true}
+	// NoBookmarks drops every bookmark.
+	NoBookmarks = Fault{noBookmarks: true}
 	// Abort resets one watch in the middle of its next event.
 	Abort = Fault{tamper: abort, once: true}
 	// Garble puts garbage in the place of one watch's next event.

@@ -102,6 +102,18 @@ func (p *Proxy) Watching(match Match) (n int) {
 	return n
 }
 
+// Silenced counts the watches that are open and deliver nothing.
+func (p *Proxy) Silenced() (n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for s := range p.streams {
+		if s.silenced.Load() {
+			n++
+		}
+	}
+	return n
+}
+
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	request := parseRequest(r)
 	record := request

@@ -92,6 +92,9 @@ func (p *Proxy) deliver(s *stream, frames <-chan frame, out io.Writer) error {
 			continue
 		}
 		bookmark := bytes.Contains(f.bytes[:min(len(f.bytes), 24)], []byte("BOOKMARK"))
+		if bookmark && p.take(s.request, func(fault Fault) bool { return fault.noBookmarks }).noBookmarks {
+			continue
+		}
 		switch p.take(s.request, func(fault Fault) bool {
 			return fault.tamper != 0 && !bookmark && bytes.Contains(f.bytes, []byte(fault.naming))
 		}).tamper {

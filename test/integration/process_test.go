@@ -179,6 +179,7 @@ func TestBadSettingsStopTheStartWithOneLine(t *testing.T) {
 		"--listen=127.0.0.1:nonsense":                  "--listen",
 		"--kubeconfig=/missing":                        "--kubeconfig",
 		"--context=missing":                            "--context",
+		"--leader-elect-namespace=Mine":                "--leader-elect-namespace",
 		"--no-such-flag":                               "--no-such-flag",
 		"nonsense":                                     "unknown command",
 		"REFLECTOR_CONCURRENCY=many":                   "--concurrency",

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,4 +96,18 @@ func Run(t T, cmd *exec.Cmd) Result {
 	err := cmd.Run()
 	require.NotNil(t, cmd.ProcessState, "%s did not start: %v", cmd.Path, err)
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// RevokeToken makes the proxy answer 401 to the token in the file.
+func (l *Link) RevokeToken() {
+	old, err := os.ReadFile(l.TokenFile)
+	l.rig.Must(err)
+	l.Proxy.Inject(func(r faultproxy.Request) bool { return r.Token == string(old) }, faultproxy.Answer(http.StatusUnauthorized, 0))
+}
+
+// RotateToken revokes the token, and puts a new one in the file.
+func (l *Link) RotateToken() {
+	token := l.Account.Token()
+	l.RevokeToken()
+	l.WriteToken(token)
 }

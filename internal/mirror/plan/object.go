@@ -52,6 +52,8 @@ type Object struct {
 	Rules rules.Rules
 	// Body is nil until this version has been read in full.
 	Body *Body
+	// Former is a mirror's last known Body, while Body is nil.
+	Former *Body
 }
 
 // Foreign stands for any object that has no annotation meant for Reflector.
@@ -74,8 +76,9 @@ type Body struct {
 	Size      int
 	// Content is kept only for a source, and for an object about to be written.
 	Content *Content
-	// SeenAt is when this version was first in hand. CurrentAt is the latest
-	// time at which it is known to have been the server's.
+	// SeenAt is when this version of a source, or this content of a mirror, was
+	// first in hand. CurrentAt is the latest time at which the version is known
+	// to have been the server's.
 	SeenAt, CurrentAt time.Time
 }
 

@@ -19,9 +19,8 @@ const (
 	matchTimeout = 100 * time.Millisecond
 	// A list may take this long per name. Time above it is debt, and a list
 	// that runs up maxDebt answers Unknown, unevaluated, for slowPenalty.
-	allowancePerName = 200 * time.Microsecond
-	allowancePerItem = 2 * time.Microsecond
-	maxDebt          = 5 * matchTimeout
+	allowancePerName = time.Millisecond
+	maxDebt          = 3 * matchTimeout
 	slowPenalty      = 10 * time.Minute
 )
 
@@ -122,40 +121,46 @@ func (l *list) matches(name string) Answer {
 }
 
 func (l *list) matchPatterns(name string) Answer {
-	answer := No
+	answer, allowance := No, allowancePerName/time.Duration(len(l.patterns))
 	for _, pattern := range l.patterns {
-		start := time.Now()
-		if l.benched(start) {
+		if l.benched() {
 			return Unknown
 		}
-		matched, err := pattern.MatchString(name)
-		if err != nil {
-			// The limit is wall time, so a paused process can exceed it once.
-			matched, err = pattern.MatchString(name)
-		}
-		l.charge(time.Since(start), err != nil)
-		if err != nil {
-			answer = Unknown
-		} else if matched {
-			return Yes
+		matched, took := timedMatch(pattern, name, allowance)
+		l.charge(took-allowance, matched == Unknown)
+		if answer = max(answer, matched); answer == Yes {
+			break
 		}
 	}
 	return answer
 }
 
-func (l *list) benched(now time.Time) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return now.Before(l.slowUntil)
+// timedMatch returns the least time of a few tries. The clock also runs while
+// the goroutine does not, so one slow match proves nothing.
+func timedMatch(pattern *regexp2.Regexp, name string, allowance time.Duration) (answer Answer, least time.Duration) {
+	answer, least = Unknown, 2*matchTimeout
+	for try := 0; try < 3 && least > allowance; try++ {
+		start := time.Now()
+		matched, err := pattern.MatchString(name)
+		least = min(least, time.Since(start))
+		if err == nil {
+			answer = AnswerOf(matched)
+		}
+	}
+	return answer, least
 }
 
-func (l *list) charge(took time.Duration, timedOut bool) {
-	allowance := allowancePerName/time.Duration(len(l.patterns)) + allowancePerItem
+func (l *list) benched() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Now().Before(l.slowUntil)
+}
+
+func (l *list) charge(excess time.Duration, timedOut bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.timedOut = l.timedOut || timedOut
-	l.debt = max(0, l.debt+min(took, 2*matchTimeout)-allowance)
-	if l.debt >= maxDebt {
+	if l.debt = max(0, l.debt+excess); l.debt >= maxDebt {
 		l.debt, l.timedOut, l.slowUntil = 0, true, time.Now().Add(slowPenalty)
 	}
 }

@@ -2,6 +2,8 @@ package rules
 
 import (
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -150,7 +152,7 @@ func TestDoubtfulEntries(t *testing.T) {
 func TestNearestAnnotation(t *testing.T) {
 	for key, want := range map[string]Annotation{
 		Prefix + "reflection-enabled":                       AutoEnabled,
-		Prefix + "reflection-allowwd":                        Allowed,
+		Prefix + "reflection-allowwd":                       Allowed,
 		Prefix + "secret-reflection-allowed":                Allowed,
 		Prefix + "secret-reflection-auto-namespaces":        AutoNamespaces,
 		Prefix + "reflection-allowed-namespace":             AllowedNamespaces,
@@ -193,4 +195,23 @@ func TestGlobs(t *testing.T) {
 	}
 	_, err = ParseGlobs("team-.*")
 	assert.ErrorContains(t, err, `"team-.*"`)
+}
+
+func TestOrdinaryPatternIsNotBlamedForABusyMachine(t *testing.T) {
+	r := notes{Allowed: "true", AllowedNamespaces: `t-\d+`}.parse()
+	ns := namespace("t-1", nil)
+	var group sync.WaitGroup
+	var refused atomic.Int64
+	for range 100 {
+		group.Go(func() {
+			for range 10_000 {
+				if r.Source.Allows(ns).Answer != Yes {
+					refused.Add(1)
+				}
+			}
+		})
+	}
+	group.Wait()
+	assert.Zero(t, refused.Load())
+	assert.Empty(t, r.Problems())
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -81,12 +82,15 @@ func (s *Store) describe(f full, currentAt time.Time) *plan.Object {
 	}
 	body := plan.NewBody(f.secretType, &f.content)
 	body.Immutable, body.SeenAt, body.CurrentAt = f.immutable, time.Now(), currentAt
-	if previous != nil && previous.Version == o.Version && previous.Body != nil && previous.Body.Digest == body.Digest {
-		body.SeenAt = previous.Body.SeenAt
+	if previous != nil && previous.Version == o.Version {
+		o.Former = cmp.Or(previous.Body, o.Former)
+	}
+	if o.Former != nil && o.Former.Digest == body.Digest {
+		body.SeenAt = o.Former.SeenAt
 	}
 	if !o.Rules.Shares() {
 		body.Content = nil
 	}
-	o.Body = body
+	o.Body, o.Former = body, nil
 	return o
 }

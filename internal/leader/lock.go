@@ -1,0 +1,94 @@
+package leader
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/reflector/reflector/internal/health"
+	"github.com/reflector/reflector/internal/kube"
+)
+
+var errHeldBack = errors.New("a replica that is fresh may have the Lease first")
+
+// lock gives each request for the Lease a deadline, reports on it to the
+// monitor, and holds an unfit candidate back. One goroutine uses it at a time.
+type lock struct {
+	resourcelock.Interface
+	conn      *kube.Conn
+	part      *health.Part
+	fit       func() bool
+	headStart time.Duration
+
+	holder string
+	seen   []byte
+	// vacantSince is when this process first could have taken the Lease as last seen.
+	vacantSince time.Time
+}
+
+func (l *lock) call(ctx context.Context, verb string, request func(context.Context) error) error {
+	_, err := kube.Call(ctx, l.conn, verb, "leases", func(ctx context.Context) (struct{}, error) { return struct{}{}, request(ctx) })
+	routine := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && verb != "create"
+	if err != nil && !routine && ctx.Err() == nil {
+		l.part.Fail(err)
+	}
+	return err
+}
+
+// Get counts another's renewal as contact. A record that stays the same may be a dead holder's.
+func (l *lock) Get(ctx context.Context) (record *resourcelock.LeaderElectionRecord, raw []byte, err error) {
+	err = l.call(ctx, "get", func(ctx context.Context) (err error) {
+		record, raw, err = l.Interface.Get(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if !bytes.Equal(raw, l.seen) {
+		if l.seen != nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
+			l.part.Contact()
+		}
+		l.holder, l.seen, l.vacantSince = record.HolderIdentity, raw, time.Time{}
+	}
+	return record, raw, nil
+}
+
+func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.claim(ctx, "create", func(ctx context.Context) error { return l.Interface.Create(ctx, record) })
+}
+
+func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.claim(ctx, "update", func(ctx context.Context) error { return l.Interface.Update(ctx, record) })
+}
+
+func (l *lock) claim(ctx context.Context, verb string, request func(context.Context) error) error {
+	if l.holder != l.Identity() && !l.fit() {
+		if l.vacantSince.IsZero() {
+			l.vacantSince = time.Now()
+		}
+		if time.Since(l.vacantSince) < l.headStart {
+			return errHeldBack
+		}
+	}
+	err := l.call(ctx, verb, request)
+	if err == nil {
+		l.holder = l.Identity()
+		l.part.Contact()
+	}
+	return err
+}
+
+// release frees the Lease if it is ours. If that fails, it soon expires.
+func (l *lock) release(ctx context.Context) {
+	if l.holder != l.Identity() {
+		return
+	}
+	if record, _, err := l.Get(ctx); err == nil && l.holder == l.Identity() {
+		record.HolderIdentity = ""
+		_ = l.call(ctx, "update", func(ctx context.Context) error { return l.Interface.Update(ctx, *record) })
+	}
+}
