@@ -1,0 +1,32 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    name: ${{ matrix.targets }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        targets: [lint, test test-chart, e2e]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Install the tools
+        run: |
+          dirname "$MAMBA_EXE" >>"$GITHUB_PATH"
+          PATH=$(dirname "$MAMBA_EXE"):$PATH test/tools/install >>"$GITHUB_PATH"
+      - if: matrix.targets == 'e2e'
+        run: go install sigs.k8s.io/kind@v0.33.0
+      - run: make ${{ matrix.targets }}

@@ -1,0 +1,43 @@
+groups:
+  - name: reflector
+    rules:
+      - alert: ReflectorWatcherStale
+        expr: |
+          reflector_watcher_healthy{job="reflector"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Reflector does not see changes to {{ $labels.resource }}.
+          runbook_url: docs/operations.md#watcher-stale
+      - alert: ReflectorNoLeader
+        expr: |
+          max by (job) (reflector_leader{job="reflector"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Reflector is writing.
+          runbook_url: docs/operations.md#no-leader
+      - alert: ReflectorAbsent
+        expr: |
+          absent(reflector_build_info{job="reflector"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Reflector is not running, or cannot be scraped.
+          runbook_url: docs/operations.md#controller-absent
+      - alert: ReflectorMirrorsOutOfSync
+        # Over a window, as the gauge has gaps while leadership moves.
+        expr: |
+          sum by (job, kind) (max_over_time(reflector_mirrors{job="reflector", state!="synced"}[2m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some {{ $labels.kind }} mirrors are missing or out of date.
+          runbook_url: docs/operations.md#mirrors-out-of-sync
+      - alert: ReflectorResyncRepaired
+        expr: |
+          sum by (job, resource) (increase(reflector_resync_repairs_total{job="reflector"}[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The watch of {{ $labels.resource }} missed changes, which a resync repaired.
+          runbook_url: docs/operations.md#resync-had-to-repair

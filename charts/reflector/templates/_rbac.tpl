@@ -1,0 +1,49 @@
+{{/* A role and its binding, from root, name and rules. With a namespace it is a Role, and otherwise a ClusterRole. */}}
+{{- define "reflector.grant" -}}
+{{- $kind := .namespace | empty | ternary "ClusterRole" "Role" }}
+{{- $metadata := dict "name" .name "labels" (include "reflector.labels" .root | fromYaml) }}
+{{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- .rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ quote .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "reflector.serviceAccountName" .root | quote }}
+    namespace: {{ include "reflector.namespace" .root | quote }}
+{{- end -}}
+
+{{- define "reflector.mirrorRules" -}}
+- apiGroups: [""]
+  resources: [secrets, configmaps]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+{{- end -}}
+
+{{/* A create cannot be limited by name. */}}
+{{- define "reflector.leaseRules" -}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "reflector.fullname" . | quote }}]
+  verbs: [get, update]
+{{- end -}}

@@ -1,0 +1,71 @@
+//go:build chart
+
+package chart
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reflector/reflector/test/cluster"
+	. "github.com/reflector/reflector/test/rig"
+)
+
+func TestUpgradeFromUpstreamsRelease(t *testing.T) {
+	r := realCluster(t)
+	standIn := filepath.Join(cluster.Root(), "test", "e2e", "testdata", "upstream")
+	for _, helm := range helms {
+		release := func(verb string, args ...string) Result {
+			return run(t, r.Cluster.Kubeconfig, helm, append([]string{verb, helm}, args...)...)
+		}
+		succeed(t, release("install", standIn, "--set=replicaCount=2"))
+		refused := release("upgrade", chart, "--reuse-values", "--set=image.repository=example.com/reflector")
+		assert.NotZero(t, refused.Status)
+		assert.Contains(t, refused.Stderr, "--reset-then-reuse-values")
+
+		succeed(t, release("upgrade", chart, "--reset-then-reuse-values", "--set=image.repository=example.com/reflector"))
+		assert.Contains(t, succeed(t, run(t, r.Cluster.Kubeconfig, helm, "get", "manifest", helm)), "replicas: 2")
+		succeed(t, release("upgrade", chart, "--reuse-values"))
+		succeed(t, release("rollback", "1"))
+	}
+}
+
+func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
+	r := realCluster(t)
+	r.Namespace("strict", Label("pod-security.kubernetes.io/warn", "restricted"))
+	for name, mode := range map[string]string{"deployment": "false", "cron": "true"} {
+		result := run(t, r.Cluster.Kubeconfig, "helm", "install", name, chart, "--namespace=strict", upstreamValues,
+			"--set=networkPolicy.enabled=true,grafanaDashboard.enabled=true,serviceAccount.name=,cron.enabled="+mode)
+		assert.Contains(t, succeed(t, result), "no ServiceMonitor CRD")
+		assert.NotContains(t, result.Stderr, "PodSecurity")
+	}
+}
+
+var flagValues = []string{
+	"logFormat=json", "watchTimeout=5s", "staleAfter=30s", "resyncPeriod=1h", "concurrency=4", "kubeApiQps=50", "kubeconfig=/dev/null", "context=other",
+}
+
+func TestEveryFlagHasAValue(t *testing.T) {
+	binary, err := Build("reflector")
+	require.NoError(t, err)
+	c := container(t, "--set=configuration.controller."+strings.Join(flagValues, ",configuration.controller."))
+
+	// These are set in other ways.
+	set := []string{"--help", "--version", "--once", "--log-level", "--excluded-namespaces"}
+	for _, arg := range c.Args {
+		set = append(set, strings.Split(arg, "=")[0])
+	}
+	_, help, _ := strings.Cut(succeed(t, run(t, "", binary, "--help")), "Flags:")
+	var flags []string
+	for _, match := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)`).FindAllStringSubmatch(help, -1) {
+		flags = append(flags, match[1])
+	}
+	assert.ElementsMatch(t, flags, set)
+
+	// The flags parse, so it gets as far as the context.
+	assert.Contains(t, run(t, "", binary, c.Args...).Stderr, `context "other" does not exist`)
+}

@@ -1,0 +1,4 @@
+FROM scratch
+COPY reader /
+USER 65532
+ENTRYPOINT ["/reader"]
