@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 )
 
@@ -42,6 +44,13 @@ func main() {
 func execute(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
 	root := newRoot(getenv)
 	root.SetArgs(args[1:])
+	switch filepath.Base(args[0]) {
+	case "kubectl-reflector":
+		asPlugin(root)
+	case "kubectl_complete-reflector":
+		asPlugin(root)
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	}
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
@@ -80,6 +89,15 @@ func newRoot(getenv func(string) string) *cobra.Command {
 	}
 	o.addSharedFlags(root.PersistentFlags())
 	o.addControllerFlags(root.Flags())
-	root.AddCommand(newVersionCommand())
+	i := &inspection{options: o, getenv: getenv}
+	root.AddCommand(i.statusCommand(), i.planCommand(), i.explainCommand(), newVersionCommand())
+	_ = root.RegisterFlagCompletionFunc("context", i.completeContext)
 	return root
+}
+
+// asPlugin leaves only the subcommands, so that a bare "kubectl reflector" writes nothing.
+func asPlugin(root *cobra.Command) {
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl reflector"}
+	root.Long, root.RunE = "", nil
+	root.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 }

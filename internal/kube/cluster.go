@@ -9,7 +9,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +28,19 @@ type Options struct {
 	CallTimeout time.Duration
 }
 
+func (o Options) loader() clientcmd.ClientConfig {
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	loading.ExplicitPath = o.Kubeconfig
+	loading.MigrationRules = nil
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{CurrentContext: o.Context})
+}
+
+// Contexts lists those of the kubeconfig, or none if it cannot be read.
+func (o Options) Contexts() []string {
+	config, _ := o.loader().RawConfig()
+	return slices.Sorted(maps.Keys(config.Contexts))
+}
+
 // Cluster is an API server, and the credentials for it.
 type Cluster struct {
 	// Namespace is the context's namespace, or the pod's own.
@@ -39,10 +54,7 @@ type Cluster struct {
 
 // Load finds the cluster as kubectl would, and then as a pod would. It sends no request.
 func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = options.Kubeconfig
-	loading.MigrationRules = nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{CurrentContext: options.Context})
+	loader := options.loader()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no kubeconfig found, and not running in a pod; pass --kubeconfig or set KUBECONFIG")

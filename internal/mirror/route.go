@@ -64,11 +64,7 @@ func (r *reconciler) checkSource(ctx context.Context, key rules.Key) error {
 	since := r.ledger.takeChange(key)
 	err := r.store.Prefetch(ctx, key)
 
-	keys := append(r.store.Targets(key), r.ledger.mirrorsOf(key)...)
-	if object, _ := r.store.Object(key); object != nil && object.Rules.Mirror != nil {
-		keys = append(keys, key)
-	}
-	r.fanOut(keys, key, since)
+	r.fanOut(append(r.store.Targets(key), r.ledger.mirrorsOf(key)...), key, since)
 	r.ledger.touch(key)
 
 	if kube.ClassOf(err).General() {

@@ -28,12 +28,16 @@ func main() {
 		c := r.Start(timers...)
 
 		mirroring(r)
+		heading("reflector status:")
+		status := c.Run("status")
+		require.Zero(s, status.Status, status)
+		show(status.Stdout)
 		if !*stay {
 			healing(r, c)
 			return
 		}
 		fmt.Printf("\nThe cluster is yours until you press Ctrl-C. In another terminal:\n\n"+
-			"  export KUBECONFIG=%s\n  kubectl get secrets --all-namespaces\n  curl http://%s/metrics\n", r.Cluster.Kubeconfig, c.Address)
+			"  export KUBECONFIG=%s\n  kubectl get secrets --all-namespaces\n  bin/reflector status\n  curl http://%s/metrics\n", r.Cluster.Kubeconfig, c.Address)
 		<-ctx.Done()
 	})
 	stop()

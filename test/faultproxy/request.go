@@ -1,11 +1,16 @@
 package faultproxy
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Request is a request to the API server, in Kubernetes's terms.
@@ -38,7 +43,7 @@ func parseRequest(r *http.Request) Request {
 
 	switch {
 	case r.Method == http.MethodPost:
-		request.Verb = "create"
+		request.Verb, request.Name = "create", nameInBody(r)
 	case r.Method == http.MethodPut:
 		request.Verb = "update"
 	case r.Method != http.MethodGet, request.Name != "":
@@ -49,6 +54,17 @@ func parseRequest(r *http.Request) Request {
 		request.Verb = "list"
 	}
 	return request
+}
+
+// nameInBody leaves the body to be read again.
+func nameInBody(r *http.Request) string {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+	if object, ok := decoded.(metav1.Object); ok {
+		return object.GetName()
+	}
+	return ""
 }
 
 // Match picks requests.

@@ -40,8 +40,7 @@ func TestListSpellings(t *testing.T) {
 	})
 }
 
-func TestMistakesGetAWarningThatNamesTheFix(t *testing.T) {
-	rows := []struct {
+var mistakes = []struct {
 		edit Edit
 		want []string
 	}{
@@ -60,15 +59,17 @@ func TestMistakesGetAWarningThatNamesTheFix(t *testing.T) {
 		{Annotate("reflection-auto-overwrite-existing", "true"), []string{"UnknownAnnotation", Prefix + "reflection-auto-"}},
 		{Annotate("secret-reflection-allowed", "true"), []string{"UnknownAnnotation", Prefix + "reflection-allowed"}},
 	}
+
+func TestMistakesGetAWarningThatNamesTheFix(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Namespaces("team-1", "prod")
 		c := r.Start()
-		for i, row := range rows {
+		for i, row := range mistakes {
 			r.Create(fmt.Sprint("vault/row-", i), Value("one"), row.edit)
 		}
 		r.Create("vault/valid", Value("one"), PushedTo("app"))
 		r.Await("app/valid", "one")
-		for i, row := range rows {
+		for i, row := range mistakes {
 			c.AwaitWarning(fmt.Sprint("vault/row-", i), row.want...)
 		}
 		assert.Equal(t, []string{"create app"}, c.Writes())

@@ -34,6 +34,11 @@ func UpstreamRole() Role {
 	return Role{may("", "secrets", "*"), may("", "configmaps", "*"), may("", "namespaces", "watch", "list")}
 }
 
+// ReadOnlyRole is all that status, plan and explain need.
+func ReadOnlyRole() Role {
+	return Role{may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list")}
+}
+
 // Without takes verbs away from a resource, or all of them if none is named.
 func (role Role) Without(resource string, verbs ...string) Role {
 	var rest Role

@@ -66,6 +66,11 @@ func (d Decision) Verdicts() []Verdict {
 	return append([]Verdict{d.Verdict}, d.Rivals...)
 }
 
+// Differs reports whether the mirror is known to hold other content than its source gives.
+func (d Decision) Differs() bool {
+	return d.From != nil && d.From.Body != nil && d.Present != nil && d.Present.Body != nil && d.From.Body.Digest != d.Present.Body.Digest
+}
+
 func (d Decision) do(action Action) Decision {
 	d.State, d.Action = Pending, action
 	return d
@@ -80,8 +85,8 @@ func (d Decision) block(reason rules.Reason, message string) Decision {
 func Decide(w World, key rules.Key) Decision {
 	present, known := w.Object(key)
 	ns := w.Namespace(key.Namespace)
-	if !known || ns.Terminating || present != nil && helmRelease(present.Body) && present.Rules.Mirror != nil {
-		return Decision{}
+	if !known || ns.Terminating || present != nil && present.Ignored() && present.Rules.Mirror != nil {
+		return Decision{Verdict: Verdict{Mirror: key}}
 	}
 	wanting := wanters(w, key, ns)
 
@@ -125,7 +130,7 @@ func wanters(w World, key rules.Key, ns *rules.Namespace) []wanter {
 	}
 	var found []wanter
 	for _, source := range w.Pushers(key.Name) {
-		if !w.Scope().Reads(source.Key.Namespace) || helmRelease(source.Body) {
+		if !w.Scope().Reads(source.Key.Namespace) || source.Ignored() {
 			continue
 		}
 		if ruling := Wants(source, key, ns); ruling.Answer == rules.Yes {

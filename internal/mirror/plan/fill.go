@@ -44,7 +44,7 @@ func fill(w World, d Decision) Decision {
 	}
 	if !d.Automatic && want.Type != d.From.Body.Type {
 		d.Problem = rules.Problem{Reason: rules.TypeMismatch, Message: fmt.Sprintf(
-			"this mirror has type %s but its source has type %s; it is filled all the same. A type cannot change: to match, create the mirror again",
+			"this mirror has type %s but its source has type %s, and it is filled all the same; to match, create the mirror again, as a type cannot change",
 			want.Type, d.From.Body.Type)}
 	}
 

@@ -40,7 +40,7 @@ func maintain(w World, d Decision, ns *rules.Namespace) Decision {
 
 func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
 	if d.From != nil {
-		if helmRelease(d.From.Body) {
+		if d.From.Ignored() {
 			return d
 		}
 		d.Ruling = Wants(d.From, d.Mirror, ns)
@@ -60,7 +60,7 @@ func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
 }
 
 func maintainDirect(w World, d Decision, ns *rules.Namespace) Decision {
-	if d.From == nil || helmRelease(d.From.Body) {
+	if d.From == nil || d.From.Ignored() {
 		return unavailable(d)
 	}
 	d.Ruling = d.From.Rules.Source.Allows(ns)

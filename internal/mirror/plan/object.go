@@ -74,6 +74,7 @@ type Body struct {
 	Immutable bool
 	Digest    Digest
 	Size      int
+	Certificates []Certificate
 	// Content is kept only for a source, and for an object about to be written.
 	Content *Content
 	// SeenAt is when this version of a source, or this content of a mirror, was
@@ -86,7 +87,7 @@ type Body struct {
 func NewBody(secretType corev1.SecretType, content *Content) *Body {
 	sum := sha256.New()
 	size := digest(sum, content.Text) + digest(sum, content.Bytes)
-	return &Body{Type: secretType, Digest: Digest(sum.Sum(nil)), Size: size, Content: content}
+	return &Body{Type: secretType, Digest: Digest(sum.Sum(nil)), Size: size, Certificates: certificatesIn(content.Bytes), Content: content}
 }
 
 // Content is a Secret's data, in Bytes, or a ConfigMap's data and binaryData.

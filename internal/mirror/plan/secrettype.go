@@ -15,7 +15,8 @@ func liveCredential(t corev1.SecretType) bool {
 	return t == corev1.SecretTypeServiceAccountToken || t == corev1.SecretTypeBootstrapToken
 }
 
-func helmRelease(b *Body) bool { return b != nil && strings.HasPrefix(string(b.Type), "helm.sh") }
+// Ignored reports whether the object is one of Helm's, which are never mirrored.
+func (o *Object) Ignored() bool { return o.Body != nil && strings.HasPrefix(string(o.Body.Type), "helm.sh") }
 
 var requiredKeys = map[corev1.SecretType][]string{
 	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},

@@ -50,7 +50,7 @@ func (v Verdict) Subject() rules.Key {
 // verdicts whose Subject it is.
 func Problems(w World, key rules.Key, verdicts []Verdict) []rules.Problem {
 	object, _ := w.Object(key)
-	if object == nil || helmRelease(object.Body) {
+	if object == nil || object.Ignored() {
 		return nil
 	}
 	mirror := object.Rules.Mirror

@@ -41,7 +41,7 @@ func doubtAboutPattern(entry string) string {
 		fixed.WriteString(entry[from:star[1]-1] + ".*")
 		from = star[1]
 	}
-	return "entries are regular expressions, not globs; write " + quote(fixed.String()+entry[from:])
+	return "entries are regular expressions, not globs; write " + Quote(fixed.String()+entry[from:])
 }
 
 // doubtAboutNamespace adds what no namespace's name can hold.
@@ -56,9 +56,9 @@ func doubtAboutNamespace(entry string) string {
 	case stray == "!":
 		return `a list cannot negate with "!"; write a lookahead such as "(?!kube-system$).*"`
 	case stray != "":
-		return "no namespace has " + quote(stray) + " in its name; remove it"
+		return "no namespace has " + Quote(stray) + " in its name; remove it"
 	case text != strings.ToLower(text) && !strings.Contains(entry, "(?i"):
-		return "namespaces are lower case; write " + quote(strings.ToLower(entry))
+		return "namespaces are lower case; write " + Quote(strings.ToLower(entry))
 	}
 	return ""
 }

@@ -75,14 +75,14 @@ func (p *parser) list(a Annotation, doubt func(entry string) string) *list {
 				if why == "" {
 					why = "check its brackets and quantifiers"
 				}
-				p.report(InvalidAnnotation, a, quote(entry)+" is not a valid regular expression: "+why)
+				p.report(InvalidAnnotation, a, Quote(entry)+" is not a valid regular expression: "+why)
 				l.invalid = true
 				continue
 			}
 			l.patterns = append(l.patterns, pattern)
 		}
 		if why != "" {
-			p.report(SuspiciousPattern, a, quote(entry)+" cannot be what was meant: "+why)
+			p.report(SuspiciousPattern, a, Quote(entry)+" cannot be what was meant: "+why)
 			l.doubtful = true
 		}
 	}

@@ -24,7 +24,7 @@ func (p *parser) mirror(key Key) *Mirror {
 	}
 	source, ok := parseReflects(reflects, key.Namespace)
 	if !ok {
-		p.report(InvalidAnnotation, Reflects, quote(reflects)+` names no object; write "namespace/name"`)
+		p.report(InvalidAnnotation, Reflects, Quote(reflects)+` names no object; write "namespace/name"`)
 		return &Mirror{}
 	}
 	// emberstack's 5.x wrote the source's name where later versions write True.

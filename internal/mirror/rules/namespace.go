@@ -67,7 +67,7 @@ func (p *parser) selector(a Annotation) *selector {
 	}
 	parsed, err := labels.Parse(value)
 	if err != nil || parsed.Empty() || emptyValueSet.MatchString(value) {
-		p.report(InvalidAnnotation, a, quote(value)+` is not a label selector; write one such as "env=prod" or "team in (a,b)"`)
+		p.report(InvalidAnnotation, a, Quote(value)+` is not a label selector; write one such as "env=prod" or "team in (a,b)"`)
 		return &selector{annotation: a}
 	}
 	return &selector{a, parsed}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -94,13 +95,13 @@ func (p *parser) boolean(a Annotation) Answer {
 	case "false", "":
 		return No
 	default:
-		p.report(InvalidAnnotation, a, quote(value)+` is not a boolean; write "true" or "false"`)
+		p.report(InvalidAnnotation, a, Quote(value)+` is not a boolean; write "true" or "false"`)
 		return Unknown
 	}
 }
 
-// quote keeps a user's text short and printable.
-func quote(text string) string {
+// Quote keeps a user's text short and printable.
+func Quote(text string) string {
 	const most = 80
 	if runes := []rune(text); len(runes) > most {
 		text = string(runes[:most]) + "…"
@@ -109,4 +110,14 @@ func quote(text string) string {
 		return "`" + text + "`"
 	}
 	return strconv.Quote(text)
+}
+
+// Printable puts a space for each character that could upset a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }

@@ -19,7 +19,7 @@ func ParseGlobs(text string) (Globs, error) {
 	globs := Globs(splitNames(strings.ToLower(text)))
 	for _, glob := range globs {
 		if !globSyntax.MatchString(glob) {
-			return nil, fmt.Errorf("%s is not a namespace glob; use letters, digits, -, * and ?", quote(glob))
+			return nil, fmt.Errorf("%s is not a namespace glob; use letters, digits, -, * and ?", Quote(glob))
 		}
 	}
 	return globs, nil
@@ -40,10 +40,31 @@ type Scope struct {
 	Excluded Globs
 }
 
-// Reads reports whether sources in the namespace count.
-func (s Scope) Reads(namespace string) bool { return !s.Excluded.Match(namespace) }
+// Flag is the one that keeps the controller out of a namespace, or "".
+type Flag string
 
-// Writes reports whether an automatic or a direct mirror in the namespace may be touched.
+const excludedFlag Flag = "--excluded-namespaces"
+
+// BarsReads says why sources in the namespace do not count.
+func (s Scope) BarsReads(namespace string) Flag {
+	if s.Excluded.Match(namespace) {
+		return excludedFlag
+	}
+	return ""
+}
+
+// BarsWrites says why an automatic or a direct mirror in the namespace may not be touched.
+func (s Scope) BarsWrites(namespace string, automatic bool) Flag {
+	if !automatic && s.Excluded.Match(namespace) {
+		return excludedFlag
+	}
+	return ""
+}
+
+// Reads reports whether nothing BarsReads.
+func (s Scope) Reads(namespace string) bool { return s.BarsReads(namespace) == "" }
+
+// Writes reports whether nothing BarsWrites.
 func (s Scope) Writes(namespace string, automatic bool) bool {
-	return automatic || !s.Excluded.Match(namespace)
+	return s.BarsWrites(namespace, automatic) == ""
 }

@@ -37,18 +37,23 @@ func (v *View) openStore(kind plan.Kind) (*Store, error) {
 	}
 	s := &Store{view: v, kind: kind, conn: conn, client: client.RESTClient(), inFlight: semaphore.NewWeighted(bytesInFlight)}
 	source := watch.Source[plan.Object]{
-		Resource: kind.Resource(),
+		Resource: kind.Resource(), FieldSelector: s.fieldSelector(),
 		OnChange: s.changed,
 		OnList:   func(bool) { s.tell(Listener.CheckAll) },
-	}
-	if kind == plan.Secret {
-		source.FieldSelector = "type!=helm.sh/release.v1"
 	}
 	s.objects, err = watchMetadata(v, source, func(meta *metav1.ObjectMeta) *plan.Object {
 		previous, _ := s.Object(keyOf(meta))
 		return shrink(meta, previous)
 	})
 	return s, err
+}
+
+// fieldSelector leaves Helm's releases on the server.
+func (s *Store) fieldSelector() string {
+	if s.kind == plan.Secret {
+		return "type!=helm.sh/release.v1"
+	}
+	return ""
 }
 
 func (s *Store) changed(c watch.Change[plan.Object]) {
@@ -83,11 +88,14 @@ func (s *Store) Pushers(name string) []*plan.Object {
 	return sources
 }
 
-// Targets lists the mirrors of the source called key, and the names that it
-// wants for more. A key may occur twice.
+// Targets lists the mirrors of the source called key, the names that it wants
+// for more, and itself if it is a mirror. A key may occur twice.
 func (s *Store) Targets(key rules.Key) []rules.Key {
 	targets := s.MirrorsOf(key)
 	source, _ := s.Object(key)
+	if source != nil && source.Rules.Mirror != nil {
+		return append(targets, key)
+	}
 	if source == nil || !source.Rules.Pushes() || !s.Scope().Reads(key.Namespace) {
 		return targets
 	}

@@ -89,10 +89,17 @@ func (v *View) Run(ctx context.Context) {
 }
 
 // List fills the view once, for a caller that does not Run it.
-func (v *View) List(ctx context.Context) error {
+func (v *View) List(ctx context.Context) error { return list(ctx, v.watchers) }
+
+// List is the view's, for one kind.
+func (s *Store) List(ctx context.Context) error {
+	return list(ctx, []watcher{s.view.namespaces, s.objects})
+}
+
+func list(ctx context.Context, watchers []watcher) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for _, w := range v.watchers {
+	for _, w := range watchers {
 		group.Go(func() error { return w.ListSince(ctx, time.Time{}) })
 	}
 	return group.Wait()

@@ -1,0 +1,248 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/store"
+)
+
+// Explanation says why one object is or is not mirrored.
+type Explanation struct {
+	Ref
+	Role Role `json:"role"`
+	// Source is what a mirror reflects.
+	Source   Ref        `json:"source,omitzero"`
+	Findings []*Finding `json:"findings"`
+	Problems []Problem  `json:"problems"`
+	Notes    []string   `json:"notes"`
+}
+
+// Role is what an object is to the controller.
+type Role string
+
+// The roles. A mirror that others pull from counts as a mirror.
+const (
+	RoleSource    Role = "source"
+	RoleAutomatic Role = "automatic mirror"
+	RoleDirect    Role = "direct mirror"
+	RoleForeign   Role = "foreign object"
+)
+
+// Finding is the places that stand alike, for one reason.
+type Finding struct {
+	// Places are namespaces, or namespace/name for a mirror under another name.
+	Places []string `json:"places"`
+	State  State    `json:"state"`
+	Cause
+}
+
+// Explain lists the view, and explains the object called key. to, unless it is
+// empty, is the one namespace of interest.
+func Explain(ctx context.Context, view *store.View, kind plan.Kind, key rules.Key, to string) (*Explanation, error) {
+	i := slices.IndexFunc(view.Stores, func(s *store.Store) bool { return s.Kind() == kind })
+	if i < 0 {
+		return nil, fmt.Errorf("--kinds leaves out %s, so they are not mirrored; add them to it", kind.Resource())
+	}
+	x := &explainer{
+		Store: view.Stores[i], to: to,
+		Explanation: &Explanation{Ref: refTo(kind, key), Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}},
+	}
+	if err := patiently(ctx, x.List); err != nil {
+		return nil, err
+	}
+	return x.Explanation, x.explain(ctx, key)
+}
+
+type explainer struct {
+	*store.Store
+	*Explanation
+	to string
+}
+
+func (x *explainer) explain(ctx context.Context, key rules.Key) error {
+	object, err := x.Read(ctx, key, 0)
+	if err != nil {
+		return err
+	}
+	if object == nil {
+		return x.notFound(key)
+	}
+	x.addProblems(key)
+
+	if mirror := object.Rules.Mirror; mirror != nil {
+		if err := x.asMirror(ctx, key, mirror); err != nil || !object.Rules.Shares() && x.to == "" {
+			return err
+		}
+	} else {
+		if object.Rules.Shares() {
+			x.Role = RoleSource
+		}
+		for _, v := range plan.Decide(x.Store, key).Rivals {
+			x.Notes = append(x.Notes, fmt.Sprintf("The source %s wants this name for a mirror, and leaves this object alone. Delete or rename it to get the mirror.", v.Source))
+		}
+	}
+	return x.asSource(ctx, key, object)
+}
+
+func (x *explainer) notFound(key rules.Key) error {
+	for _, subject := range slices.SortedFunc(slices.Values(x.Subjects()), rules.CompareKeys) {
+		if o, _ := x.Object(subject); o != nil && o.HasOwnRules() && o.MirrorName() == key.Name {
+			return fmt.Errorf("%s not found; to see why it is no mirror of %s, run: reflector explain %s/%s -n %s --to %s",
+				x.Ref, subject, x.Ref.Kind.Singular(), subject.Name, subject.Namespace, key.Namespace)
+		}
+	}
+	return fmt.Errorf("%s not found; check the name, and -n", x.Ref)
+}
+
+func (x *explainer) addProblems(key rules.Key) {
+	for _, problem := range plan.Problems(x.Store, key, nil) {
+		x.Problems = append(x.Problems, Problem{refTo(x.Ref.Kind, key), problem})
+	}
+}
+
+func (x *explainer) add(mirror rules.Key, state State, cause Cause) {
+	place := placeOf(mirror.Namespace, mirror.Name, x.Name)
+	if i := slices.IndexFunc(x.Findings, func(f *Finding) bool { return f.State == state && f.Cause == cause }); i >= 0 {
+		x.Findings[i].Places = append(x.Findings[i].Places, place)
+	} else {
+		x.Findings = append(x.Findings, &Finding{[]string{place}, state, cause})
+	}
+}
+
+func (x *explainer) asMirror(ctx context.Context, key rules.Key, mirror *rules.Mirror) error {
+	if x.Role = RoleDirect; mirror.Automatic {
+		x.Role = RoleAutomatic
+	}
+	if mirror.Valid() && mirror.Source != key {
+		x.Source = refTo(x.Ref.Kind, mirror.Source)
+		if err := x.Prefetch(ctx, mirror.Source); err != nil {
+			return err
+		}
+		x.addProblems(mirror.Source)
+	}
+	d, err := x.Judge(ctx, x.Store, key)
+	if err != nil {
+		return err
+	}
+	state := NotMirrored
+	if d.State != "" {
+		state = stateOf(d, d.Verdict)
+	}
+	x.add(key, state, advisor{x.Store, key.Namespace}.onMirror(key, d))
+	return nil
+}
+
+func (x *explainer) asSource(ctx context.Context, key rules.Key, object *plan.Object) error {
+	decisions, err := survey(ctx, x.Store, []rules.Key{key})
+	if err != nil {
+		return err
+	}
+	a, served := advisor{x.Store, x.to}, map[string]bool{}
+	for _, d := range decisions {
+		for _, v := range d.Verdicts() {
+			if v.Source != key || v.Mirror == key || !Filter(x.to).admits(v.Mirror) {
+				continue
+			}
+			served[v.Mirror.Namespace] = true
+			if v == d.Verdict {
+				x.add(v.Mirror, stateOf(d, v), a.onMirror(v.Mirror, d))
+			} else {
+				x.add(v.Mirror, Blocked, fromProblem(v.Problem))
+			}
+		}
+	}
+
+	source := *object // A foreign object is kept without its key.
+	source.Key = key
+	for _, ns := range x.namespaces() {
+		if !served[ns.Name] && (ns.Name != key.Namespace || x.to != "") {
+			x.add(rules.Key{Namespace: ns.Name, Name: key.Name}, NotMirrored, a.onAbsence(&source, ns))
+		}
+	}
+	x.addNotes(&source)
+	return nil
+}
+
+func (x *explainer) namespaces() []*rules.Namespace {
+	if x.to != "" {
+		return []*rules.Namespace{x.Store.Namespace(x.to)}
+	}
+	return slices.SortedFunc(slices.Values(x.Namespaces()), func(a, b *rules.Namespace) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// stranger is a namespace that no list or selector would pick on purpose.
+var stranger = &rules.Namespace{Name: "q7-unheard-of-x9", Exists: rules.Yes, Labels: labels.Set{}}
+
+func (x *explainer) addNotes(source *plan.Object) {
+	if source.Rules.Source.Allows(stranger).Answer == rules.Yes {
+		because := "nothing narrows " + rules.Allowed.Name()
+		for _, a := range []rules.Annotation{rules.AllowedSelector, rules.AllowedNamespaces} {
+			if _, set := source.Annotations[string(a)]; set && a.In(source.Annotations) == "" {
+				because = a.Name() + " is blank, as an empty template variable would leave it"
+			}
+		}
+		x.Notes = append(x.Notes, fmt.Sprintf("Any namespace may pull this %s: %s. To limit that, set %s.", x.Ref.Kind, because, rules.AllowedNamespaces.Name()))
+	}
+
+	allowed, wanted := 0, 0
+	for _, ns := range x.Namespaces() {
+		switch ruling := source.Rules.Source.Wants(ns); {
+		case ns.Name == source.Key.Namespace:
+		case ruling.Answer != rules.No:
+			wanted++
+		case ruling.Rule == rules.AutoNamespaces || ruling.Rule == rules.AutoSelector:
+			allowed++
+		}
+	}
+	if allowed > 0 && wanted == 0 {
+		x.Notes = append(x.Notes, "The allowed namespaces and the automatic ones do not overlap. A namespace must pass both.")
+	}
+	if expiry := source.Expiry(); !expiry.IsZero() {
+		x.Notes = append(x.Notes, "Its certificate expires on "+date(expiry)+".")
+	}
+}
+
+// Print writes the explanation.
+func (e *Explanation) Print(p *Page) {
+	switch e.Role {
+	case RoleSource:
+		p.line(bold, e.String(), " is a source.")
+	case RoleForeign:
+		p.line(bold, e.String(), " is neither a source nor a mirror, so it is left alone.")
+	default:
+		of := ""
+		if e.Source != (Ref{}) {
+			of = " of " + e.Source.key().String()
+		}
+		p.line(bold, e.String(), " is ", map[Role]string{RoleAutomatic: "an ", RoleDirect: "a "}[e.Role], string(e.Role), of, ".")
+	}
+	for _, f := range e.Findings {
+		colour, ok := map[State]tone{InSync: good, NotMirrored: wary}[f.State]
+		if !ok {
+			colour = bad
+		}
+		p.line(plain)
+		p.line(colour, plan.Enumerate(f.Places), ": ", string(f.State))
+		for _, part := range [][2]string{{"rule", f.Rule}, {"why", f.Why}, {"fix", f.Fix}} {
+			if part[1] != "" {
+				p.line(plain, fmt.Sprintf("  %-5s %s", part[0]+":", strings.ReplaceAll(part[1], "\n", "\n        ")))
+			}
+		}
+	}
+	if len(e.Problems)+len(e.Notes) > 0 {
+		p.line(plain)
+	}
+	for _, problem := range e.Problems {
+		p.line(bad, fmt.Sprintf("Problem in %s: %s: %s", problem.Ref, problem.Reason, problem.Message))
+	}
+	for _, note := range e.Notes {
+		p.line(wary, "Note: ", note)
+	}
+}

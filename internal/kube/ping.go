@@ -1,0 +1,26 @@
+package kube
+
+import (
+	"context"
+	"time"
+
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const pingTimeout = 5 * time.Second
+
+// Ping fails within seconds if the API server cannot be reached. Any answer will do.
+func (c *Cluster) Ping(ctx context.Context) error {
+	client, conn, err := Dial(c, corev1client.NewForConfigAndClient)
+	if err != nil {
+		return err
+	}
+	defer conn.Cut()
+	_, err = Call(ctx, conn.WithTimeout(pingTimeout), "reach", c.Host(), func(ctx context.Context) ([]byte, error) {
+		return client.RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
+	})
+	if class := ClassOf(err); class == Refused || class == Network || class == Timeout {
+		return err
+	}
+	return nil
+}
