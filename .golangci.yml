@@ -33,10 +33,10 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/plan/*.go"]
+          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go"]
           deny:
-            - {pkg: k8s.io/client-go, desc: rules and plan do no I/O}
-            - {pkg: log, desc: rules and plan do no I/O}
+            - {pkg: k8s.io/client-go, desc: this package does no I/O}
+            - {pkg: log, desc: this package does no I/O}
         generic:
           files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/internal/health/*.go", "**/internal/leader/*.go"]
           deny:

@@ -48,6 +48,7 @@ bench-faults: control-plane ## Time the recovery from each fault, with default f
 lint: ## Run go vet and golangci-lint
 	go vet -tags faults,chart,bench,e2e,soak ./...
 	$(GOLANGCI_LINT) run
+	cd test/tools/certmanager && go vet . && $(GOLANGCI_LINT) run
 
 control-plane: ## Get the etcd and kube-apiserver that the tests use
 	@go run ./test/cluster/prepare

@@ -26,6 +26,8 @@ type inspection struct {
 
 	namespace, output string
 	allNamespaces     bool
+	// only, if set, is the one kind that the command is about.
+	only plan.Kind
 }
 
 // report is what such a command prints, as text or as JSON.
@@ -74,8 +76,9 @@ func (i *inspection) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			i.only = kind
 			return i.run(cmd, func(ctx context.Context, p process) (report, bool, error) {
-				explanation, err := inspect.Explain(ctx, p.view, kind, rules.Key{Namespace: i.namespaceIn(p), Name: name}, to)
+				explanation, err := inspect.Explain(ctx, p.view, rules.Key{Namespace: i.namespaceIn(p), Name: name}, to)
 				return explanation, true, err
 			})
 		},
@@ -140,6 +143,12 @@ func (i *inspection) connect(cmd *cobra.Command) (process, error) {
 	if err := i.complete(cmd.InheritedFlags(), i.getenv); err != nil {
 		return process{}, err
 	}
+	if i.only != "" {
+		if !slices.Contains(i.kinds, i.only) {
+			return process{}, fmt.Errorf("--kinds leaves out %s, so they are not mirrored; add them to it", i.only.Resource())
+		}
+		i.kinds = []plan.Kind{i.only}
+	}
 	p, err := newProcess(i.options, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return p, err
@@ -159,6 +168,9 @@ func (i *inspection) run(cmd *cobra.Command, take func(context.Context, process)
 	r, well, err := take(cmd.Context(), p)
 	if err != nil {
 		return err
+	}
+	if denied := p.view.Denied(); denied != nil {
+		cmd.PrintErrf("warning: %v. Taking it that there are none.\n", denied)
 	}
 	out := cmd.OutOrStdout()
 	if i.output == "json" {

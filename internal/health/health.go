@@ -70,6 +70,11 @@ func (m *Monitor) Blind() []string {
 	return m.describe(func(p *Part) bool { return p.role == Watcher && !p.Fresh() })
 }
 
+// Awaited describes each optional watcher that has something to watch, and is not fresh.
+func (m *Monitor) Awaited() []string {
+	return m.describe(func(p *Part) bool { return p.role == OptionalWatcher && p.Dormancy() == nil && !p.Fresh() })
+}
+
 // Unready describes each required part that is not fresh.
 func (m *Monitor) Unready() []string {
 	return m.describe(func(p *Part) bool { return p.role != OptionalWatcher && !p.Fresh() })

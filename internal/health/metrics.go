@@ -28,7 +28,7 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 		if !part.contact.IsZero() {
 			s.contact = float64(part.contact.UnixMilli()) / 1000
 		}
-		hidden := part.role == Lease || part.dormant
+		hidden := part.role == Lease || part.dormancy != nil
 		part.mu.Unlock()
 		if hidden {
 			continue

@@ -34,8 +34,8 @@ type Part struct {
 	failure     error
 	logged      map[kube.Class]bool
 	loggedStale bool
-	// dormant is set while an optional watcher has nothing to watch.
-	dormant bool
+	// dormancy says why an optional watcher has nothing to watch.
+	dormancy error
 }
 
 // Part adds a part, which is not fresh until its first Contact.
@@ -51,7 +51,7 @@ func (m *Monitor) Part(role Role, resource, name string) *Part {
 func (p *Part) Contact() {
 	p.mu.Lock()
 	recovered := p.failure != nil || p.loggedStale
-	p.contact, p.failure, p.loggedStale, p.dormant = time.Now(), nil, false, false
+	p.contact, p.failure, p.loggedStale = time.Now(), nil, false
 	clear(p.logged)
 	p.mu.Unlock()
 	if recovered {
@@ -64,11 +64,35 @@ func (p *Part) Fail(err error) {
 	class := kube.ClassOf(err)
 	p.mu.Lock()
 	repeat := p.logged[class]
-	p.failure, p.logged[class], p.dormant = err, true, false
+	p.failure, p.logged[class] = err, true
 	p.mu.Unlock()
 	if !repeat {
 		p.monitor.log.Warn("failing, and will keep trying", "part", p.name, "error", err)
 	}
+}
+
+// Doze records why the part has nothing to watch, or, given nil, that it has.
+func (p *Part) Doze(why error) {
+	p.mu.Lock()
+	before := p.dormancy
+	if p.dormancy = why; why != nil || before != nil {
+		p.contact, p.failure, p.loggedStale = time.Now(), nil, false
+	}
+	p.mu.Unlock()
+	switch {
+	case kube.ClassOf(why) == kube.ClassOf(before):
+	case why == nil:
+		p.monitor.log.Info("started", "part", p.name)
+	default:
+		p.monitor.log.Info("idle until its resource is installed and may be listed", "part", p.name, "cause", why)
+	}
+}
+
+// Dormancy returns what Doze was last given.
+func (p *Part) Dormancy() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.dormancy
 }
 
 // Fresh reports whether the part has had contact lately. A missing right does
@@ -97,7 +121,7 @@ func (p *Part) logStaleness() {
 		since = p.created
 	}
 	// A missing right was reported in full when it was found.
-	news := !p.loggedStale && !p.dormant && time.Since(since) >= p.monitor.staleAfter && kube.ClassOf(p.failure) != kube.Forbidden
+	news := !p.loggedStale && p.dormancy == nil && time.Since(since) >= p.monitor.staleAfter && kube.ClassOf(p.failure) != kube.Forbidden
 	p.loggedStale = p.loggedStale || news
 	p.mu.Unlock()
 	if news {

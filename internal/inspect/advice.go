@@ -53,6 +53,10 @@ func (a advisor) onMirror(key rules.Key, d plan.Decision) Cause {
 		return frozenBy(scope.BarsReads(d.Source.Namespace), "the source's namespace")
 	case d.Reason != "" && d.Reason != rules.SourceUnavailable:
 		return fromProblem(d.Problem)
+	case d.Held != "":
+		return Cause{Why: "its source does not exist, but it stays, as " + string(d.Held)}
+	case d.State == "" && !d.Present.Deleting:
+		return Cause{Why: "it is no longer wanted, but Kubernetes or cert-manager maintains it, so it is left alone"}
 	case d.From == nil && d.Automatic:
 		return Cause{rules.Reflects.Name(), "its source does not exist, so it is deleted", "create the source again; or remove reflects, to keep this copy"}
 	case d.From == nil:

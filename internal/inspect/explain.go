@@ -33,6 +33,7 @@ const (
 	RoleAutomatic Role = "automatic mirror"
 	RoleDirect    Role = "direct mirror"
 	RoleForeign   Role = "foreign object"
+	RoleAwaited   Role = "not yet issued"
 )
 
 // Finding is the places that stand alike, for one reason.
@@ -43,18 +44,14 @@ type Finding struct {
 	Cause
 }
 
-// Explain lists the view, and explains the object called key. to, unless it is
-// empty, is the one namespace of interest.
-func Explain(ctx context.Context, view *store.View, kind plan.Kind, key rules.Key, to string) (*Explanation, error) {
-	i := slices.IndexFunc(view.Stores, func(s *store.Store) bool { return s.Kind() == kind })
-	if i < 0 {
-		return nil, fmt.Errorf("--kinds leaves out %s, so they are not mirrored; add them to it", kind.Resource())
-	}
+// Explain lists a view of one kind, and explains the object called key. to,
+// unless it is empty, is the one namespace of interest.
+func Explain(ctx context.Context, view *store.View, key rules.Key, to string) (*Explanation, error) {
 	x := &explainer{
-		Store: view.Stores[i], to: to,
-		Explanation: &Explanation{Ref: refTo(kind, key), Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}},
+		Store: view.Stores[0], to: to,
+		Explanation: &Explanation{Ref: refTo(view.Stores[0].Kind(), key), Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}},
 	}
-	if err := patiently(ctx, x.List); err != nil {
+	if err := patiently(ctx, view.List); err != nil {
 		return nil, err
 	}
 	return x.Explanation, x.explain(ctx, key)
@@ -71,10 +68,10 @@ func (x *explainer) explain(ctx context.Context, key rules.Key) error {
 	if err != nil {
 		return err
 	}
-	if object == nil {
-		return x.notFound(key)
-	}
 	x.addProblems(key)
+	if object == nil {
+		return x.asMissing(key)
+	}
 
 	if mirror := object.Rules.Mirror; mirror != nil {
 		if err := x.asMirror(ctx, key, mirror); err != nil || !object.Rules.Shares() && x.to == "" {
@@ -91,7 +88,13 @@ func (x *explainer) explain(ctx context.Context, key rules.Key) error {
 	return x.asSource(ctx, key, object)
 }
 
-func (x *explainer) notFound(key rules.Key) error {
+// asMissing is an error, unless a Certificate is to make the object.
+func (x *explainer) asMissing(key rules.Key) error {
+	if certificates, _ := x.Certificates(key); len(certificates) > 0 {
+		x.Role = RoleAwaited
+		x.Notes = append(x.Notes, fmt.Sprintf("The Certificate %s is to make it. Mirrors that its secretTemplate wants stay meanwhile.", certificates[0].Key.Name))
+		return nil
+	}
 	for _, subject := range slices.SortedFunc(slices.Values(x.Subjects()), rules.CompareKeys) {
 		if o, _ := x.Object(subject); o != nil && o.HasOwnRules() && o.MirrorName() == key.Name {
 			return fmt.Errorf("%s not found; to see why it is no mirror of %s, run: reflector explain %s/%s -n %s --to %s",
@@ -102,9 +105,7 @@ func (x *explainer) notFound(key rules.Key) error {
 }
 
 func (x *explainer) addProblems(key rules.Key) {
-	for _, problem := range plan.Problems(x.Store, key, nil) {
-		x.Problems = append(x.Problems, Problem{refTo(x.Ref.Kind, key), problem})
-	}
+	x.Problems = append(x.Problems, problems(x.Store, key, nil)...)
 }
 
 func (x *explainer) add(mirror rules.Key, state State, cause Cause) {
@@ -204,6 +205,10 @@ func (x *explainer) addNotes(source *plan.Object) {
 	if allowed > 0 && wanted == 0 {
 		x.Notes = append(x.Notes, "The allowed namespaces and the automatic ones do not overlap. A namespace must pass both.")
 	}
+	if certificates, _ := x.Certificates(source.Key); len(certificates) > 0 && certificates[0].Template.Source == nil {
+		x.Notes = append(x.Notes, fmt.Sprintf(
+			"The Certificate %s fills this Secret. Put the annotations in its secretTemplate, or they and the mirrors go when the Secret is made again.", certificates[0].Key.Name))
+	}
 	if expiry := source.Expiry(); !expiry.IsZero() {
 		x.Notes = append(x.Notes, "Its certificate expires on "+date(expiry)+".")
 	}
@@ -214,6 +219,8 @@ func (e *Explanation) Print(p *Page) {
 	switch e.Role {
 	case RoleSource:
 		p.line(bold, e.String(), " is a source.")
+	case RoleAwaited:
+		p.line(bold, e.String(), " is not yet issued.")
 	case RoleForeign:
 		p.line(bold, e.String(), " is neither a source nor a mirror, so it is left alone.")
 	default:

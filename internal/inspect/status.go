@@ -51,6 +51,7 @@ const (
 	Outdated    State = "outdated"
 	Missing     State = "missing"
 	Blocked     State = "blocked"
+	Held        State = "held"
 	Unwanted    State = "unwanted"
 	NotMirrored State = "not mirrored"
 )
@@ -60,8 +61,10 @@ func stateOf(d plan.Decision, v plan.Verdict) State {
 	switch {
 	case v.State == plan.Synced:
 		return InSync
-	case v != d.Verdict:
+	case v != d.Verdict, v.Reason == rules.Claimed:
 		return Blocked
+	case d.Held != "":
+		return Held
 	case d.Action == plan.Delete:
 		return Unwanted
 	case d.Differs():
@@ -79,6 +82,13 @@ func stateOf(d plan.Decision, v plan.Verdict) State {
 type Problem struct {
 	Ref
 	rules.Problem
+}
+
+func problems(w plan.World, key rules.Key, verdicts []plan.Verdict) (found []Problem) {
+	for _, warning := range plan.Warnings(w, key, verdicts) {
+		found = append(found, Problem{refTo(warning.Kind, warning.Key), warning.Problem})
+	}
+	return found
 }
 
 // TakeStatus lists the view, and judges every mirror.
@@ -122,10 +132,8 @@ func (t tally) take(decisions []plan.Decision, filter Filter) {
 		t.Sources = append(t.Sources, t.sources[key])
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(t.subjects), rules.CompareKeys) {
-		t.InSync = t.InSync && len(plan.Problems(t.store, key, nil)) == 0
-		for _, problem := range plan.Problems(t.store, key, t.subjects[key]) {
-			t.Problems = append(t.Problems, Problem{refTo(t.store.Kind(), key), problem})
-		}
+		t.InSync = t.InSync && len(problems(t.store, key, nil)) == 0
+		t.Problems = append(t.Problems, problems(t.store, key, t.subjects[key])...)
 	}
 }
 

@@ -96,7 +96,7 @@ func (s *Source) row() row {
 
 // details has a line for each state that some of the source's mirrors are in.
 func (s *Source) details(unabridged bool) (lines []string) {
-	for _, state := range []State{Differs, Missing, Blocked, Outdated, Unwanted} {
+	for _, state := range []State{Differs, Missing, Blocked, Held, Outdated, Unwanted} {
 		var names []string
 		var expiry time.Time
 		for _, mirror := range s.OutOfSync {

@@ -90,7 +90,7 @@ func (c *Controller) Converge(ctx context.Context, finish <-chan struct{}, patie
 				return
 			case <-time.After(20 * time.Millisecond):
 			}
-			blind := c.config.Monitor.Blind()
+			blind := append(c.config.Monitor.Blind(), c.config.Monitor.Awaited()...)
 			if blind == nil {
 				seen = time.Now()
 			} else if time.Since(seen) > patience {

@@ -26,6 +26,9 @@ func (r *reconciler) checkMirror(ctx context.Context, key rules.Key) error {
 	default:
 		d.State, d.Problem = plan.Failed, rules.Problem{Reason: rules.WriteFailed, Message: err.Error()}
 	}
+	if !d.RetryAt.IsZero() && !r.once {
+		r.queue.addAfter(item{checkMirror, key}, time.Until(d.RetryAt))
+	}
 	if d.Present == nil && d.State == "" {
 		r.history.forget(key)
 	}

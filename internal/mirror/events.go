@@ -16,6 +16,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/store"
@@ -35,12 +36,17 @@ func newEventSink(cluster *kube.Cluster, log *slog.Logger) (*eventSink, error) {
 	return &eventSink{client: client, conn: conn, log: log}, err
 }
 
-func reference(kind plan.Kind, o *plan.Object) corev1.ObjectReference {
-	return corev1.ObjectReference{APIVersion: "v1", Kind: string(kind), Namespace: o.Key.Namespace, Name: o.Key.Name, UID: o.UID}
+func reference(w plan.Warning) corev1.ObjectReference {
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: string(w.Kind), Namespace: w.Key.Namespace, Name: w.Key.Name, UID: w.UID}
+	if w.Kind == certmanager.Kind {
+		about.APIVersion = certmanager.APIVersion
+	}
+	return about
 }
 
 // warn reports false if the Event is worth another try.
-func (s *eventSink) warn(ctx context.Context, about corev1.ObjectReference, problem rules.Problem) bool {
+func (s *eventSink) warn(ctx context.Context, w plan.Warning) bool {
+	about, problem := reference(w), w.Problem
 	events, now := s.client.Events(about.Namespace), metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: eventName(about, problem)}, InvolvedObject: about,

@@ -22,6 +22,8 @@ var (
 	sourcesDesc = prometheus.NewDesc("reflector_sources", "Objects that permit mirrors.", []string{"kind"}, nil)
 	mirrorsDesc = prometheus.NewDesc("reflector_mirrors",
 		"Mirrors that exist or are wanted. Only the replica that writes reports them.", []string{"kind", "state"}, nil)
+	expiryDesc = prometheus.NewDesc("reflector_certificate_expiration_timestamp_seconds",
+		"The earliest expiry among a TLS source and its mirrors. Only the replica that writes reports it.", []string{"namespace", "name"}, nil)
 )
 
 type metrics struct {
@@ -64,6 +66,7 @@ func newMetrics(registry prometheus.Registerer, view *store.View) *metrics {
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
 	descs <- sourcesDesc
 	descs <- mirrorsDesc
+	descs <- expiryDesc
 }
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
@@ -77,6 +80,11 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for _, r := range *active {
 		for _, state := range plan.States {
 			out <- prometheus.MustNewConstMetric(mirrorsDesc, prometheus.GaugeValue, float64(r.ledger.count(state)), r.store.Kind().Singular(), string(state))
+		}
+		for _, key := range r.store.Subjects() {
+			if expiry := r.store.Expiry(key); !expiry.IsZero() {
+				out <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(expiry.Unix()), key.Namespace, key.Name)
+			}
 		}
 	}
 }

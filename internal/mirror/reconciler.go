@@ -41,7 +41,7 @@ func newReconciler(c *Controller, s *store.Store, once bool) *reconciler {
 
 // run takes items until taking ends, and works on them under ctx.
 func (r *reconciler) run(ctx, taking context.Context) {
-	reporter := newReporter(r.store, r.ledger, r.events, r.log)
+	reporter := newReporter(r.store, r.ledger, r.events, r.config.Log)
 	var group sync.WaitGroup
 	for range r.workersPerKind() {
 		group.Go(func() { r.work(ctx, taking) })

@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -23,16 +21,11 @@ type reporter struct {
 	events *eventSink
 	log    *slog.Logger
 	// told holds the logged problems of each object, and whether each has its Event.
-	told map[rules.Key]map[warning]bool
-}
-
-type warning struct {
-	uid types.UID
-	rules.Problem
+	told map[rules.Key]map[plan.Warning]bool
 }
 
 func newReporter(s *store.Store, l *ledger, events *eventSink, log *slog.Logger) *reporter {
-	return &reporter{store: s, ledger: l, events: events, log: log, told: map[rules.Key]map[warning]bool{}}
+	return &reporter{store: s, ledger: l, events: events, log: log, told: map[rules.Key]map[plan.Warning]bool{}}
 }
 
 func (r *reporter) run(ctx context.Context) {
@@ -56,21 +49,15 @@ func (r *reporter) flush(ctx context.Context, quiet time.Duration) (ok bool) {
 }
 
 func (r *reporter) report(ctx context.Context, key rules.Key, send bool) (ok bool) {
-	object, _ := r.store.Object(key)
-	before := r.told[key]
+	before, told := r.told[key], map[plan.Warning]bool{}
 	delete(r.told, key)
-	if object == nil || object == plan.Foreign {
-		return send
-	}
-	told := map[warning]bool{}
-	for _, problem := range plan.Problems(r.store, key, r.ledger.concerning(key)) {
-		w := warning{object.UID, problem}
+	for _, w := range plan.Warnings(r.store, key, r.ledger.concerning(key)) {
 		sent, logged := before[w]
 		if !logged {
-			r.log.Warn(problem.Message, "reason", string(problem.Reason), "object", key.String())
+			r.log.Warn(w.Message, "reason", string(w.Reason), "kind", w.Kind.Singular(), "object", w.Key.String())
 		}
 		if !sent && send {
-			send = r.events.warn(ctx, reference(r.store.Kind(), object), problem)
+			send = r.events.warn(ctx, w)
 			sent = send
 		}
 		told[w] = sent

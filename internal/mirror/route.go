@@ -37,6 +37,12 @@ func (r *reconciler) NamespaceChanged(name string) {
 	r.queue.add(item{checkNamespace, rules.Key{Namespace: name}}, urgent)
 }
 
+// CertificateChanged implements store.Listener.
+func (r *reconciler) CertificateChanged(secret rules.Key) {
+	r.queue.add(item{checkMirror, secret}, routine)
+	r.queue.add(item{checkSource, secret}, routine)
+}
+
 // CheckAll implements store.Listener.
 func (r *reconciler) CheckAll() { r.queue.add(item{task: checkAll}, urgent) }
 

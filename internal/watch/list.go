@@ -66,11 +66,16 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	defer w.endList()
 
 	l := listing[T]{items: make(map[Key]item[T], w.Len())}
+	var absence error
 	for options := (metav1.ListOptions{Limit: pageSize, FieldSelector: w.source.FieldSelector}); ; {
 		beforePage()
 		page, err := kube.Call(ctx, w.source.Conn, "list", w.source.Resource, func(ctx context.Context) (List, error) {
 			return w.source.List(ctx, options)
 		})
+		if w.absent(err) {
+			absence, l = err, listing[T]{}
+			break
+		}
 		if err != nil {
 			return err
 		}
@@ -94,6 +99,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	if first || audit {
 		w.source.OnList(first)
 	}
+	w.part.Doze(absence)
 	return nil
 }
 

@@ -18,7 +18,7 @@ func (w *Watcher[T]) resyncLoop(ctx context.Context) {
 
 	for failures, pause := 0, w.settings.ResyncPeriod; kube.Sleep(ctx, pause); {
 		pause = w.settings.ResyncPeriod
-		if !w.Synced() {
+		if !w.Synced() || w.Absence() != nil {
 			continue
 		}
 		err := w.relist(ctx, true, func() { pulse.Expect(3 * w.source.Conn.Timeout()) })

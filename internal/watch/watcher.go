@@ -34,6 +34,9 @@ type Source[T any] struct {
 	// Namespace is empty for the whole cluster.
 	Namespace     string
 	FieldSelector string
+	// Optional makes a resource that is not installed, or may not be listed, count
+	// as empty until that changes. Its watcher has no say in the probes.
+	Optional bool
 	// Conn must serve this watcher alone, as it is cut at every missed deadline.
 	Conn  *kube.Conn
 	List  func(context.Context, metav1.ListOptions) (List, error)
@@ -75,15 +78,19 @@ func New[T any](source Source[T], settings Settings) *Watcher[T] {
 	if source.Namespace != "" {
 		name += " in " + source.Namespace
 	}
+	role := health.Watcher
+	if source.Optional {
+		role = health.OptionalWatcher
+	}
 	settings.Metrics.add(source.Resource)
 	return &Watcher[T]{
 		Cache: newCache(source.OnChange), source: source, settings: settings, name: name,
-		part: settings.Monitor.Part(health.Watcher, source.Resource, name), listing: make(chan struct{}, 1),
+		part: settings.Monitor.Part(role, source.Resource, name), listing: make(chan struct{}, 1),
 	}
 }
 
-// Fresh reports whether the watcher has synced, and has had contact lately.
-func (w *Watcher[T]) Fresh() bool { return w.part.Fresh() }
+// Fresh reports whether the watcher has synced and has had contact lately, or has nothing to watch.
+func (w *Watcher[T]) Fresh() bool { return w.part.Fresh() || w.Absence() != nil }
 
 // Run keeps the cache fresh until the context ends.
 func (w *Watcher[T]) Run(ctx context.Context) {
@@ -103,11 +110,17 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 			pulse.Rest()
 			err = w.relist(ctx, false, func() { pulse.Expect(3 * w.source.Conn.Timeout()) })
 		}
+		if absence := w.Absence(); err == nil && absence != nil {
+			pulse.Rest()
+			kube.Sleep(ctx, w.pollInterval(absence))
+			failures, mustList = 0, true
+			continue
+		}
 		if err == nil {
 			pulse.Expect(w.settings.WatchTimeout + 3*w.source.Conn.Timeout())
 			var progressed bool
 			progressed, err = w.watch(ctx, mustList, failures > 0)
-			mustList = kube.ClassOf(err) == kube.Expired
+			mustList = kube.ClassOf(err) == kube.Expired || w.absent(err)
 			if progressed {
 				failures = 0
 			}
@@ -116,8 +129,9 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 			continue
 		}
 		w.settings.Metrics.restarts.WithLabelValues(w.source.Resource, string(kube.ClassOf(err))).Inc()
-		// Servers end watches and forget old versions in the normal course of things.
-		if routine := errors.Is(err, kube.ErrEndedEarly) || kube.ClassOf(err) == kube.Expired; !routine || failures > 0 {
+		// Servers end watches, forget old versions and drop CRDs in the normal course of things.
+		class := kube.ClassOf(err)
+		if routine := errors.Is(err, kube.ErrEndedEarly) || class == kube.Expired || class == kube.NotFound; !routine || failures > 0 {
 			w.part.Fail(err)
 		}
 		pulse.Rest()

@@ -41,24 +41,24 @@ func TestListSpellings(t *testing.T) {
 }
 
 var mistakes = []struct {
-		edit Edit
-		want []string
-	}{
-		{PushedTo("*"), []string{"InvalidAnnotation", `"*"`, `write ".*"`}},
-		{PushedTo("team-*"), []string{"SuspiciousPattern", `write "team-.*"`}},
-		{PushedTo("”app,ops”"), []string{"”app", "quotation marks"}},
-		{PushedTo(`"app"`), []string{`"app"`, "quotation marks"}},
-		{PushedTo("[app, ops]"), []string{"[app, ops]", "brackets"}},
-		{PushedTo("Prod"), []string{`"Prod"`, "lower case"}},
-		{PushedTo("${NS}"), []string{"${NS}", "template variable"}},
-		{PushedWhere("env in ()"), []string{"env in ()", "not a label selector"}},
-		{Annotate("reflection-allowed", "yes"), []string{`"yes"`, `"true" or "false"`}},
-		{Annotate("reflection-auto-enabled", "true"), []string{`add reflection-allowed: "true"`}},
-		{Reflects("a/b/c"), []string{`"a/b/c"`, "namespace/name"}},
-		{Annotate("reflection-enabled", "true"), []string{"UnknownAnnotation", Prefix + "reflection-auto-enabled"}},
-		{Annotate("reflection-auto-overwrite-existing", "true"), []string{"UnknownAnnotation", Prefix + "reflection-auto-"}},
-		{Annotate("secret-reflection-allowed", "true"), []string{"UnknownAnnotation", Prefix + "reflection-allowed"}},
-	}
+	edit Edit
+	want []string
+}{
+	{PushedTo("*"), []string{"InvalidAnnotation", `"*"`, `write ".*"`}},
+	{PushedTo("team-*"), []string{"SuspiciousPattern", `write "team-.*"`}},
+	{PushedTo("”app,ops”"), []string{"”app", "quotation marks"}},
+	{PushedTo(`"app"`), []string{`"app"`, "quotation marks"}},
+	{PushedTo("[app, ops]"), []string{"[app, ops]", "brackets"}},
+	{PushedTo("Prod"), []string{`"Prod"`, "lower case"}},
+	{PushedTo("${NS}"), []string{"${NS}", "template variable"}},
+	{PushedWhere("env in ()"), []string{"env in ()", "not a label selector"}},
+	{Annotate("reflection-allowed", "yes"), []string{`"yes"`, `"true" or "false"`}},
+	{Annotate("reflection-auto-enabled", "true"), []string{`add reflection-allowed: "true"`}},
+	{Reflects("a/b/c"), []string{`"a/b/c"`, "namespace/name"}},
+	{Annotate("reflection-enabled", "true"), []string{"UnknownAnnotation", Prefix + "reflection-auto-enabled"}},
+	{Annotate("reflection-auto-overwrite-existing", "true"), []string{"UnknownAnnotation", Prefix + "reflection-auto-"}},
+	{Annotate("secret-reflection-allowed", "true"), []string{"UnknownAnnotation", Prefix + "reflection-allowed"}},
+}
 
 func TestMistakesGetAWarningThatNamesTheFix(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {

@@ -80,7 +80,7 @@ func TestNewNamespaceThatNoSourceWantsCausesNoRequest(t *testing.T) {
 	c.AwaitMetric(20, "reflector_mirrors", "state=synced")
 	c.AwaitIdle()
 	others := func(q faultproxy.Request) bool {
-		return q.Verb != "watch" && q.Name != "last" && q.Namespace != "wanted"
+		return q.Verb != "watch" && q.Resource != "certificates" && q.Name != "last" && q.Namespace != "wanted"
 	}
 	before := c.Proxy.Count(others)
 

@@ -25,6 +25,7 @@ func LeastRole() Role {
 		may("", "configmaps", "get", "list", "watch", "create", "update", "delete"),
 		may("", "namespaces", "list", "watch"),
 		may("", "events", "create", "patch"),
+		may("cert-manager.io", "certificates", "list", "watch"),
 		may("coordination.k8s.io", "leases", "get", "create", "update"),
 	}
 }
@@ -36,7 +37,7 @@ func UpstreamRole() Role {
 
 // ReadOnlyRole is all that status, plan and explain need.
 func ReadOnlyRole() Role {
-	return Role{may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list")}
+	return Role{may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list"), may("cert-manager.io", "certificates", "list")}
 }
 
 // Without takes verbs away from a resource, or all of them if none is named.

@@ -41,3 +41,11 @@ groups:
         annotations:
           summary: The watch of {{ $labels.resource }} missed changes, which a resync repaired.
           runbook_url: docs/operations.md#resync-had-to-repair
+      - alert: ReflectorCertificateExpiring
+        expr: |
+          min by (job, namespace, name) (min_over_time(reflector_certificate_expiration_timestamp_seconds{job="reflector"}[2m])) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate in {{ $labels.namespace }}/{{ $labels.name }}, or in one of its mirrors, expires within a week.
+          runbook_url: docs/operations.md#certificate-expiring

@@ -35,6 +35,9 @@ subjects:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [list, watch]
+- apiGroups: [cert-manager.io]
+  resources: [certificates]
+  verbs: [list, watch]
 {{- end -}}
 
 {{/* A create cannot be limited by name. */}}

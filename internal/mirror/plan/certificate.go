@@ -1,60 +1,34 @@
 package plan
 
 import (
-	"crypto/x509"
-	"encoding/pem"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reflector/reflector/internal/mirror/certmanager"
+	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// Certificate describes the first certificate under one key of a Secret.
-type Certificate struct {
-	Key      string
-	NotAfter time.Time
-}
-
-// certificatesIn looks under every key, as a key mapping can rename tls.crt.
-// Data that is not a certificate is no error.
-func certificatesIn(data map[string][]byte) (found []Certificate) {
-	for key, value := range data {
-		block, rest := pem.Decode(value)
-		for block != nil && block.Type != "CERTIFICATE" {
-			block, rest = pem.Decode(rest)
-		}
-		if block == nil {
-			continue
-		}
-		if parsed, err := x509.ParseCertificate(block.Bytes); err == nil {
-			found = append(found, Certificate{Key: key, NotAfter: parsed.NotAfter})
-		}
+func (o *Object) leaf(key string) certmanager.Leaf {
+	if o == nil || o.Body == nil {
+		return certmanager.Leaf{}
 	}
-	return found
-}
-
-func (b *Body) certificate(key string) (Certificate, bool) {
-	if b != nil {
-		if i := slices.IndexFunc(b.Certificates, func(c Certificate) bool { return c.Key == key }); i >= 0 {
-			return b.Certificates[i], true
-		}
-	}
-	return Certificate{}, false
+	return o.Body.Leaves.Under(key)
 }
 
 // Expiry is when the object's TLS certificate ends. It is zero if the object
-// has none, or has not been read.
-func (o *Object) Expiry() time.Time {
-	c, _ := o.Body.certificate(corev1.TLSCertKey)
-	return c.NotAfter
-}
+// is nil, has none, or has not been read.
+func (o *Object) Expiry() time.Time { return o.leaf(corev1.TLSCertKey).NotAfter }
+
+// mirrorLeaf is the mirror's copy of the source's certificate.
+func (d Decision) mirrorLeaf() certmanager.Leaf { return d.Present.leaf(corev1.TLSCertKey) }
 
 // Expiry is that of the mirror, or zero.
 func (d Decision) Expiry() time.Time {
-	if d.Present == nil {
+	if d.Reason == rules.Claimed {
 		return time.Time{}
 	}
-	return d.Present.Expiry()
+	return d.mirrorLeaf().NotAfter
 }
 
 // Earliest returns the earlier of two expiries, of which a zero one is none.
@@ -63,4 +37,69 @@ func Earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// claimed tests whether the name belongs to a Certificate in its own namespace.
+// Without the Certificates it doubts only an object that looks like one's, so
+// that trouble with them stops no ordinary mirror.
+func claimed(w World, key rules.Key, present *Object) rules.Answer {
+	switch certificates, known := w.Certificates(key); {
+	case len(certificates) > 0, present != nil && present.Issued:
+		return rules.Yes
+	case !known && present != nil && certmanager.Labelled(present.Annotations):
+		return rules.Unknown
+	default:
+		return rules.No
+	}
+}
+
+// yield takes back a decision about a name that is, or may be, cert-manager's.
+func yield(w World, d Decision) Decision {
+	claim := claimed(w, d.Mirror, d.Present)
+	if claim == rules.No || d.State == "" {
+		return d
+	}
+	unwanted := d.Action == Delete || d.Held != ""
+	d.Action, d.Held, d.Desired = None, "", nil
+	switch {
+	case claim == rules.Unknown:
+		d.State = Pending
+	case unwanted:
+		d.State = ""
+	default:
+		d = d.block(rules.Claimed, "a cert-manager Certificate has claimed the name "+d.Mirror.Name+
+			", so it is left alone; give that Certificate another secretName and delete the Secret, or stop mirroring there")
+	}
+	return d
+}
+
+// awaited is what the Certificates that name a missing source say of its mirror.
+func awaited(w World, d Decision, ns *rules.Namespace) rules.Ruling {
+	certificates, known := w.Certificates(d.Source)
+	if !known {
+		return rules.Ruling{Answer: rules.Unknown}
+	}
+	var best rules.Ruling
+	for _, c := range certificates {
+		ruling := Wants(&Object{Key: d.Source, Rules: c.Template}, d.Mirror, ns)
+		if ruling.Answer > best.Answer || ruling.Answer == best.Answer && ruling.ByNamespace {
+			best = ruling
+		}
+	}
+	return best
+}
+
+// spare keeps a temporary certificate from a mirror whose real one is still good.
+func spare(w World, d Decision) (_ Decision, spared bool) {
+	if !d.From.leaf(corev1.TLSCertKey).Temporary {
+		return d, false
+	}
+	if leaf := d.mirrorLeaf(); !leaf.Temporary && w.Now().Before(leaf.NotAfter) {
+		d.RetryAt = leaf.NotAfter
+		return d.block(rules.Temporary, "the source holds cert-manager's temporary certificate, so the mirror keeps its real one; "+
+			"if this lasts, see why the Certificate is not issued"), true
+	}
+	d.Problem = rules.Problem{Reason: rules.Temporary, Message: "the mirror gets cert-manager's temporary certificate, as it has no valid one; " +
+		"if this lasts, see why the Certificate is not issued"}
+	return d, false
 }

@@ -7,7 +7,9 @@ package plan
 
 import (
 	"slices"
+	"time"
 
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
@@ -22,6 +24,10 @@ type World interface {
 	Namespace(name string) *rules.Namespace
 	// Pushers lists the sources whose automatic mirrors have the name, ordered by key.
 	Pushers(name string) []*Object
+	// Certificates lists those that name the Secret. Nothing is known while
+	// their cache is expected, and incomplete.
+	Certificates(secret rules.Key) (certificates []*certmanager.Certificate, known bool)
+	Now() time.Time
 }
 
 // Action is the next step for a mirror.
@@ -56,7 +62,20 @@ type Decision struct {
 	Desired *Object
 	// Rivals are the verdicts of other sources that want the name.
 	Rivals []Verdict
+	// Held says why a mirror outlives its source.
+	Held Hold
+	// RetryAt, unless it is zero, is when time alone may change the decision.
+	RetryAt time.Time
 }
+
+// Hold is a reason to keep a mirror whose source is missing.
+type Hold string
+
+// The holds.
+const (
+	ForCertificate Hold = "a Certificate is about to make its source again"
+	ForUnknown     Hold = "a Certificate may be about to make its source again"
+)
 
 // Verdicts lists every verdict that the decision holds.
 func (d Decision) Verdicts() []Verdict {
@@ -108,6 +127,7 @@ func Decide(w World, key rules.Key) Decision {
 	case present != nil && present.Rules.Mirror != nil:
 		d = maintain(w, d, ns)
 	}
+	d = yield(w, d)
 
 	for _, rival := range wanting {
 		judged := slices.ContainsFunc(d.Rivals, func(v Verdict) bool { return v.Source == rival.source.Key })

@@ -20,6 +20,10 @@ func fill(w World, d Decision) Decision {
 		return d.do(ReadMirror)
 	}
 
+	d, spared := spare(w, d)
+	if spared {
+		return d
+	}
 	want := *d.From.Body
 	want.Immutable = false
 	if !d.Automatic {

@@ -39,13 +39,21 @@ func maintain(w World, d Decision, ns *rules.Namespace) Decision {
 }
 
 func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
-	if d.From != nil {
-		if d.From.Ignored() {
-			return d
-		}
+	switch {
+	case d.From == nil:
+		d.Ruling = awaited(w, d, ns)
+	case d.From.Ignored():
+		return d
+	default:
 		d.Ruling = Wants(d.From, d.Mirror, ns)
 	}
 	switch {
+	case d.From == nil && d.Ruling.Answer == rules.Yes:
+		d.State, d.Held = Pending, ForCertificate
+		return d
+	case d.From == nil && d.Ruling.Answer == rules.Unknown:
+		d.State, d.Held = Pending, ForUnknown
+		return d
 	case d.Ruling.Answer == rules.Yes:
 		return fill(w, d)
 	case d.Ruling.Answer == rules.Unknown:

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
@@ -41,6 +42,8 @@ type Object struct {
 	Version string
 	Metadata
 	Deleting bool
+	// Issued is set for a mirror that cert-manager has written.
+	Issued bool
 	// Trimmed is set when Annotations lacks kubectl's last-applied-configuration,
 	// which holds the data. A write must fetch it first.
 	Trimmed bool
@@ -74,7 +77,7 @@ type Body struct {
 	Immutable bool
 	Digest    Digest
 	Size      int
-	Certificates []Certificate
+	Leaves    certmanager.Leaves
 	// Content is kept only for a source, and for an object about to be written.
 	Content *Content
 	// SeenAt is when this version of a source, or this content of a mirror, was
@@ -87,7 +90,7 @@ type Body struct {
 func NewBody(secretType corev1.SecretType, content *Content) *Body {
 	sum := sha256.New()
 	size := digest(sum, content.Text) + digest(sum, content.Bytes)
-	return &Body{Type: secretType, Digest: Digest(sum.Sum(nil)), Size: size, Certificates: certificatesIn(content.Bytes), Content: content}
+	return &Body{Type: secretType, Digest: Digest(sum.Sum(nil)), Size: size, Leaves: certmanager.LeavesOf(content.Bytes), Content: content}
 }
 
 // Content is a Secret's data, in Bytes, or a ConfigMap's data and binaryData.

@@ -16,7 +16,9 @@ func liveCredential(t corev1.SecretType) bool {
 }
 
 // Ignored reports whether the object is one of Helm's, which are never mirrored.
-func (o *Object) Ignored() bool { return o.Body != nil && strings.HasPrefix(string(o.Body.Type), "helm.sh") }
+func (o *Object) Ignored() bool {
+	return o.Body != nil && strings.HasPrefix(string(o.Body.Type), "helm.sh")
+}
 
 var requiredKeys = map[corev1.SecretType][]string{
 	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},

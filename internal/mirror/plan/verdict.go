@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
@@ -46,18 +49,34 @@ func (v Verdict) Subject() rules.Key {
 	return v.Mirror
 }
 
-// Problems lists what the owner of the object called key should fix, given the
-// verdicts whose Subject it is.
-func Problems(w World, key rules.Key, verdicts []Verdict) []rules.Problem {
+// Warning is a problem, and the object whose owner should hear of it.
+type Warning struct {
+	Kind Kind
+	Key  rules.Key
+	UID  types.UID
+	rules.Problem
+}
+
+// Warnings lists what is wrong with the object called key, and with the
+// Certificates that name it, given the verdicts whose Subject it is.
+func Warnings(w World, key rules.Key, verdicts []Verdict) (warnings []Warning) {
+	reads := w.Scope().Reads(key.Namespace)
+	certificates, _ := w.Certificates(key)
+	for _, c := range certificates {
+		if reads && c.Problem.Reason != "" {
+			warnings = append(warnings, Warning{certmanager.Kind, c.Key, c.UID, c.Problem})
+		}
+	}
 	object, _ := w.Object(key)
 	if object == nil || object.Ignored() {
-		return nil
+		return warnings
 	}
-	mirror := object.Rules.Mirror
-	if !w.Scope().Reads(key.Namespace) && (mirror == nil || !w.Scope().Writes(key.Namespace, mirror.Automatic)) {
-		return nil
+	if mirror := object.Rules.Mirror; reads || mirror != nil && w.Scope().Writes(key.Namespace, mirror.Automatic) {
+		for _, problem := range slices.Concat(object.Rules.Problems(), summarise(verdicts)) {
+			warnings = append(warnings, Warning{w.Kind(), key, object.UID, problem})
+		}
 	}
-	return slices.Concat(object.Rules.Problems(), summarise(verdicts))
+	return warnings
 }
 
 // summarise merges the equal problems of one subject's verdicts, in a stable order.

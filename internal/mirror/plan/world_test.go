@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
@@ -18,6 +19,10 @@ type world struct {
 	namespaces map[string]*rules.Namespace
 	scope      rules.Scope
 	incomplete bool
+
+	certificates []*certmanager.Certificate
+	// unlisted is set while the Certificates are not known.
+	unlisted bool
 }
 
 func newWorld(objects ...*Object) *world {
@@ -50,6 +55,14 @@ func (w *world) Pushers(name string) (sources []*Object) {
 	}
 	return sources
 }
+
+func (w *world) Certificates(secret rules.Key) ([]*certmanager.Certificate, bool) {
+	return slices.DeleteFunc(slices.Clone(w.certificates), func(c *certmanager.Certificate) bool { return c.Secret != secret }), !w.unlisted
+}
+
+var now = time.Unix(1e9, 0)
+
+func (w *world) Now() time.Time { return now }
 
 // apply does what the API server would.
 func (w *world) apply(d Decision) {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -54,12 +55,21 @@ func meantForUs(key string) bool {
 	return strings.Contains(domain, "emberstack.") || strings.HasPrefix(domain, "reflector.v1.k8s.")
 }
 
+// Ours yields the annotations that are meant for Reflector.
+func Ours(annotations map[string]string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for key, value := range annotations {
+			if meantForUs(key) && !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
 // Relevant reports whether any of the annotations is meant for Reflector.
 func Relevant(annotations map[string]string) bool {
-	for key := range annotations {
-		if meantForUs(key) {
-			return true
-		}
+	for range Ours(annotations) {
+		return true
 	}
 	return false
 }

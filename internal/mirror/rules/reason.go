@@ -21,6 +21,13 @@ const (
 	TypeMismatch      Reason = "TypeMismatch"
 )
 
+// Reasons that come of cert-manager.
+const (
+	Misplaced Reason = "MisplacedAnnotation"
+	Claimed   Reason = "ClaimedByCertificate"
+	Temporary Reason = "TemporaryCertificate"
+)
+
 // Reasons found by writing.
 const (
 	WriteFailed Reason = "WriteFailed"

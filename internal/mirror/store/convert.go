@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
@@ -40,6 +41,7 @@ func shrink(meta *metav1.ObjectMeta, previous *plan.Object) *plan.Object {
 	}
 	if o.Rules.Mirror != nil {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
+		o.Issued = certmanager.Wrote(meta)
 		if previous != nil && !previous.Rules.Shares() && !o.Rules.Shares() {
 			o.Former = cmp.Or(previous.Body, previous.Former)
 		}

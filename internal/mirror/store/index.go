@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -43,6 +44,7 @@ type index struct {
 	byNamespace, byName Groups[string]
 	// byOwnRules holds, under true, the objects with a source's annotations or a problem.
 	byOwnRules Groups[bool]
+	missing    map[rules.Key]time.Time
 }
 
 func (x *index) reindex(key rules.Key, old, updated *plan.Object) {
@@ -50,6 +52,10 @@ func (x *index) reindex(key rules.Key, old, updated *plan.Object) {
 	defer x.mu.Unlock()
 	x.put(key, old, false)
 	x.put(key, updated, true)
+	delete(x.missing, key)
+	if old != nil && old.Rules.Mirror != nil && x.bySource.sets[old.Rules.Mirror.Source] == nil {
+		delete(x.missing, old.Rules.Mirror.Source)
+	}
 }
 
 func (x *index) put(key rules.Key, o *plan.Object, member bool) {
@@ -111,10 +117,21 @@ func (x *index) pushersOf(name string) []rules.Key {
 	return x.byName.Keys(name)
 }
 
-// Subjects lists every object with rules or problems of its own, and every
-// source that a mirror names, whether or not it exists.
-func (x *index) Subjects() []rules.Key {
+func (x *index) subjects() sets.Set[rules.Key] {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return sets.KeySet(x.bySource.sets).Union(x.byOwnRules.sets[true]).UnsortedList()
+	return sets.KeySet(x.bySource.sets).Union(x.byOwnRules.sets[true])
+}
+
+// MissingSince is when a source that mirrors reflect was first found missing.
+func (x *index) MissingSince(source rules.Key) time.Time {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.missing == nil {
+		x.missing = map[rules.Key]time.Time{}
+	}
+	if x.missing[source].IsZero() {
+		x.missing[source] = time.Now()
+	}
+	return x.missing[source]
 }

@@ -22,9 +22,9 @@ type Proof struct {
 	store *Store
 	began time.Time
 
-	source                    *plan.Object
-	sourceRead, namespaceRead bool
-	namespacesListed          time.Time
+	source                                        *plan.Object
+	sourceRead, namespaceRead, certificatesListed bool
+	namespacesListed                              time.Time
 }
 
 // Proof starts to gather reads, all of which begin later than this call.
@@ -51,6 +51,10 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 	case d.Action == plan.Delete && d.Ruling.ByNamespace && !p.namespaceRead:
 		p.namespaceRead = true
 		err = s.readNamespace(ctx, d.Mirror.Namespace)
+	case d.Action == plan.Delete && d.From == nil && !p.certificatesListed:
+		// A Certificate may have named the source just before that was deleted.
+		p.certificatesListed = true
+		err = s.listCertificates(ctx, s.MissingSince(d.Source))
 	default:
 		return true, nil
 	}

@@ -23,7 +23,7 @@ func (s *Store) Judge(ctx context.Context, w plan.World, key rules.Key) (d plan.
 		case d.Action == plan.ReadSource:
 			_, err = s.readSince(ctx, d.Source, time.Time{})
 		case d.Action == plan.ReadMirror, frozenUnread(d):
-			_, err = s.Read(ctx, key, d.From.Body.Size)
+			_, err = s.Read(ctx, key, sizeOf(d.From))
 		default:
 			return d, nil
 		}
@@ -37,7 +37,16 @@ func (s *Store) Judge(ctx context.Context, w plan.World, key rules.Key) (d plan.
 // frozenUnread picks a mirror that no write needs read, but whose content may
 // be falling behind its source's.
 func frozenUnread(d plan.Decision) bool {
-	return d.State == plan.Blocked && d.Present != nil && d.Present.Body == nil && d.From != nil && d.From.Body != nil && d.From.Rules.Shares()
+	return d.Present != nil && d.Present.Body == nil &&
+		(d.Held != "" || d.State == plan.Blocked && d.From != nil && d.From.Body != nil && d.From.Rules.Shares())
+}
+
+// sizeOf guesses high for a source that is missing.
+func sizeOf(source *plan.Object) int {
+	if source == nil {
+		return bytesInFlight / 8
+	}
+	return source.Body.Size
 }
 
 // Read fetches an object of about the given size, and returns nil if there is none.
@@ -74,4 +83,3 @@ func (s *Store) readSince(ctx context.Context, key rules.Key, since time.Time) (
 		}
 	}
 }
-

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
@@ -20,9 +21,10 @@ type Store struct {
 	audience
 	index
 
-	view    *View
-	kind    plan.Kind
-	objects *watch.Watcher[plan.Object]
+	view         *View
+	kind         plan.Kind
+	objects      *watch.Watcher[plan.Object]
+	certificates certificates
 
 	conn     *kube.Conn
 	client   rest.Interface
@@ -45,6 +47,9 @@ func (v *View) openStore(kind plan.Kind) (*Store, error) {
 		previous, _ := s.Object(keyOf(meta))
 		return shrink(meta, previous)
 	})
+	if err == nil && kind == plan.Secret {
+		err = s.watchCertificates()
+	}
 	return s, err
 }
 
@@ -74,6 +79,9 @@ func (s *Store) Scope() rules.Scope { return s.view.config.Scope }
 
 // Object implements plan.World.
 func (s *Store) Object(key rules.Key) (*plan.Object, bool) { return s.cache(key.Namespace).Get(key) }
+
+// Now implements plan.World.
+func (s *Store) Now() time.Time { return time.Now() }
 
 // Pushers implements plan.World.
 func (s *Store) Pushers(name string) []*plan.Object {
@@ -117,4 +125,20 @@ func (s *Store) Sources() []*plan.Object {
 		}
 	}
 	return sources
+}
+
+// Expiry is the earliest among the source called key and its mirrors. It is
+// zero unless that is a TLS source, or a missing one whose mirrors are held.
+func (s *Store) Expiry(key rules.Key) time.Time {
+	source, _ := s.Object(key)
+	expiry := source.Expiry()
+	if !s.Scope().Reads(key.Namespace) || source != nil && (expiry.IsZero() || !source.Rules.Shares()) {
+		return time.Time{}
+	}
+	for _, mirror := range s.MirrorsOf(key) {
+		if d := plan.Decide(s, mirror); d.State != "" && (source != nil || d.Held != "") {
+			expiry = plan.Earliest(expiry, d.Expiry())
+		}
+	}
+	return expiry
 }

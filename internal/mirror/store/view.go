@@ -39,6 +39,8 @@ type Listener interface {
 	// ObjectChanged tells of a new version. Either object may be nil.
 	ObjectChanged(key rules.Key, old, updated *plan.Object)
 	NamespaceChanged(name string)
+	// CertificateChanged tells of a Certificate that names, or named, the Secret.
+	CertificateChanged(secret rules.Key)
 	// CheckAll asks for a look at everything.
 	CheckAll()
 }
@@ -47,6 +49,7 @@ type Listener interface {
 type watcher interface {
 	Run(context.Context)
 	ListSince(context.Context, time.Time) error
+	Absence() error
 }
 
 // View holds the namespaces, and a Store for each kind.
@@ -89,20 +92,23 @@ func (v *View) Run(ctx context.Context) {
 }
 
 // List fills the view once, for a caller that does not Run it.
-func (v *View) List(ctx context.Context) error { return list(ctx, v.watchers) }
-
-// List is the view's, for one kind.
-func (s *Store) List(ctx context.Context) error {
-	return list(ctx, []watcher{s.view.namespaces, s.objects})
-}
-
-func list(ctx context.Context, watchers []watcher) error {
+func (v *View) List(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for _, w := range watchers {
+	for _, w := range v.watchers {
 		group.Go(func() error { return w.ListSince(ctx, time.Time{}) })
 	}
 	return group.Wait()
+}
+
+// Denied returns the refusal that made an optional resource count as empty, or nil.
+func (v *View) Denied() error {
+	for _, w := range v.watchers {
+		if err := w.Absence(); kube.ClassOf(err) == kube.Forbidden {
+			return err
+		}
+	}
+	return nil
 }
 
 // watchMetadata completes a source with a metadata client on a connection of its own.
@@ -122,9 +128,13 @@ func watchMetadata[T any](v *View, source watch.Source[T], shrink func(*metav1.O
 		}
 		return nil
 	}
+	return addWatcher(v, source), nil
+}
+
+func addWatcher[T any](v *View, source watch.Source[T]) *watch.Watcher[T] {
 	w := watch.New(source, v.config.Watch)
 	v.watchers = append(v.watchers, w)
-	return w, nil
+	return w
 }
 
 // audience is the one Listener that a store may have.

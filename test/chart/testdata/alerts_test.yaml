@@ -12,6 +12,7 @@ tests:
       - {series: 'reflector_mirrors{job="reflector", kind="secret", state="synced"}', values: 9+0x60}
       - {series: 'reflector_mirrors{job="reflector", kind="secret", state="pending"}', values: 0+0x12 9+0x8 0+0x40}
       - {series: 'reflector_resync_repairs_total{job="reflector", resource="secrets"}', values: 4+0x60}
+      - {series: 'reflector_certificate_expiration_timestamp_seconds{job="reflector", namespace="vault", name="site"}', values: 700000+0x60}
     alert_rule_test:
       - {eval_time: 20m, alertname: ReflectorWatcherStale}
       - {eval_time: 20m, alertname: ReflectorNoLeader}
@@ -19,6 +20,7 @@ tests:
       - {eval_time: 20m, alertname: ReflectorAbsent}
       - {eval_time: 20m, alertname: ReflectorMirrorsOutOfSync}
       - {eval_time: 20m, alertname: ReflectorResyncRepaired}
+      - {eval_time: 20m, alertname: ReflectorCertificateExpiring}
 
   - name: lasting trouble
     interval: 1m
@@ -29,6 +31,7 @@ tests:
       - {series: 'reflector_mirrors{job="reflector", kind="secret", state="pending"}', values: 1+0x9 0+0x50}
       - {series: 'reflector_mirrors{job="reflector", kind="secret", state="failed"}', values: 0+0x9 stale 1+0x49}
       - {series: 'reflector_resync_repairs_total{job="reflector", resource="secrets"}', values: 0+0x9 1+0x50}
+      - {series: 'reflector_certificate_expiration_timestamp_seconds{job="reflector", namespace="vault", name="site"}', values: 600000+0x60}
     alert_rule_test:
       - eval_time: 20m
         alertname: ReflectorWatcherStale
@@ -56,3 +59,10 @@ tests:
           - exp_labels: {job: reflector, resource: secrets, severity: warning}
             exp_annotations: {summary: "The watch of secrets missed changes, which a resync repaired.", runbook_url: "docs/operations.md#resync-had-to-repair"}
       - {eval_time: 50m, alertname: ReflectorResyncRepaired}
+      - eval_time: 20m
+        alertname: ReflectorCertificateExpiring
+        exp_alerts:
+          - exp_labels: {job: reflector, namespace: vault, name: site, severity: warning}
+            exp_annotations:
+              summary: The certificate in vault/site, or in one of its mirrors, expires within a week.
+              runbook_url: docs/operations.md#certificate-expiring
