@@ -29,6 +29,16 @@ configuration:
     skipTlsVerify: false
   # Each of these sets the flag of the same name. Blank leaves its default.
   controller:
+    # -- `--source-namespaces`: globs, as a list or a string. `!glob` denies.
+    sourceNamespaces: []
+    # -- `--target-namespaces`: globs, as a list or a string. `!glob` denies.
+    targetNamespaces: []
+    # -- `--watch-namespaces`: namespaces that exist. The chart then makes a Role in each, and no ClusterRole.
+    watchNamespaces: []
+    # -- `--kinds`: `secrets`, `configmaps` or both. The chart grants no right to one that is left out.
+    kinds: []
+    # -- `--delete-grace`, such as `5m`.
+    deleteGrace: ""
     # -- `--log-format`: `text` or `json`.
     logFormat: ""
     # -- `--watch-timeout`, such as `20s`.

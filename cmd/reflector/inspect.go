@@ -130,15 +130,6 @@ func parseObject(args []string) (plan.Kind, string, error) {
 	return kind, args[1], err
 }
 
-func parseKind(text string) (plan.Kind, error) {
-	for _, kind := range plan.Kinds {
-		if slices.Contains([]string{kind.Singular(), kind.Resource()}, strings.ToLower(text)) || kind == plan.ConfigMap && text == "cm" {
-			return kind, nil
-		}
-	}
-	return "", fmt.Errorf("%q cannot be mirrored; use secret or configmap", text)
-}
-
 func (i *inspection) connect(cmd *cobra.Command) (process, error) {
 	if err := i.complete(cmd.InheritedFlags(), i.getenv); err != nil {
 		return process{}, err

@@ -35,7 +35,7 @@ type options struct {
 }
 
 func newOptions() *options {
-	return &options{cluster: kube.Options{UserAgent: "reflector/" + version()}, kinds: plan.Kinds}
+	return &options{cluster: kube.Options{UserAgent: "reflector/" + version()}}
 }
 
 // addSharedFlags adds the flags that say which cluster, and what in it, to look at.
@@ -44,6 +44,13 @@ func (o *options) addSharedFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.cluster.Context, "context", "", "kubeconfig context to use")
 	flags.Var(parsed(&o.scope.Excluded, "", "globs", rules.ParseGlobs), "excluded-namespaces",
 		"namespaces whose sources and direct mirrors are ignored; automatic mirrors still go there")
+	flags.Var(parsed(&o.scope.Sources, "", "globs", rules.ParseSelection), "source-namespaces", "namespaces whose sources count; !glob denies (default: all)")
+	flags.Var(parsed(&o.scope.Targets, "", "globs", rules.ParseSelection), "target-namespaces",
+		"namespaces in which mirrors are written or deleted; !glob denies (default: all)")
+	flags.Var(parsed(&o.scope.Watched, "", "names", rules.ParseNamespaces), "watch-namespaces",
+		"the only namespaces to look at, which needs only Roles in them; selectors then grant nothing (default: all)")
+	flags.Var(parsed(&o.kinds, "secrets,configmaps", "kinds", parseKinds), "kinds", "what to mirror")
+	flags.Var(parsed(&o.scope.DeleteGrace, "0s", "duration", parseDuration), "delete-grace", "how long a source must stay missing before its automatic mirrors go")
 }
 
 func (o *options) addControllerFlags(flags *pflag.FlagSet) {

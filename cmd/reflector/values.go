@@ -6,8 +6,11 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
 )
 
 // parsedValue is a flag with a parser of its own.
@@ -77,4 +80,37 @@ func optionalName(check func(string) []string) func(string) (string, error) {
 		}
 		return name(check)(text)
 	}
+}
+
+func parseKind(text string) (plan.Kind, error) {
+	for _, kind := range plan.Kinds {
+		if slices.Contains([]string{kind.Singular(), kind.Resource()}, strings.ToLower(text)) || kind == plan.ConfigMap && text == "cm" {
+			return kind, nil
+		}
+	}
+	return "", fmt.Errorf("%q cannot be mirrored; use secret or configmap", text)
+}
+
+// parseKinds keeps the order of plan.Kinds.
+func parseKinds(text string) ([]plan.Kind, error) {
+	named := map[plan.Kind]bool{}
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+		kind, err := parseKind(word)
+		if err != nil {
+			return nil, err
+		}
+		named[kind] = true
+	}
+	if len(named) == 0 {
+		return nil, errors.New("use secrets, configmaps or both")
+	}
+	return slices.DeleteFunc(slices.Clone(plan.Kinds), func(kind plan.Kind) bool { return !named[kind] }), nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("give a duration such as 30s or 5m")
+	}
+	return d, nil
 }

@@ -47,6 +47,8 @@ func (a advisor) onMirror(key rules.Key, d plan.Decision) Cause {
 		return helms
 	case scope.BarsWrites(key.Namespace, d.Automatic) != "":
 		return frozenBy(scope.BarsWrites(key.Namespace, d.Automatic), "the mirror's namespace")
+	case !d.Automatic && d.Present.Rules.Mirror.Mapping.Invalid:
+		return Cause{rules.KeyMapping.Name(), "it cannot be read, so the mirror keeps its data", "correct it, as the problem below says"}
 	case d.Source == rules.Key{}:
 		return Cause{rules.Reflects.Name(), "it names no object", `write "namespace/name"`}
 	case scope.BarsReads(d.Source.Namespace) != "":
@@ -123,6 +125,9 @@ func (a advisor) onRefusal(source *plan.Object, ruling rules.Ruling, automatic b
 	rule, target := ruling.Rule, cmp.Or(a.target, "NAMESPACE")
 	cause, value := Cause{Rule: rule.Name()}, rule.In(source.Annotations)
 	switch {
+	case rule == rules.AutoDisabled:
+		cause.Why = "the namespace has opted out of automatic mirrors, or may have meant to"
+		cause.Fix = fmt.Sprintf("kubectl annotate namespace %s %s-", target, rule)
 	case ruling.Answer == rules.Unknown:
 		cause.Why = setting(source, rule) + " gives no answer, which grants nothing and removes nothing"
 		cause.Fix = "correct it, as the problem below says"
@@ -137,6 +142,11 @@ func (a advisor) onRefusal(source *plan.Object, ruling rules.Ruling, automatic b
 	case rule == rules.AutoEnabled:
 		cause.Why = `the source allows the namespace, but does not have reflection-auto-enabled="true", so it only fills direct mirrors`
 		cause.Fix = a.annotate(source, assign(rules.AutoEnabled, "true"))
+	case rule == rules.ExcludedNamespaces:
+		cause.Why = "the namespace matches " + setting(source, rule) + ", which beats every other rule"
+		cause.Fix = "take the namespace out of that list"
+	case rule == rules.NameOverride:
+		cause.Why = "the source's mirrors are now called " + source.MirrorName()
 	case rule == rules.AllowedSelector, rule == rules.AutoSelector:
 		cause.Why = "the namespace's labels do not match " + setting(source, rule)
 		cause.Fix = "label the namespace to match, or change the selector"

@@ -51,6 +51,9 @@ func Explain(ctx context.Context, view *store.View, key rules.Key, to string) (*
 		Store: view.Stores[0], to: to,
 		Explanation: &Explanation{Ref: refTo(view.Stores[0].Kind(), key), Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}},
 	}
+	if !x.Scope().Watches(key.Namespace) {
+		return nil, fmt.Errorf("--watch-namespaces leaves out %s, so nothing there is mirrored; add it, or check -n", key.Namespace)
+	}
 	if err := patiently(ctx, view.List); err != nil {
 		return nil, err
 	}
@@ -167,13 +170,16 @@ func (x *explainer) asSource(ctx context.Context, key rules.Key, object *plan.Ob
 			x.add(rules.Key{Namespace: ns.Name, Name: key.Name}, NotMirrored, a.onAbsence(&source, ns))
 		}
 	}
+	if x.to != "" {
+		x.addProblems(rules.Key{Namespace: x.to})
+	}
 	x.addNotes(&source)
 	return nil
 }
 
 func (x *explainer) namespaces() []*rules.Namespace {
 	if x.to != "" {
-		return []*rules.Namespace{x.Store.Namespace(x.to)}
+		return []*rules.Namespace{x.Namespace(x.to)}
 	}
 	return slices.SortedFunc(slices.Values(x.Namespaces()), func(a, b *rules.Namespace) int { return strings.Compare(a.Name, b.Name) })
 }
@@ -189,12 +195,16 @@ func (x *explainer) addNotes(source *plan.Object) {
 				because = a.Name() + " is blank, as an empty template variable would leave it"
 			}
 		}
-		x.Notes = append(x.Notes, fmt.Sprintf("Any namespace may pull this %s: %s. To limit that, set %s.", x.Ref.Kind, because, rules.AllowedNamespaces.Name()))
+		but := ""
+		if rules.ExcludedNamespaces.In(source.Annotations) != "" {
+			but = " that is not excluded"
+		}
+		x.Notes = append(x.Notes, fmt.Sprintf("Any namespace%s may pull this %s: %s. To limit that, set %s.", but, x.Ref.Kind, because, rules.AllowedNamespaces.Name()))
 	}
 
 	allowed, wanted := 0, 0
 	for _, ns := range x.Namespaces() {
-		switch ruling := source.Rules.Source.Wants(ns); {
+		switch ruling := source.Rules.Source.Wants(ns, true); {
 		case ns.Name == source.Key.Namespace:
 		case ruling.Answer != rules.No:
 			wanted++
@@ -208,6 +218,11 @@ func (x *explainer) addNotes(source *plan.Object) {
 	if certificates, _ := x.Certificates(source.Key); len(certificates) > 0 && certificates[0].Template.Source == nil {
 		x.Notes = append(x.Notes, fmt.Sprintf(
 			"The Certificate %s fills this Secret. Put the annotations in its secretTemplate, or they and the mirrors go when the Secret is made again.", certificates[0].Key.Name))
+	}
+	for _, a := range []rules.Annotation{rules.Keys, rules.AutoKeyMapping, rules.NameOverride, rules.CopyLabels, rules.CopyAnnotations} {
+		if a.In(source.Annotations) != "" {
+			x.Notes = append(x.Notes, "Its mirrors are shaped by "+setting(source, a)+".")
+		}
 	}
 	if expiry := source.Expiry(); !expiry.IsZero() {
 		x.Notes = append(x.Notes, "Its certificate expires on "+date(expiry)+".")

@@ -61,6 +61,9 @@ func (r *rehearsal) Object(key rules.Key) (*plan.Object, bool) {
 	return r.Store.Object(key)
 }
 
+// MissingSince implements plan.World. A deletion is worth showing before its grace has passed.
+func (r *rehearsal) MissingSince(rules.Key) time.Time { return time.Time{} }
+
 // settle takes a chain from its top, as the controller does.
 func (r *rehearsal) settle(ctx context.Context, key rules.Key) error {
 	if r.settled.Has(key) {
@@ -84,8 +87,12 @@ func (r *rehearsal) settle(ctx context.Context, key rules.Key) error {
 }
 
 func (r *rehearsal) apply(d plan.Decision) {
+	why := whyWritten(d)
+	if d.From == nil && r.Scope().DeleteGrace > 0 {
+		why += " (after --delete-grace)"
+	}
 	note := func(action plan.Action) {
-		r.changes = append(r.changes, Change{action, refTo(r.Kind(), d.Mirror), refTo(r.Kind(), d.Source), whyWritten(d)})
+		r.changes = append(r.changes, Change{action, refTo(r.Kind(), d.Mirror), refTo(r.Kind(), d.Source), why})
 	}
 	if d.Action.Deletes() {
 		note(plan.Delete)

@@ -30,7 +30,7 @@ func (p *Page) line(t tone, parts ...string) {
 	if p.Colour && t != plain {
 		text = "\x1b[" + string(t) + "m" + text + "\x1b[0m"
 	}
-	p.WriteString(text + "\n")
+	fmt.Fprintln(&p.Buffer, text)
 }
 
 type row struct {

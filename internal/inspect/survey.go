@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,7 +29,9 @@ func refTo(kind plan.Kind, key rules.Key) Ref { return Ref{kind, key.Namespace, 
 
 func (r Ref) key() rules.Key { return rules.Key{Namespace: r.Namespace, Name: r.Name} }
 
-func (r Ref) String() string { return r.Kind.Singular() + " " + r.key().String() }
+func (r Ref) String() string {
+	return r.Kind.Singular() + " " + strings.TrimPrefix(r.key().String(), "/")
+}
 
 // Filter is the namespace of interest, or "" for all.
 type Filter string

@@ -70,7 +70,8 @@ func (e *Elector) fit() bool { return e.config.Monitor.Blind() == nil }
 // Run does the work in each term of office, until finish is closed or ctx ends.
 func (e *Elector) Run(ctx context.Context, finish <-chan struct{}, work Work) error {
 	// A first attempt before the caches have synced would be held back, and cost a retry period.
-	for start := time.Now(); !e.fit() && time.Since(start) < e.retry && kube.Sleep(ctx, 20*time.Millisecond); {
+	for start := time.Now(); !e.fit() && time.Since(start) < e.retry && ctx.Err() == nil; {
+		kube.Sleep(ctx, 20*time.Millisecond)
 	}
 	for ctx.Err() == nil {
 		select {

@@ -26,7 +26,7 @@ func (r *reconciler) checkMirror(ctx context.Context, key rules.Key) error {
 	default:
 		d.State, d.Problem = plan.Failed, rules.Problem{Reason: rules.WriteFailed, Message: err.Error()}
 	}
-	if !d.RetryAt.IsZero() && !r.once {
+	if !d.RetryAt.IsZero() && (!r.once || d.Held == plan.ForGrace) {
 		r.queue.addAfter(item{checkMirror, key}, time.Until(d.RetryAt))
 	}
 	if d.Present == nil && d.State == "" {
@@ -66,6 +66,9 @@ func (r *reconciler) converge(ctx context.Context, key rules.Key, began time.Tim
 				r.queue.add(item{checkMirror, key}, d.Source)
 			}
 			return d, nil
+		case errors.Is(err, errNoNamespace) && r.store.Scope().Watched != nil:
+			// No event will tell of its return.
+			return plan.Decision{RetryAt: time.Now().Add(r.config.CallTimeout)}, nil
 		case errors.Is(err, errNoNamespace):
 			return plan.Decision{}, nil
 		case !outdated(err):

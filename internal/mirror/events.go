@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -47,7 +48,7 @@ func reference(w plan.Warning) corev1.ObjectReference {
 // warn reports false if the Event is worth another try.
 func (s *eventSink) warn(ctx context.Context, w plan.Warning) bool {
 	about, problem := reference(w), w.Problem
-	events, now := s.client.Events(about.Namespace), metav1.Now()
+	events, now := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)), metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: eventName(about, problem)}, InvolvedObject: about,
 		Type: corev1.EventTypeWarning, Reason: string(problem.Reason), Message: problem.Message,

@@ -38,6 +38,7 @@ type lastWrite struct {
 type goal struct {
 	source  rules.Key
 	version string
+	digest  plan.Digest
 	deleted bool
 }
 
@@ -54,7 +55,7 @@ func goalOf(d plan.Decision) goal {
 	if d.Action == plan.Delete {
 		return goal{source: d.Source, deleted: true}
 	}
-	return goal{source: d.Source, version: d.From.Version}
+	return goal{source: d.Source, version: d.From.Version, digest: d.Desired.Body.Digest}
 }
 
 // repairOf returns the last write if the decision would only repeat it.

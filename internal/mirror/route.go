@@ -63,6 +63,9 @@ func (r *reconciler) checkNamespace(name string) {
 		return len(plan.Decide(r.store, key).Verdicts()) == 0 && r.ledger.state(key) == "" && !r.queue.busy(item{checkMirror, key})
 	})
 	r.fanOut(keys, rules.Key{Namespace: name}, time.Now())
+	if r.store.SpeaksForNamespaces() {
+		r.ledger.touch(rules.Key{Namespace: name})
+	}
 }
 
 // checkSource queues every mirror that the source has, wants or once wanted.

@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,6 +36,7 @@ func TestLifeOfARelease(t *testing.T) {
 		{"the API server restarts", restartAPIServer},
 		{"the ClusterRoleBinding goes and comes back", removeBinding},
 		{"cron mode", cronMode},
+		{"the rollback guide turns restricted sources off", prepareRollback},
 		{"uninstall leaves the mirrors", uninstall},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(connect(t)) }) {
@@ -182,6 +184,17 @@ func cronMode(k kind) {
 	k.run("kubectl", "-n", namespace, "create", "job", "now", "--from=cronjob/reflector")
 	k.run("kubectl", "-n", namespace, "wait", "--for=condition=complete", "--timeout=3m", "job/now")
 	assert.Equal(k.t, "by cron", k.Get("app/site").Value())
+}
+
+func prepareRollback(k kind) {
+	guide, err := os.ReadFile("../../docs/migration.md")
+	k.Must(err)
+	k.Create("vault/filtered", Value("one"), PushedTo("app"), Annotate("reflection-keys", "value"))
+	k.As(ConfigMap).Create("vault/fenced", Value("one"), Pushed, Annotate("reflection-excluded-namespaces", "app"))
+	k.run("sh", "-c", string(regexp.MustCompile("(?s)```sh\n(kubectl get secrets,configmaps.*?)```").FindSubmatch(guide)[1]))
+	assert.Equal(k.t, "false", k.Get("vault/filtered").Annotation("reflection-allowed"))
+	assert.Equal(k.t, "false", k.As(ConfigMap).Get("vault/fenced").Annotation("reflection-allowed"))
+	assert.Equal(k.t, "true", k.Get("vault/site").Annotation("reflection-allowed"))
 }
 
 func uninstall(k kind) {

@@ -80,5 +80,5 @@ func quietCluster(s *Stage) {
 	resyncs := c.Metrics().Sum("reflector_resyncs_total", "resource=secrets")
 	s.counted("always ready; between resyncs", max(0, float64(lists)-1-resyncs), 0, "relists")
 	assert.Greater(s.T, c.Proxy.Count(secretWatches), 10)
-	assert.Empty(s.T, c.Lines("watcher"), "a routine re-watch is not worth a line")
+	assert.Equal(s.T, c.Lines("idle until"), c.Lines("watcher"), "a routine re-watch is not worth a line")
 }

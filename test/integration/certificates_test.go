@@ -149,7 +149,7 @@ func claimedMirror(t *testing.T, r *Rig) {
 
 	r.CreateCertificate(NewCertificate("app/shared"))
 	r.AwaitWarning("vault/shared", "ClaimedByCertificate: in app, default:")
-	r.Must(r.Apply("cert-manager-certificates-issuing", true, "app/shared", Value("issued"), Note("cert-manager.io/certificate-name", "shared")))
+	r.Must(r.Apply("cert-manager-certificates-issuing", true, "app/shared", Label("controller.cert-manager.io/fao", "true")))
 	claimed := r.Get("app/shared")
 	r.DeleteCertificate("app/shared")
 	r.Change("vault/shared", Value("two"))

@@ -86,7 +86,7 @@ func TestExplainFromTheMirrorsEnd(t *testing.T) {
 		r.Create("vault/db", Value("one"))
 		explains(r, l, "app/db", "", "kubectl -n vault annotate --overwrite "+r.Kind.Singular()+"/db", "reflection-allowed='true'")
 		r.Change("vault/db", PushedTo("ops"))
-		explains(r, l, "app/db", "", "app: blocked", "namespaces='ops,app'")
+		explains(r, l, "app/db", "", "app: other content", "namespaces='ops,app'")
 
 		r.Change("vault/db", PushedTo("app,ops"))
 		require.Zero(t, r.Link().Run("--once").Status)
@@ -123,7 +123,7 @@ func TestTheCommandThatExplainPrintsIsTheFix(t *testing.T) {
 		_, fix, _ := strings.Cut(explains(r, l, "vault/"+name, "app"), "fix:  ")
 		fix, _, _ = strings.Cut(fix, "\n\n")
 		words := Run(t, exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\n' `+fix))
-		for _, word := range strings.Fields(words.Stdout) {
+		for word := range strings.FieldsSeq(words.Stdout) {
 			if key, value, ok := strings.Cut(word, "="); ok {
 				r.Change("vault/"+name, Note(key, value))
 			}

@@ -38,10 +38,10 @@ func lease(t *testing.T) *Rig {
 }
 
 // dedicated is lease for a test that leaves its cluster unfit for others.
-func dedicated(t *testing.T, apiServerFlags ...string) *Rig {
+func dedicated(t *testing.T) *Rig {
 	t.Helper()
 	t.Parallel()
-	r := Dedicated(t, binary, apiServerFlags...)
+	r := Dedicated(t, binary)
 	r.Namespaces("vault", "app", "ops")
 	return r
 }

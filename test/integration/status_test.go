@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -158,7 +159,7 @@ func TestCommandsFollowKubectlsHabits(t *testing.T) {
 			args = []string{"-q", os.DevNull, binary, "plan"}
 		}
 		cmd := exec.CommandContext(t.Context(), "script", args...)
-		cmd.Env = append(l.Command().Env, env...)
+		cmd.Env = slices.Concat(l.Command().Env, env)
 		return Run(t, cmd).Stdout
 	}
 	assert.Contains(t, onTerminal(), "\x1b[32mcreate")

@@ -26,18 +26,23 @@ subjects:
 {{- end -}}
 
 {{- define "reflector.mirrorRules" -}}
+{{- $kinds := include "reflector.joined" .Values.configuration.controller.kinds | default "secrets,configmaps" -}}
 - apiGroups: [""]
-  resources: [secrets, configmaps]
+  resources: {{ regexFindAll "[a-z]+" $kinds -1 | uniq | toJson }}
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+{{- if not .Values.configuration.controller.watchNamespaces }}
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [list, watch]
+{{- end }}
+{{- if contains "secrets" $kinds }}
 - apiGroups: [cert-manager.io]
   resources: [certificates]
   verbs: [list, watch]
+{{- end }}
 {{- end -}}
 
 {{/* A create cannot be limited by name. */}}

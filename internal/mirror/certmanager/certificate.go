@@ -80,9 +80,10 @@ func misplaced(own, template map[string]string) rules.Problem {
 // Labelled reports whether a Secret names a Certificate as its own. A copy by hand does too.
 func Labelled(annotations map[string]string) bool { return annotations[cmapi.CertificateNameKey] != "" }
 
-// Wrote reports whether cert-manager itself has written the Secret.
-func Wrote(secret *metav1.ObjectMeta) bool {
-	return Labelled(secret.Annotations) && slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return strings.HasPrefix(entry.Manager, "cert-manager")
+// Wrote reports whether cert-manager has written the Secret for a Certificate.
+// It adopts one that already suits the Certificate without naming that on it.
+func Wrote(managers []metav1.ManagedFieldsEntry) bool {
+	return slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
+		return strings.HasPrefix(entry.Manager, "cert-manager-certificates")
 	})
 }

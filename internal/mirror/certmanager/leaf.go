@@ -4,10 +4,15 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"time"
+
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 )
 
 // temporaryIssuer signs the certificate that stands in while the real issuer is awaited.
 const temporaryIssuer = "cert-manager.local"
+
+// CAKey holds the issuer's certificate.
+const CAKey = cmmeta.TLSCAKey
 
 // Leaf describes the first certificate under one key of a Secret.
 type Leaf struct {

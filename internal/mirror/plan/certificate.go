@@ -20,15 +20,17 @@ func (o *Object) leaf(key string) certmanager.Leaf {
 // is nil, has none, or has not been read.
 func (o *Object) Expiry() time.Time { return o.leaf(corev1.TLSCertKey).NotAfter }
 
-// mirrorLeaf is the mirror's copy of the source's certificate.
-func (d Decision) mirrorLeaf() certmanager.Leaf { return d.Present.leaf(corev1.TLSCertKey) }
+// mirrorLeaf is the mirror's copy of the certificate under one of the source's keys.
+func (d Decision) mirrorLeaf(key string) certmanager.Leaf {
+	return d.Present.leaf(d.mapping().Apply(key)[0])
+}
 
 // Expiry is that of the mirror, or zero.
 func (d Decision) Expiry() time.Time {
 	if d.Reason == rules.Claimed {
 		return time.Time{}
 	}
-	return d.mirrorLeaf().NotAfter
+	return d.mirrorLeaf(corev1.TLSCertKey).NotAfter
 }
 
 // Earliest returns the earlier of two expiries, of which a zero one is none.
@@ -60,7 +62,7 @@ func yield(w World, d Decision) Decision {
 		return d
 	}
 	unwanted := d.Action == Delete || d.Held != ""
-	d.Action, d.Held, d.Desired = None, "", nil
+	d.Action, d.Held, d.Desired, d.RetryAt = None, "", nil, time.Time{}
 	switch {
 	case claim == rules.Unknown:
 		d.State = Pending
@@ -94,12 +96,19 @@ func spare(w World, d Decision) (_ Decision, spared bool) {
 	if !d.From.leaf(corev1.TLSCertKey).Temporary {
 		return d, false
 	}
-	if leaf := d.mirrorLeaf(); !leaf.Temporary && w.Now().Before(leaf.NotAfter) {
+	// A temporary certificate comes without its CA, which may be all that a mirror gets.
+	key := corev1.TLSCertKey
+	if !d.filter().Admits(key) {
+		key = certmanager.CAKey
+	}
+	if leaf := d.mirrorLeaf(key); !leaf.Temporary && w.Now().Before(leaf.NotAfter) {
 		d.RetryAt = leaf.NotAfter
 		return d.block(rules.Temporary, "the source holds cert-manager's temporary certificate, so the mirror keeps its real one; "+
 			"if this lasts, see why the Certificate is not issued"), true
 	}
-	d.Problem = rules.Problem{Reason: rules.Temporary, Message: "the mirror gets cert-manager's temporary certificate, as it has no valid one; " +
-		"if this lasts, see why the Certificate is not issued"}
+	if key == corev1.TLSCertKey {
+		d.Problem = rules.Problem{Reason: rules.Temporary, Message: "the mirror gets cert-manager's temporary certificate, as it has no valid one; " +
+			"if this lasts, see why the Certificate is not issued"}
+	}
 	return d, false
 }

@@ -28,6 +28,8 @@ type World interface {
 	// their cache is expected, and incomplete.
 	Certificates(secret rules.Key) (certificates []*certmanager.Certificate, known bool)
 	Now() time.Time
+	// MissingSince is when a source was first found missing.
+	MissingSince(source rules.Key) time.Time
 }
 
 // Action is the next step for a mirror.
@@ -75,6 +77,7 @@ type Hold string
 const (
 	ForCertificate Hold = "a Certificate is about to make its source again"
 	ForUnknown     Hold = "a Certificate may be about to make its source again"
+	ForGrace       Hold = "--delete-grace has not passed"
 )
 
 // Verdicts lists every verdict that the decision holds.
@@ -83,11 +86,6 @@ func (d Decision) Verdicts() []Verdict {
 		return d.Rivals
 	}
 	return append([]Verdict{d.Verdict}, d.Rivals...)
-}
-
-// Differs reports whether the mirror is known to hold other content than its source gives.
-func (d Decision) Differs() bool {
-	return d.From != nil && d.From.Body != nil && d.Present != nil && d.Present.Body != nil && d.From.Body.Digest != d.Present.Body.Digest
 }
 
 func (d Decision) do(action Action) Decision {
@@ -171,7 +169,7 @@ func Wants(source *Object, key rules.Key, ns *rules.Namespace) rules.Ruling {
 	if key == source.Key {
 		return rules.Ruling{Answer: rules.No}
 	}
-	return source.Rules.Source.Wants(ns)
+	return source.Rules.Source.Wants(ns, key.Name == source.MirrorName())
 }
 
 // nameTaken does not name the other source, which may be another tenant's.

@@ -1,10 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
@@ -24,8 +24,11 @@ func fill(w World, d Decision) Decision {
 	if spared {
 		return d
 	}
-	want := *d.From.Body
-	want.Immutable = false
+	want, conflict := d.shape()
+	if conflict.Reason != "" {
+		return d.block(conflict.Reason, conflict.Message)
+	}
+	given := want.Type
 	if !d.Automatic {
 		want.Type = d.Present.Body.Type
 	}
@@ -34,11 +37,13 @@ func fill(w World, d Decision) Decision {
 	}
 	d.Desired = &Object{Key: d.Mirror, Body: &want}
 	if d.Present == nil {
+		d.Desired.Metadata, _ = copyMetadata(Metadata{}, d.From)
 		return d.do(Create)
 	}
 
 	have := d.Present.Body
-	d.Desired.Metadata = d.Present.Metadata
+	var outdated bool
+	d.Desired.Metadata, outdated = copyMetadata(d.Present.Metadata, d.From)
 	if liveCredential(have.Type) {
 		return protected(d, have)
 	}
@@ -46,15 +51,13 @@ func fill(w World, d Decision) Decision {
 		return d.block(rules.TypeMismatch, fmt.Sprintf(
 			"this mirror's type %s requires the key %s, which its source does not give; create it again with type Opaque", want.Type, key))
 	}
-	if !d.Automatic && want.Type != d.From.Body.Type {
-		d.Problem = rules.Problem{Reason: rules.TypeMismatch, Message: fmt.Sprintf(
-			"this mirror has type %s but its source has type %s, and it is filled all the same; to match, create the mirror again, as a type cannot change",
-			want.Type, d.From.Body.Type)}
+	if !d.Automatic {
+		d.Problem = cmp.Or(ungiven(rules.KeyMapping, d.mapping(), d.From), mismatch(want.Type, given, d.From.Body.Type), d.Problem)
 	}
 
 	sameContent := have.Digest == want.Digest
 	switch updatable := have.Type == want.Type && (sameContent || !have.Immutable); {
-	case updatable && sameContent:
+	case updatable && sameContent && !outdated:
 		d.State = Synced
 		return d
 	case updatable:
@@ -71,41 +74,15 @@ func fill(w World, d Decision) Decision {
 	}
 }
 
+func mismatch(mirror, given, source corev1.SecretType) rules.Problem {
+	if mirror == given || mirror == source {
+		return rules.Problem{}
+	}
+	return rules.Problem{Reason: rules.TypeMismatch, Message: fmt.Sprintf(
+		"this mirror has type %s but its source has type %s, and it is filled all the same; to match, create the mirror again, as a type cannot change", mirror, source)}
+}
+
 func protected(d Decision, b *Body) Decision {
 	return d.block(rules.Protected, fmt.Sprintf(
 		"a Secret of type %s is a live credential, so it is never written; pull from it with a direct mirror of type Opaque", b.Type))
-}
-
-// Stamp returns the object to write for a decision: Desired, with its marks.
-func Stamp(d Decision, now time.Time) *Object {
-	object := *d.Desired
-	object.Annotations = make(map[string]string, len(object.Annotations)+4)
-	maps.Copy(object.Annotations, d.Desired.Annotations)
-
-	mark := func(a rules.Annotation, value string) {
-		// Taking a field from a tool that applies it would make its next apply conflict.
-		if d.Automatic || !slices.Contains(d.Present.Applied, a) {
-			object.Annotations[string(a)] = value
-		}
-	}
-	if d.Automatic {
-		mark(rules.Reflects, d.Source.String())
-		mark(rules.AutoReflects, "True")
-	} else {
-		mark(rules.AutoReflects, "False")
-	}
-	_, declared := object.Annotations[string(rules.ReflectedVersion)]
-	if blank := declared && rules.ReflectedVersion.In(object.Annotations) == ""; d.Automatic || !blank {
-		mark(rules.ReflectedVersion, d.From.Version)
-	}
-	mark(rules.ReflectedAt, now.UTC().Format(time.RFC3339))
-	return &object
-}
-
-// Inherit gives a create the metadata of the mirror that it replaces.
-func Inherit(d Decision, heirloom Metadata) Decision {
-	desired := *d.Desired
-	desired.Metadata = heirloom
-	d.Desired = &desired
-	return d
 }

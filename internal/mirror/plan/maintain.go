@@ -15,7 +15,7 @@ func maintain(w World, d Decision, ns *rules.Namespace) Decision {
 	switch {
 	case !w.Scope().Writes(d.Mirror.Namespace, d.Automatic):
 		return d
-	case !mirror.Valid():
+	case !mirror.Valid(), !d.Automatic && mirror.Mapping.Invalid:
 		d.State = Blocked
 		return d
 	case d.Source == d.Mirror:
@@ -54,6 +54,10 @@ func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
 	case d.From == nil && d.Ruling.Answer == rules.Unknown:
 		d.State, d.Held = Pending, ForUnknown
 		return d
+	case d.Ruling.Answer == rules.Yes && ns.Exists != rules.Yes:
+		// The namespace, which may have opted out, is on its way into the cache.
+		d.State = Pending
+		return d
 	case d.Ruling.Answer == rules.Yes:
 		return fill(w, d)
 	case d.Ruling.Answer == rules.Unknown:
@@ -62,6 +66,12 @@ func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
 		return d
 	case d.Present.Deleting, w.Kind() == ConfigMap && d.Mirror.Name == rootCA:
 		return d
+	case d.From == nil && w.Scope().DeleteGrace > 0:
+		if due := w.MissingSince(d.Source).Add(w.Scope().DeleteGrace); w.Now().Before(due) {
+			d.State, d.Held, d.RetryAt = Pending, ForGrace, due
+			return d
+		}
+		return d.do(Delete)
 	default:
 		return d.do(Delete)
 	}

@@ -49,6 +49,9 @@ func (v Verdict) Subject() rules.Key {
 	return v.Mirror
 }
 
+// NamespaceKind is that of a Warning about a namespace.
+const NamespaceKind Kind = "Namespace"
+
 // Warning is a problem, and the object whose owner should hear of it.
 type Warning struct {
 	Kind Kind
@@ -58,8 +61,16 @@ type Warning struct {
 }
 
 // Warnings lists what is wrong with the object called key, and with the
-// Certificates that name it, given the verdicts whose Subject it is.
+// Certificates that name it, given the verdicts whose Subject it is. A key
+// without a name stands for its namespace.
 func Warnings(w World, key rules.Key, verdicts []Verdict) (warnings []Warning) {
+	if key.Name == "" {
+		ns := w.Namespace(key.Namespace)
+		for _, problem := range ns.Problems {
+			warnings = append(warnings, Warning{NamespaceKind, rules.Key{Name: ns.Name}, ns.UID, problem})
+		}
+		return warnings
+	}
 	reads := w.Scope().Reads(key.Namespace)
 	certificates, _ := w.Certificates(key)
 	for _, c := range certificates {
@@ -72,11 +83,21 @@ func Warnings(w World, key rules.Key, verdicts []Verdict) (warnings []Warning) {
 		return warnings
 	}
 	if mirror := object.Rules.Mirror; reads || mirror != nil && w.Scope().Writes(key.Namespace, mirror.Automatic) {
-		for _, problem := range slices.Concat(object.Rules.Problems(), summarise(verdicts)) {
+		for _, problem := range slices.Concat(object.Rules.Problems(), keyProblems(object), blindSelectors(w, object), summarise(verdicts)) {
 			warnings = append(warnings, Warning{w.Kind(), key, object.UID, problem})
 		}
 	}
 	return warnings
+}
+
+func blindSelectors(w World, source *Object) (problems []rules.Problem) {
+	for _, a := range []rules.Annotation{rules.AllowedSelector, rules.AutoSelector} {
+		if w.Scope().Watched != nil && a.In(source.Annotations) != "" {
+			problems = append(problems, rules.Problem{Reason: rules.InvalidAnnotation, Message: a.Name() +
+				": the controller runs with --watch-namespaces, so it reads no labels and a selector grants nothing; use a list"})
+		}
+	}
+	return problems
 }
 
 // summarise merges the equal problems of one subject's verdicts, in a stable order.

@@ -62,6 +62,8 @@ func (w *world) Certificates(secret rules.Key) ([]*certmanager.Certificate, bool
 
 var now = time.Unix(1e9, 0)
 
+func (w *world) MissingSince(rules.Key) time.Time { return now.Add(-time.Minute) }
+
 func (w *world) Now() time.Time { return now }
 
 // apply does what the API server would.

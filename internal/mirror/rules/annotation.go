@@ -23,22 +23,43 @@ const (
 	AutoEnabled       Annotation = Prefix + "reflection-auto-enabled"
 	AutoNamespaces    Annotation = Prefix + "reflection-auto-namespaces"
 	AutoSelector      Annotation = Prefix + "reflection-auto-namespaces-selector"
+
+	ExcludedNamespaces  Annotation = Prefix + "reflection-excluded-namespaces"
+	Keys                Annotation = Prefix + "reflection-keys"
+	AutoKeyMapping      Annotation = Prefix + "reflection-auto-key-mapping"
+	NameOverride        Annotation = Prefix + "reflection-name-override"
+	CopyLabels          Annotation = Prefix + "reflection-labels"
+	IncludedLabels      Annotation = Prefix + "reflection-labels-included"
+	CopyAnnotations     Annotation = Prefix + "reflection-annotations"
+	IncludedAnnotations Annotation = Prefix + "reflection-annotations-included"
 )
 
-// Annotations on a mirror. All but Reflects are marks, written by the controller.
+// Annotations that users put on a direct mirror, or on a namespace.
 const (
-	Reflects         Annotation = Prefix + "reflects"
-	AutoReflects     Annotation = Prefix + "auto-reflects"
-	ReflectedVersion Annotation = Prefix + "reflected-version"
-	ReflectedAt      Annotation = Prefix + "reflected-at"
+	Reflects     Annotation = Prefix + "reflects"
+	KeyMapping   Annotation = Prefix + "reflection-key-mapping"
+	AutoDisabled Annotation = Prefix + "reflection-auto-disabled"
+)
+
+// Marks, which the controller writes on a mirror.
+const (
+	AutoReflects         Annotation = Prefix + "auto-reflects"
+	ReflectedVersion     Annotation = Prefix + "reflected-version"
+	ReflectedAt          Annotation = Prefix + "reflected-at"
+	ReflectedAs          Annotation = Prefix + "reflected-as"
+	ReflectedLabels      Annotation = Prefix + "reflected-labels"
+	ReflectedAnnotations Annotation = Prefix + "reflected-annotations"
 )
 
 var (
-	sourceAnnotations = []Annotation{Allowed, AllowedNamespaces, AllowedSelector, AutoEnabled, AutoNamespaces, AutoSelector}
-	mirrorAnnotations = []Annotation{Reflects, AutoReflects, ReflectedVersion, ReflectedAt}
+	sourceAnnotations = []Annotation{
+		Allowed, AllowedNamespaces, AllowedSelector, AutoEnabled, AutoNamespaces, AutoSelector,
+		ExcludedNamespaces, Keys, AutoKeyMapping, NameOverride, CopyLabels, IncludedLabels, CopyAnnotations, IncludedAnnotations,
+	}
+	marks = []Annotation{AutoReflects, ReflectedVersion, ReflectedAt, ReflectedAs, ReflectedLabels, ReflectedAnnotations}
 
 	// Annotations lists every annotation.
-	Annotations = slices.Concat(sourceAnnotations, mirrorAnnotations)
+	Annotations = slices.Concat(sourceAnnotations, []Annotation{Reflects, KeyMapping, AutoDisabled}, marks)
 )
 
 // Name is the key without its prefix.

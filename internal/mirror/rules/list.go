@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -31,8 +32,8 @@ type list struct {
 	annotation Annotation
 	names      sets.Set[string]
 	patterns   []*regexp2.Regexp
-	// invalid entries might have matched anything; doubtful ones are valid, but drew a Warning.
-	invalid, doubtful bool
+	// invalid is set for an entry that might have matched anything.
+	invalid bool
 
 	mu        sync.Mutex
 	debt      time.Duration
@@ -51,6 +52,15 @@ func (p *parser) fits(a Annotation) bool {
 // list returns nil for a blank annotation. doubt says why an entry cannot be
 // what was meant, or returns "".
 func (p *parser) list(a Annotation, doubt func(entry string) string) *list {
+	return p.entries(a, doubt, false)
+}
+
+// restriction is a list that fails closed: a doubtful entry counts as invalid.
+func (p *parser) restriction(a Annotation, doubt func(entry string) string) *list {
+	return p.entries(a, doubt, true)
+}
+
+func (p *parser) entries(a Annotation, doubt func(entry string) string, strict bool) *list {
 	value := a.In(p.annotations)
 	if value == "" {
 		return nil
@@ -63,27 +73,29 @@ func (p *parser) list(a Annotation, doubt func(entry string) string) *list {
 	attempts := 0
 	for _, entry := range splitPatterns(value) {
 		why := doubt(entry)
-		if plainName.MatchString(entry) {
-			l.names.Insert(entry)
-		} else {
+		var pattern *regexp2.Regexp
+		if !plainName.MatchString(entry) {
 			if attempts++; attempts > MaxPatterns {
 				p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d patterns; use plain names, or a selector", MaxPatterns))
 				return unusable
 			}
-			pattern, err := compile(entry)
-			if err != nil {
-				if why == "" {
-					why = "check its brackets and quantifiers"
-				}
-				p.report(InvalidAnnotation, a, Quote(entry)+" is not a valid regular expression: "+why)
+			var err error
+			if pattern, err = compile(entry); err != nil {
+				p.report(InvalidAnnotation, a, Quote(entry)+" is not a valid regular expression: "+cmp.Or(why, "check its brackets and quantifiers"))
 				l.invalid = true
 				continue
 			}
-			l.patterns = append(l.patterns, pattern)
 		}
 		if why != "" {
 			p.report(SuspiciousPattern, a, Quote(entry)+" cannot be what was meant: "+why)
-			l.doubtful = true
+		}
+		switch {
+		case why != "" && strict:
+			l.invalid = true
+		case pattern == nil:
+			l.names.Insert(entry)
+		default:
+			l.patterns = append(l.patterns, pattern)
 		}
 	}
 	return l

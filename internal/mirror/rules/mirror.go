@@ -12,6 +12,8 @@ type Mirror struct {
 	Source Key
 	// Automatic mirrors belong to the controller. All others are direct.
 	Automatic bool
+	// Mapping counts for a direct mirror alone.
+	Mapping Mapping
 }
 
 // Valid reports whether reflects names an object.
@@ -20,6 +22,9 @@ func (m *Mirror) Valid() bool { return m.Source != Key{} }
 func (p *parser) mirror(key Key) *Mirror {
 	reflects := Reflects.In(p.annotations)
 	if reflects == "" {
+		if KeyMapping.In(p.annotations) != "" {
+			p.report(InvalidAnnotation, KeyMapping, "has no effect without reflects; on a source, write "+AutoKeyMapping.Name())
+		}
 		return nil
 	}
 	source, ok := parseReflects(reflects, key.Namespace)
@@ -30,7 +35,9 @@ func (p *parser) mirror(key Key) *Mirror {
 	// emberstack's 5.x wrote the source's name where later versions write True.
 	mark := AutoReflects.In(p.annotations)
 	marked := strings.EqualFold(mark, "true") || mark == reflects
-	return &Mirror{Source: source, Automatic: marked && source != key && source.Name == key.Name}
+	// The mark holds the name, so that a copy by hand under another is not ours.
+	named := source.Name == key.Name || ReflectedAs.In(p.annotations) == key.Name
+	return &Mirror{Source: source, Automatic: marked && named && source != key, Mapping: p.mapping(KeyMapping)}
 }
 
 func parseReflects(value, ownNamespace string) (Key, bool) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Namespace is what the rules need to know of a namespace.
@@ -17,6 +18,18 @@ type Namespace struct {
 	Labels labels.Set
 	// SeenAt is when this version of the Namespace object was first in hand.
 	SeenAt time.Time
+
+	UID          types.UID
+	AutoDisabled Answer
+	Problems     []Problem
+}
+
+// ParseNamespace reads the annotations of a Namespace.
+func ParseNamespace(annotations map[string]string) (autoDisabled Answer, problems []Problem) {
+	p := parser{annotations: annotations}
+	p.checkKeys()
+	autoDisabled = p.boolean(AutoDisabled)
+	return autoDisabled, p.problems
 }
 
 // namespaceSet is a list ORed with a selector. With neither, it holds every namespace.

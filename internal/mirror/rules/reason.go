@@ -19,6 +19,8 @@ const (
 	Protected         Reason = "ProtectedObject"
 	Immutable         Reason = "MirrorImmutable"
 	TypeMismatch      Reason = "TypeMismatch"
+	KeyConflict       Reason = "KeyConflict"
+	KeyMissing        Reason = "KeyMissing"
 )
 
 // Reasons that come of cert-manager.

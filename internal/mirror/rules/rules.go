@@ -40,6 +40,9 @@ type Rules struct {
 func Parse(key Key, annotations map[string]string) Rules {
 	p := parser{annotations: annotations}
 	p.checkKeys()
+	if AutoDisabled.In(annotations) != "" {
+		p.report(InvalidAnnotation, AutoDisabled, "has no effect here; put it on a Namespace")
+	}
 	r := Rules{Mirror: p.mirror(key), Source: p.source()}
 	r.problems = p.problems
 	return r

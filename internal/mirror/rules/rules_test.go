@@ -95,7 +95,7 @@ func TestWantsNamesTheDecidingRule(t *testing.T) {
 		AutoNamespaces:    {Allowed: "true", AutoEnabled: "true", AllowedSelector: "env", AutoNamespaces: "b"},
 		AutoSelector:      {Allowed: "true", AutoEnabled: "true", AutoSelector: "env"},
 	} {
-		assert.Equal(t, want, n.parse().Source.Wants(ns).Rule)
+		assert.Equal(t, want, n.parse().Source.Wants(ns, true).Rule)
 	}
 }
 

@@ -1,11 +1,15 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Globs is a list of namespace globs from a flag: * is any run of characters,
@@ -17,48 +21,111 @@ var globSyntax = regexp.MustCompile(`^[a-z0-9*?-]+$`)
 // ParseGlobs reads a list. Case is ignored, as namespaces have only one.
 func ParseGlobs(text string) (Globs, error) {
 	globs := Globs(splitNames(strings.ToLower(text)))
-	for _, glob := range globs {
+	return globs, globs.check()
+}
+
+func (g Globs) check() error {
+	for _, glob := range g {
 		if !globSyntax.MatchString(glob) {
-			return nil, fmt.Errorf("%s is not a namespace glob; use letters, digits, -, * and ?", Quote(glob))
+			return fmt.Errorf("%s is not a namespace glob; use letters, digits, -, * and ?", Quote(glob))
 		}
 	}
-	return globs, nil
+	return nil
 }
 
 // Match reports whether any glob matches the whole name.
 func (g Globs) Match(name string) bool {
 	return slices.ContainsFunc(g, func(glob string) bool {
-		matched, _ := path.Match(glob, name) // ParseGlobs admits no malformed glob.
+		matched, _ := path.Match(glob, name) // check admits no malformed glob.
 		return matched
 	})
+}
+
+// Selection is globs that admit, and globs that deny whatever those say. With
+// none of the first, it admits all.
+type Selection struct{ admit, deny Globs }
+
+// limit splits a flag that narrows the scope. Separators alone are likely an
+// empty template, which must not mean "everywhere".
+func limit(text string) ([]string, error) {
+	entries := splitNames(strings.ToLower(text))
+	if len(entries) == 0 && strings.TrimSpace(text) != "" {
+		return nil, errors.New("it names no namespace; name some, or leave it out")
+	}
+	return entries, nil
+}
+
+// ParseSelection reads a list of globs, of which those that start with ! deny.
+func ParseSelection(text string) (s Selection, err error) {
+	entries, err := limit(text)
+	for _, entry := range entries {
+		if glob, denies := strings.CutPrefix(entry, "!"); denies {
+			s.deny = append(s.deny, glob)
+		} else {
+			s.admit = append(s.admit, glob)
+		}
+	}
+	return s, errors.Join(err, s.admit.check(), s.deny.check())
+}
+
+// Admits tests a namespace.
+func (s Selection) Admits(name string) bool {
+	return (s.admit == nil || s.admit.Match(name)) && !s.deny.Match(name)
+}
+
+// ParseNamespaces reads a list of plain names, and sorts it. It is nil for a blank text.
+func ParseNamespaces(text string) ([]string, error) {
+	names, err := limit(text)
+	for _, name := range names {
+		if validation.IsDNS1123Label(name) != nil {
+			return nil, fmt.Errorf("%s is not the name of a namespace; list plain names", Quote(name))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }
 
 // Scope is where the controller acts. Whatever falls outside is frozen: it is
 // neither written nor deleted.
 type Scope struct {
 	// Excluded namespaces have their sources and direct mirrors ignored.
-	Excluded Globs
+	Excluded         Globs
+	Sources, Targets Selection
+	// Watched is sorted, or nil for the whole cluster. With it, no Namespace object is read.
+	Watched []string
+	// DeleteGrace is how long a source must stay missing before its automatic mirrors go.
+	DeleteGrace time.Duration
 }
 
 // Flag is the one that keeps the controller out of a namespace, or "".
 type Flag string
 
-const excludedFlag Flag = "--excluded-namespaces"
+// Watches reports whether the namespace's objects are seen at all.
+func (s Scope) Watches(namespace string) bool {
+	_, found := slices.BinarySearch(s.Watched, namespace)
+	return found || s.Watched == nil
+}
+
+func (s Scope) bars(namespace string, excludable bool, selection Selection, flag Flag) Flag {
+	switch {
+	case !s.Watches(namespace):
+		return "--watch-namespaces"
+	case excludable && s.Excluded.Match(namespace):
+		return "--excluded-namespaces"
+	case !selection.Admits(namespace):
+		return flag
+	default:
+		return ""
+	}
+}
 
 // BarsReads says why sources in the namespace do not count.
 func (s Scope) BarsReads(namespace string) Flag {
-	if s.Excluded.Match(namespace) {
-		return excludedFlag
-	}
-	return ""
+	return s.bars(namespace, true, s.Sources, "--source-namespaces")
 }
 
 // BarsWrites says why an automatic or a direct mirror in the namespace may not be touched.
 func (s Scope) BarsWrites(namespace string, automatic bool) Flag {
-	if !automatic && s.Excluded.Match(namespace) {
-		return excludedFlag
-	}
-	return ""
+	return s.bars(namespace, !automatic, s.Targets, "--target-namespaces")
 }
 
 // Reads reports whether nothing BarsReads.

@@ -19,21 +19,21 @@ import (
 
 // certificates is cert-manager's Certificates, by the Secret that each names.
 type certificates struct {
-	// watcher is nil in the store of ConfigMaps.
-	watcher *watch.Watcher[certmanager.Certificate]
+	// shards is nil in the store of ConfigMaps.
+	shards shards[certmanager.Certificate]
 
 	mu       sync.RWMutex
 	bySecret Groups[rules.Key]
 }
 
-func (s *Store) watchCertificates() error {
+func (s *Store) watchCertificates(namespace string) (*watch.Watcher[certmanager.Certificate], error) {
 	client, conn, err := kube.Dial(s.view.cluster, cmclient.NewForConfigAndClient)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	resource := client.Certificates("")
-	s.certificates.watcher = addWatcher(s.view, watch.Source[certmanager.Certificate]{
-		Resource: certmanager.Resource, Optional: true, Conn: conn, Watch: resource.Watch,
+	resource := client.Certificates(namespace)
+	return addWatcher(s.view, watch.Source[certmanager.Certificate]{
+		Resource: certmanager.Resource, Namespace: namespace, Optional: true, Conn: conn, Watch: resource.Watch,
 		List: func(ctx context.Context, options metav1.ListOptions) (watch.List, error) {
 			return resource.List(ctx, options)
 		},
@@ -49,8 +49,7 @@ func (s *Store) watchCertificates() error {
 				s.tell(Listener.CheckAll)
 			}
 		},
-	})
-	return nil
+	}), nil
 }
 
 func (s *Store) certificateChanged(c watch.Change[certmanager.Certificate]) {
@@ -72,7 +71,7 @@ func (s *Store) certificateChanged(c watch.Change[certmanager.Certificate]) {
 
 // Certificates implements plan.World.
 func (s *Store) Certificates(secret rules.Key) (found []*certmanager.Certificate, known bool) {
-	w := s.certificates.watcher
+	w := s.certificates.shards.of(secret.Namespace)
 	if w == nil {
 		return nil, true
 	}
@@ -90,25 +89,10 @@ func (s *Store) Certificates(secret rules.Key) (found []*certmanager.Certificate
 	return found, known
 }
 
-// Subjects lists every object with rules or problems of its own, every source
-// that a mirror names, and the Secret of each Certificate with a problem,
-// whether or not these exist.
-func (s *Store) Subjects() []rules.Key {
-	subjects := s.subjects()
-	if w := s.certificates.watcher; w != nil {
-		for _, c := range w.Values() {
-			if c.Problem.Reason != "" {
-				subjects.Insert(c.Secret)
-			}
-		}
-	}
-	return subjects.UnsortedList()
-}
-
 // listCertificates fails with ErrStale, whatever the cause, so that trouble
 // with Certificates does not pause the writes that need none.
-func (s *Store) listCertificates(ctx context.Context, since time.Time) error {
-	if w := s.certificates.watcher; w != nil && (!w.Fresh() || w.ListSince(ctx, since) != nil) {
+func (s *Store) listCertificates(ctx context.Context, namespace string, since time.Time) error {
+	if w := s.certificates.shards.of(namespace); w != nil && (!w.Fresh() || w.ListSince(ctx, since) != nil) {
 		return ErrStale
 	}
 	return nil

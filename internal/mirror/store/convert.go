@@ -41,7 +41,7 @@ func shrink(meta *metav1.ObjectMeta, previous *plan.Object) *plan.Object {
 	}
 	if o.Rules.Mirror != nil {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
-		o.Issued = certmanager.Wrote(meta)
+		o.Issued = certmanager.Wrote(meta.ManagedFields)
 		if previous != nil && !previous.Rules.Shares() && !o.Rules.Shares() {
 			o.Former = cmp.Or(previous.Body, previous.Former)
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,8 +42,9 @@ func (v *View) tell(news func(Listener)) {
 
 func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
 	ns := &rules.Namespace{
-		Name: meta.Name, Exists: rules.Yes, Terminating: meta.DeletionTimestamp != nil, Labels: meta.Labels, SeenAt: time.Now(),
+		Name: meta.Name, UID: meta.UID, Exists: rules.Yes, Terminating: meta.DeletionTimestamp != nil, Labels: meta.Labels, SeenAt: time.Now(),
 	}
+	ns.AutoDisabled, ns.Problems = rules.ParseNamespace(meta.Annotations)
 	if ns.Labels == nil {
 		ns.Labels = labels.Set{}
 	}
@@ -50,11 +52,15 @@ func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
 }
 
 func sameNamespace(a, b *rules.Namespace) bool {
-	return a != nil && b != nil && a.Terminating == b.Terminating && maps.Equal(a.Labels, b.Labels)
+	return a != nil && b != nil && a.UID == b.UID && a.Terminating == b.Terminating && maps.Equal(a.Labels, b.Labels) &&
+		a.AutoDisabled == b.AutoDisabled && slices.Equal(a.Problems, b.Problems)
 }
 
 // Namespace implements plan.World.
 func (s *Store) Namespace(name string) *rules.Namespace {
+	if s.view.namespaces == nil {
+		return &rules.Namespace{Name: name, Exists: rules.AnswerOf(s.Scope().Watches(name))}
+	}
 	ns, known := s.view.namespaces.Get(rules.Key{Name: name})
 	switch {
 	case !known:
@@ -67,7 +73,19 @@ func (s *Store) Namespace(name string) *rules.Namespace {
 }
 
 // Namespaces returns those known to exist, in no order.
-func (s *Store) Namespaces() []*rules.Namespace { return s.view.namespaces.Values() }
+func (s *Store) Namespaces() []*rules.Namespace {
+	if s.view.namespaces != nil {
+		return s.view.namespaces.Values()
+	}
+	var watched []*rules.Namespace
+	for _, name := range s.Scope().Watched {
+		watched = append(watched, s.Namespace(name))
+	}
+	return watched
+}
+
+// SpeaksForNamespaces is true for one store, so that their problems are told once.
+func (s *Store) SpeaksForNamespaces() bool { return s == s.view.Stores[0] }
 
 // readNamespace lists by name, as emberstack's role has no right to get a Namespace.
 func (s *Store) readNamespace(ctx context.Context, name string) error {

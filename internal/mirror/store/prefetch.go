@@ -42,7 +42,7 @@ func (s *Store) Prefetch(ctx context.Context, key rules.Key) error {
 		}
 	}
 	size := source.Body.Size + 1<<10
-	if unread < fewestListed || unread*scansPerRead < s.objects.Len() || bytesInFlight/size < smallestListPage {
+	if all := s.objects.whole(); all == nil || unread < fewestListed || unread*scansPerRead < all.Len() || bytesInFlight/size < smallestListPage {
 		return nil
 	}
 	// The server's cache will do, as only the versions in ours are taken. It ignores limits.
@@ -58,7 +58,7 @@ func (s *Store) PrefetchAll(ctx context.Context) error {
 	for _, key := range subjects {
 		wanted += len(s.MirrorsOf(key))
 	}
-	if len(subjects) < fewestListed || 2*wanted < s.objects.Len() {
+	if all := s.objects.whole(); all == nil || len(subjects) < fewestListed || 2*wanted < all.Len() {
 		return nil
 	}
 	return s.listContent(ctx, s.fieldSelector(), 500, false)
@@ -93,7 +93,7 @@ func (s *Store) enrich(item runtime.Object) error {
 	}
 	key := keyOf(f.meta)
 	if o, _ := s.Object(key); o != nil && o != plan.Foreign && o.Body == nil {
-		s.cache(key.Namespace).Enrich(key, f.meta.ResourceVersion, s.describe(f, time.Time{}))
+		s.objects.of(key.Namespace).Enrich(key, f.meta.ResourceVersion, s.describe(f, time.Time{}))
 	}
 	return nil
 }

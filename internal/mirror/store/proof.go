@@ -54,7 +54,7 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 	case d.Action == plan.Delete && d.From == nil && !p.certificatesListed:
 		// A Certificate may have named the source just before that was deleted.
 		p.certificatesListed = true
-		err = s.listCertificates(ctx, s.MissingSince(d.Source))
+		err = s.listCertificates(ctx, d.Source.Namespace, s.MissingSince(d.Source).Add(s.Scope().DeleteGrace))
 	default:
 		return true, nil
 	}
@@ -78,6 +78,6 @@ func (p *Proof) sourceNeededSince(d plan.Decision, grantedByLabels bool) time.Ti
 }
 
 func (s *Store) freshFor(d plan.Decision) bool {
-	return s.cache(d.Mirror.Namespace).Fresh() && s.cache(d.Source.Namespace).Fresh() &&
+	return s.objects.of(d.Mirror.Namespace).Fresh() && s.objects.of(d.Source.Namespace).Fresh() &&
 		(!d.Ruling.ByNamespace || s.view.namespaces.Fresh())
 }

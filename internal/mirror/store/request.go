@@ -58,7 +58,7 @@ func (s *Store) sendFor(ctx context.Context, verb string, key rules.Key, size in
 
 // exchange is sendFor, with the answer put into the cache.
 func (s *Store) exchange(ctx context.Context, verb string, key rules.Key, size int, build func(rest.Interface) *rest.Request) (*plan.Object, error) {
-	ticket := s.cache(key.Namespace).Ticket(key)
+	ticket := s.objects.of(key.Namespace).Ticket(key)
 	defer ticket.Close()
 	began := time.Now()
 	f, err := s.sendFor(ctx, verb, key, size, build)

@@ -23,7 +23,7 @@ type Store struct {
 
 	view         *View
 	kind         plan.Kind
-	objects      *watch.Watcher[plan.Object]
+	objects      shards[plan.Object]
 	certificates certificates
 
 	conn     *kube.Conn
@@ -38,17 +38,18 @@ func (v *View) openStore(kind plan.Kind) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{view: v, kind: kind, conn: conn, client: client.RESTClient(), inFlight: semaphore.NewWeighted(bytesInFlight)}
-	source := watch.Source[plan.Object]{
-		Resource: kind.Resource(), FieldSelector: s.fieldSelector(),
-		OnChange: s.changed,
-		OnList:   func(bool) { s.tell(Listener.CheckAll) },
-	}
-	s.objects, err = watchMetadata(v, source, func(meta *metav1.ObjectMeta) *plan.Object {
-		previous, _ := s.Object(keyOf(meta))
-		return shrink(meta, previous)
+	s.objects, err = newShards(v, func(namespace string) (*watch.Watcher[plan.Object], error) {
+		return watchMetadata(v, watch.Source[plan.Object]{
+			Resource: kind.Resource(), Namespace: namespace, FieldSelector: s.fieldSelector(),
+			OnChange: s.changed,
+			OnList:   func(bool) { s.tell(Listener.CheckAll) },
+		}, func(meta *metav1.ObjectMeta) *plan.Object {
+			previous, _ := s.Object(keyOf(meta))
+			return shrink(meta, previous)
+		})
 	})
 	if err == nil && kind == plan.Secret {
-		err = s.watchCertificates()
+		s.certificates.shards, err = newShards(v, s.watchCertificates)
 	}
 	return s, err
 }
@@ -68,9 +69,6 @@ func (s *Store) changed(c watch.Change[plan.Object]) {
 	}
 }
 
-// cache returns the watcher that holds the namespace's objects.
-func (s *Store) cache(string) *watch.Watcher[plan.Object] { return s.objects }
-
 // Kind implements plan.World.
 func (s *Store) Kind() plan.Kind { return s.kind }
 
@@ -78,7 +76,12 @@ func (s *Store) Kind() plan.Kind { return s.kind }
 func (s *Store) Scope() rules.Scope { return s.view.config.Scope }
 
 // Object implements plan.World.
-func (s *Store) Object(key rules.Key) (*plan.Object, bool) { return s.cache(key.Namespace).Get(key) }
+func (s *Store) Object(key rules.Key) (*plan.Object, bool) {
+	if w := s.objects.of(key.Namespace); w != nil {
+		return w.Get(key)
+	}
+	return nil, false
+}
 
 // Now implements plan.World.
 func (s *Store) Now() time.Time { return time.Now() }
@@ -114,6 +117,27 @@ func (s *Store) Targets(key rules.Key) []rules.Key {
 		}
 	}
 	return targets
+}
+
+// Subjects lists, in no order, every source that a mirror names, whether or not
+// it exists, and every other key that may have Warnings.
+func (s *Store) Subjects() []rules.Key {
+	subjects := s.subjects()
+	for _, w := range s.certificates.shards {
+		for _, c := range w.Values() {
+			if c.Problem.Reason != "" {
+				subjects.Insert(c.Secret)
+			}
+		}
+	}
+	if s.SpeaksForNamespaces() {
+		for _, ns := range s.Namespaces() {
+			if ns.Problems != nil {
+				subjects.Insert(rules.Key{Namespace: ns.Name})
+			}
+		}
+	}
+	return subjects.UnsortedList()
 }
 
 // Sources lists the objects that permit mirrors, in no order.

@@ -56,8 +56,9 @@ type watcher interface {
 type View struct {
 	Stores []*Store
 
-	cluster    *kube.Cluster
-	config     Config
+	cluster *kube.Cluster
+	config  Config
+	// namespaces is nil where only some are watched.
 	namespaces *watch.Watcher[rules.Namespace]
 	watchers   []watcher
 	limiter    flowcontrol.RateLimiter
@@ -69,8 +70,10 @@ func Open(cluster *kube.Cluster, config Config) (*View, error) {
 	if config.QPS > 0 {
 		v.limiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(1, int(config.QPS)))
 	}
-	if err := v.watchNamespaces(); err != nil {
-		return nil, err
+	if config.Scope.Watched == nil {
+		if err := v.watchNamespaces(); err != nil {
+			return nil, err
+		}
 	}
 	for _, kind := range config.Kinds {
 		s, err := v.openStore(kind)
@@ -82,11 +85,21 @@ func Open(cluster *kube.Cluster, config Config) (*View, error) {
 	return v, nil
 }
 
+// Watchers of single namespaces start this far apart, or closer if they are too
+// many to fit the span. Each then keeps to its own beat.
+const (
+	stagger     = 50 * time.Millisecond
+	staggerSpan = 30 * time.Second
+)
+
 // Run keeps the view fresh until the context ends.
 func (v *View) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	for _, w := range v.watchers {
 		group.Go(func() { w.Run(ctx) })
+		if v.config.Scope.Watched != nil {
+			kube.Sleep(ctx, min(stagger, staggerSpan/time.Duration(len(v.watchers))))
+		}
 	}
 	group.Wait()
 }

@@ -45,7 +45,7 @@ func (s *Store) Update(ctx context.Context, o *plan.Object) error {
 
 // Delete removes that version of the object, and no other. One that is already gone is no error.
 func (s *Store) Delete(ctx context.Context, o *plan.Object) error {
-	ticket := s.cache(o.Key.Namespace).Ticket(o.Key)
+	ticket := s.objects.of(o.Key.Namespace).Ticket(o.Key)
 	defer ticket.Close()
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.Version}}
 	_, err := s.send(ctx, "delete", s.kind.Resource(), 0, func(c rest.Interface) *rest.Request {

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reflector/reflector/internal/mirror/certmanager"
+)
+
+// Body is what a metadata watch does not tell.
+type Body struct {
+	// Type is empty for a ConfigMap.
+	Type      corev1.SecretType
+	Immutable bool
+	Digest    Digest
+	Size      int
+	Leaves    certmanager.Leaves
+	// Content is kept only for a source, and for an object about to be written.
+	Content *Content
+	// SeenAt is when this version of a source, or this content of a mirror, was
+	// first in hand. CurrentAt is the latest time at which the version is known
+	// to have been the server's.
+	SeenAt, CurrentAt time.Time
+}
+
+// NewBody describes content, and keeps it.
+func NewBody(secretType corev1.SecretType, content *Content) *Body {
+	content.sums = make(map[string]Digest, len(content.Text)+len(content.Bytes))
+	for key, value := range content.Text {
+		content.sums[key] = sha256.Sum256([]byte(value))
+	}
+	for key, value := range content.Bytes {
+		content.sums[key] = sha256.Sum256(value)
+	}
+	b := &Body{Type: secretType, Leaves: certmanager.LeavesOf(content.Bytes), Content: content}
+	b.Digest, b.Size = content.digest()
+	return b
+}
+
+// Content is a Secret's data, in Bytes, or a ConfigMap's data and binaryData.
+type Content struct {
+	Text  map[string]string
+	Bytes map[string][]byte
+	// sums has every key. With it, a selection of the keys is digested without another pass over the values.
+	sums map[string]Digest
+}
+
+// Has reports whether the content holds the key.
+func (c *Content) Has(key string) bool {
+	_, has := c.sums[key]
+	return has
+}
+
+func (c *Content) keys() []string { return slices.Sorted(maps.Keys(c.sums)) }
+
+// take puts another's value under a key.
+func (c *Content) take(key string, from *Content, fromKey string) {
+	if text, ok := from.Text[fromKey]; ok {
+		c.Text[key] = text
+	} else {
+		c.Bytes[key] = from.Bytes[fromKey]
+	}
+	c.sums[key] = from.sums[fromKey]
+}
+
+// Digest is equal for equal content. It never leaves the process.
+type Digest [sha256.Size]byte
+
+func (c *Content) digest() (_ Digest, size int) {
+	var outline []byte
+	for _, key := range c.keys() {
+		length, sum := int64(len(key)), c.sums[key]
+		if _, isText := c.Text[key]; isText {
+			length = -length
+		}
+		outline = append(append(binary.AppendVarint(outline, length), key...), sum[:]...)
+		size += len(key) + len(c.Text[key]) + len(c.Bytes[key])
+	}
+	return sha256.Sum256(outline), size
+}

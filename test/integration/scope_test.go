@@ -1,0 +1,112 @@
+package integration
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reflector/reflector/test/faultproxy"
+	. "github.com/reflector/reflector/test/rig"
+)
+
+func TestNarrowingTheScopeFreezesMirrors(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *Rig) {
+		l, other := r.Link(), map[Kind]Kind{Secret: ConfigMap, ConfigMap: Secret}[r.Kind]
+		converge := func(flags ...string) {
+			t.Helper()
+			result := l.Run(append(flags, "--once")...)
+			require.Zero(t, result.Status, result.Stderr)
+		}
+		for flag, stillServed := range map[string][]string{
+			"--source-namespaces=!vault": nil, "--source-namespaces=o*": nil, "--kinds=" + other.Resource(): nil, "--watch-namespaces=app,ops": nil,
+			"--target-namespaces=ops": {"ops"}, "--target-namespaces=!a*": {"ops"}, "--watch-namespaces=vault,ops": {"ops"},
+		} {
+			r.Create("vault/db", Value("one"), PushedTo("app,ops"))
+			converge()
+			frozen := r.Get("app/db")
+
+			r.Change("vault/db", Value("two"))
+			converge(flag)
+			assert.Equal(t, stillServed != nil, r.Get("ops/db").Value() == "two", flag)
+			r.Delete("vault/db")
+			converge(flag)
+			assert.Equal(t, stillServed != nil, r.Get("ops/db") == nil, flag)
+			r.Untouched(frozen)
+
+			converge()
+			r.AwaitCopies("db", "")
+		}
+	})
+}
+
+func TestDirectMirrorCannotPullFromOutsideTheSources(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *Rig) {
+		r.Create("ops/db", Value("one"), Allowed)
+		stub := r.Create("app/db", Reflects("ops/db"))
+		r.Start("--source-namespaces=vault")
+		r.AwaitWarning("app/db", "SourceUnavailable")
+		r.Untouched(stub)
+	})
+}
+
+func TestWatchedNamespacesAreStaggeredAndReadNoNamespace(t *testing.T) {
+	r := lease(t)
+	r.Reannotate("app", "reflection-auto-disabled=true")
+	r.Create("vault/db", Value("one"), Pushed)
+	r.Create("vault/selected", Value("one"), PushedWhere("!env"))
+	l := r.Link()
+	launched := time.Now()
+	c := l.Start(append([]string{"--watch-namespaces=vault,app,late"}, shortTimers...)...)
+	r.AwaitCopies("db", "one", "app")
+	r.AwaitWarning("vault/selected", "--watch-namespaces")
+	r.Namespace("late")
+	r.AwaitCopies("db", "one", "app", "late")
+	r.AwaitCopies("selected", "")
+	assert.Zero(t, c.Proxy.Count(faultproxy.In("")), "no request is cluster-wide")
+
+	first := func(resource, namespace string) time.Time {
+		return c.Proxy.Requests(faultproxy.Resource(resource).And(faultproxy.In(namespace)))[0].At
+	}
+	assert.Greater(t, first("configmaps", "vault").Sub(launched), 8*50*time.Millisecond, "the ninth watcher waits its turn")
+
+	c.Proxy.Inject(faultproxy.In("late"), faultproxy.Answer(http.StatusForbidden, 0))
+	c.AwaitUnready("secrets watcher in late")
+	r.Change("vault/db", Value("two"))
+	r.Await("app/db", "two")
+}
+
+func TestDeleteGrace(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *Rig) {
+		c := r.Start("--delete-grace=1h")
+		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
+		r.AwaitCopies("db", "one", "app", "ops")
+		mirror := r.Get("app/db")
+		r.Delete("vault/db")
+		c.Settle()
+		c.Stop()
+		c = c.Start("--delete-grace=1h")
+		c.Settle()
+		r.AwaitCopies("db", "one", "app", "ops")
+		assert.Contains(t, c.Run("status", "--delete-grace=1h").Stdout, "held in app, ops")
+		assert.Contains(t, c.Run("plan", "--delete-grace=1h").Stdout, "its source is gone (after --delete-grace)")
+
+		r.Create("vault/db", Value("two"), PushedTo("app"))
+		r.AwaitCopies("db", "two", "app")
+		assert.Equal(t, mirror.UID, r.Get("app/db").UID)
+		c.Stop()
+
+		c = c.Start("--delete-grace=1s")
+		deleted := time.Now()
+		r.Delete("vault/db")
+		r.AwaitGone("app/db")
+		assert.GreaterOrEqual(t, time.Since(deleted), time.Second)
+		c.Stop()
+
+		r.Create("app/orphan", Reflects("vault/orphan"), Annotate("auto-reflects", "True"))
+		require.Zero(t, c.Run("--once", "--delete-grace=1s").Status)
+		r.Absent("app/orphan")
+	})
+}
