@@ -3,7 +3,7 @@ IMAGE ?= reflector
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
-.PHONY: help build image dist docs demo demo-cluster test test-chart e2e bench-faults lint control-plane clean
+.PHONY: help build image dist docs demo demo-cluster test test-chart e2e soak fuzz bench bench-faults lint control-plane clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,9 @@ test-chart: control-plane ## Test the chart, alerts and dashboard (needs the too
 
 e2e: ## Test the image and the chart on kind (needs docker, kind, kubectl and helm)
 	test/e2e/run
+
+bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (20 minutes)
+	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
 bench-faults: control-plane ## Time the recovery from each fault, with default flags (12 minutes)
 	go test -tags bench -count=1 -timeout 40m -v ./test/bench -run '^TestFaults$$'

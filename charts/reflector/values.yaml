@@ -51,6 +51,8 @@ configuration:
     concurrency: ""
     # -- `--kube-api-qps`.
     kubeApiQps: ""
+    # -- `--pprof-listen`, such as `127.0.0.1:6060`.
+    pprofListen: ""
     # -- `--kubeconfig`, a path in one of `volumes`.
     kubeconfig: ""
     # -- `--context`.

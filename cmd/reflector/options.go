@@ -20,9 +20,9 @@ type options struct {
 	kinds   []plan.Kind
 	scope   rules.Scope
 
-	listen    string
-	logLevel  slog.Level
-	logFormat string
+	listen, pprofListen string
+	logLevel            slog.Level
+	logFormat           string
 
 	watchTimeout, staleAfter, resyncPeriod time.Duration
 
@@ -55,6 +55,7 @@ func (o *options) addSharedFlags(flags *pflag.FlagSet) {
 
 func (o *options) addControllerFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.listen, "listen", ":8080", "address for probes and metrics")
+	flags.StringVar(&o.pprofListen, "pprof-listen", "", "address for Go's profiles, such as 127.0.0.1:6060 (default: none)")
 	flags.Var(parsed(&o.logLevel, "info", "level", parseLogLevel), "log-level", "debug, info, warn or error; Serilog's names work too")
 	flags.Var(parsed(&o.logFormat, "text", "format", oneOf("text", "json")), "log-format", "text or json")
 	flags.DurationVar(&o.watchTimeout, "watch-timeout", 20*time.Second, "life of one watch request")

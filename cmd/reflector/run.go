@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
 	"sync"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/reflector/reflector/internal/health"
 	"github.com/reflector/reflector/internal/kube"
@@ -79,6 +75,17 @@ func runController(signalled context.Context, o *options, logs io.Writer) error 
 		}
 		defer stop()
 	}
+	if o.pprofListen != "" {
+		stop, err := serve(signalled, "--pprof-listen", o.pprofListen, profiles(), p.log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	// The rest of the container's limit is for the program's own text.
+	if _, err := memlimit.Set(memlimit.WithRatio(0.8)); err != nil {
+		p.log.Debug("found no memory limit", "error", err)
+	}
 
 	p.log.Info("starting", "version", version(), "server", p.cluster.Host())
 	if o.cluster.SkipTLSVerify {
@@ -141,31 +148,4 @@ func (p process) supervise(signalled context.Context, work func(context.Context)
 	case <-time.After(drainTimeout + exitTimeout):
 		return errors.New("a wedged goroutine did not stop")
 	}
-}
-
-func (p process) routes() http.Handler {
-	p.registry.MustRegister(p.monitor, buildInfo(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux := http.NewServeMux()
-	p.monitor.Register(mux)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(p.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	return mux
-}
-
-func serve(ctx context.Context, flag, address string, handler http.Handler, log *slog.Logger) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; give a free host:port", flag, err)
-	}
-	log.Info("listening", "flag", flag, "address", listener.Addr().String())
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	var group sync.WaitGroup
-	group.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("stopped listening", "flag", flag, "error", err)
-		}
-	})
-	return func() {
-		_ = server.Close()
-		group.Wait()
-	}, nil
 }

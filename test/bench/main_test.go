@@ -18,7 +18,6 @@ import (
 
 func build(t *testing.T, name string, flags ...string) string {
 	t.Helper()
-	t.Setenv("CGO_ENABLED", "0")
 	binary, err := Build(name, flags...)
 	require.NoError(t, err)
 	return binary

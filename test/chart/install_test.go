@@ -47,7 +47,7 @@ func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
 
 var flagValues = []string{
 	"logFormat=json", "watchTimeout=5s", "staleAfter=30s", "resyncPeriod=1h", "concurrency=4", "kubeApiQps=50", "kubeconfig=/dev/null", "context=other",
-	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}", "kinds={secrets}", "deleteGrace=5m",
+	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}", "kinds={secrets}", "deleteGrace=5m", "pprofListen=127.0.0.1:0",
 }
 
 func TestEveryFlagHasAValue(t *testing.T) {

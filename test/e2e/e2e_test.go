@@ -71,6 +71,7 @@ func upgradeFromUpstream(k kind) {
 	assert.Equal(k.t, before, uid())
 	k.Until("the mirror has been checked", func() bool { return strings.Contains(k.metrics(), `reflector_mirrors{kind="secret",state="synced"} 1`) })
 	k.Untouched(mirror)
+	assert.Contains(k.t, k.metrics(), "go_gc_gomemlimit_bytes 1.07374182e+08", "80% of the container's limit")
 	k.Change("vault/old", Value("two"))
 	k.Await("app/old", "two")
 

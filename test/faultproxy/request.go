@@ -99,5 +99,8 @@ func Watches(resources ...string) Match { return Verb("watch").And(Resource(reso
 var Writes = Verb("create", "update", "patch", "delete").And(Resource("secrets", "configmaps")).
 	And(func(r Request) bool { return !r.Query.Has("dryRun") })
 
+// ContentReads matches the reads of Secrets and ConfigMaps that fetch their data.
+var ContentReads = Verb("get", "list").And(Resource("secrets", "configmaps")).And(func(r Request) bool { return !r.MetadataOnly })
+
 // And matches what both match.
 func (m Match) And(other Match) Match { return func(r Request) bool { return m(r) && other(r) } }

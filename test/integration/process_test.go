@@ -200,3 +200,14 @@ func TestBadSettingsStopTheStartWithOneLine(t *testing.T) {
 	}
 	assert.Regexp(t, `^reflector \S+ \(go1`, link.Run("version").Stdout)
 }
+
+func TestProfilesAreOptIn(t *testing.T) {
+	r := lease(t)
+	address := cluster.FreeAddress()
+	c := r.Start("--pprof-listen", address)
+	c.AwaitStatus("/debug/pprof/heap", http.StatusNotFound)
+	profiler := *c
+	profiler.Address = address
+	profiler.AwaitStatus("/debug/pprof/heap?debug=1", http.StatusOK, "heap profile")
+	assert.Len(t, r.Start().Lines("listening"), 1)
+}

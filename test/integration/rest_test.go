@@ -10,9 +10,6 @@ import (
 	. "github.com/reflector/reflector/test/rig"
 )
 
-var contentReads = faultproxy.Verb("get", "list").And(faultproxy.Resource("secrets", "configmaps")).
-	And(func(r faultproxy.Request) bool { return !r.MetadataOnly })
-
 func TestCorrectMirrorsAreNeverWritten(t *testing.T) {
 	r := dedicated(t)
 	r.Namespaces(Numbered("t", 500)...)
@@ -27,10 +24,10 @@ func TestCorrectMirrorsAreNeverWritten(t *testing.T) {
 		c.Settle()
 		c.AwaitMetric(500, "reflector_mirrors", "kind="+kind.Singular(), "state=synced")
 		c.AwaitMetric(0, "reflector_mirrors", "state=pending")
-		reads := c.Proxy.Count(contentReads)
+		reads := c.Proxy.Count(faultproxy.ContentReads)
 		assert.Less(t, reads, 10, "one list should fetch all the mirrors")
 		c.AwaitResyncs(2)
-		assert.Equal(t, reads, c.Proxy.Count(contentReads), "a resync that finds nothing reads no content")
+		assert.Equal(t, reads, c.Proxy.Count(faultproxy.ContentReads), "a resync that finds nothing reads no content")
 
 		r.Change("vault/wide", Note("example.com/unrelated", "changed"))
 		c.Settle()

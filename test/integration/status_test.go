@@ -74,7 +74,7 @@ func TestStatusFitsAScreenAndPutsTroubleFirst(t *testing.T) {
 	assert.LessOrEqual(t, strings.Count(summary.Stdout, "\n"), 40)
 	assert.NotContains(t, summary.Stdout, "fine-")
 	assert.Contains(t, summary.Stdout, "and 65 more; --all lists them")
-	assert.Equal(t, 1, l.Proxy.Count(contentReads), "one list should fetch all the sources")
+	assert.Equal(t, 1, l.Proxy.Count(faultproxy.ContentReads), "one list should fetch all the sources")
 	assert.Equal(t, 40, strings.Count(l.Run("status", "--all").Stdout, "fine-"))
 }
 

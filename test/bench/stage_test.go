@@ -1,0 +1,154 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	. "github.com/reflector/reflector/test/rig"
+)
+
+// stage is a cluster of its own, with the namespaces vault, app, and t-0 onwards.
+type stage struct {
+	*Rig
+	t *testing.T
+	// link goes straight to the API server.
+	link *Link
+}
+
+func newStage(t *testing.T, namespaces int) stage {
+	t.Helper()
+	r := Dedicated(t, build(t, "reflector"))
+	r.Patience = 15 * time.Minute
+	r.Namespaces(append(Numbered("t", namespaces), "vault", "app")...)
+	return stage{r, t, r.LinkVia("", r.Account())}
+}
+
+// bare is a client with the controller's credentials, so that the floor pays for the same checks.
+func (s stage) bare() *Rig {
+	config := rest.CopyConfig(s.Cluster.Config)
+	config.BearerToken = s.link.Account.Token()
+	r := s.As(Secret)
+	r.Client = kubernetes.NewForConfigOrDie(config)
+	return r
+}
+
+// payload starts with the number, and is otherwise random.
+func payload(number, size int) Edit {
+	filler := make([]byte, size-8)
+	_, _ = rand.Read(filler)
+	return Value(fmt.Sprintf("%08d%s", number, filler))
+}
+
+// sighting is a watch event, and when it came.
+type sighting struct {
+	at        time.Time
+	namespace string
+	// number is that of the payload, or gone.
+	number int
+}
+
+const gone = -1
+
+// observer times the floor and the controllers alike.
+type observer struct {
+	t         *testing.T
+	sightings chan sighting
+}
+
+// observe watches the Secrets of one name, outside vault, until the test ends.
+func (s stage) observe(name string) observer {
+	o, secrets := observer{s.t, make(chan sighting, 1<<17)}, s.Client.CoreV1().Secrets("")
+	options := metav1.ListOptions{FieldSelector: "metadata.namespace!=vault,metadata.name=" + name}
+	list, err := secrets.List(s.Ctx(), options)
+	s.Must(err)
+	options.ResourceVersion, options.AllowWatchBookmarks = list.ResourceVersion, true
+	go func(ctx context.Context) {
+		defer close(o.sightings)
+		// The server drops a watch that falls behind a burst.
+		for ctx.Err() == nil {
+			stream, err := secrets.Watch(ctx, options)
+			if err != nil {
+				return
+			}
+			for event := range stream.ResultChan() {
+				secret, ok := event.Object.(*corev1.Secret)
+				if !ok {
+					return
+				}
+				switch options.ResourceVersion = secret.ResourceVersion; event.Type {
+				case watch.Bookmark:
+				case watch.Deleted:
+					o.sightings <- sighting{time.Now(), secret.Namespace, gone}
+				default:
+					number, _ := strconv.Atoi(string(secret.Data["value"][:8]))
+					o.sightings <- sighting{time.Now(), secret.Namespace, number}
+				}
+			}
+		}
+	}(s.t.Context())
+	return o
+}
+
+func (o observer) next() sighting {
+	select {
+	case seen, ok := <-o.sightings:
+		require.True(o.t, ok, "the observer's watch failed")
+		return seen
+	case <-time.After(5 * time.Minute):
+		require.Fail(o.t, "nothing happens")
+		return sighting{}
+	}
+}
+
+// await returns when the last of n namespaces had the payload.
+func (o observer) await(n, number int) (last time.Time) {
+	for done := map[string]bool{}; len(done) < n; {
+		if seen := o.next(); seen.number == number {
+			done[seen.namespace], last = true, seen.at
+		}
+	}
+	return last
+}
+
+// time returns the seconds from the start of work until n namespaces have the payload.
+func (o observer) time(n, number int, work func()) float64 {
+	start := time.Now()
+	work()
+	return o.await(n, number).Sub(start).Seconds()
+}
+
+// peakMiB is the most memory that the process has had resident. It needs Linux.
+func (s stage) peakMiB(c *Controller) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Cmd.Process.Pid))
+	s.Must(err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	s.Must(err)
+	return kib / 1024
+}
+
+func cpuSeconds(c *Controller) float64 { return c.Metrics().Sum("process_cpu_seconds_total") }
+
+// awaitSynced waits until the controller has verified that many mirrors.
+func awaitSynced(c *Controller, mirrors int) {
+	c.AwaitMetric(float64(mirrors), "reflector_mirrors", "state=synced")
+}
+
+func thousands(n int) string {
+	return strings.TrimSuffix(strconv.Itoa(n), "000") + ",000"
+}
