@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [faults, chart, bench, e2e, soak]
+  build-tags: [faults, chart, bench, e2e]
 
 issues:
   max-issues-per-linter: 0

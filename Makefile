@@ -42,6 +42,16 @@ test-chart: control-plane ## Test the chart, alerts and dashboard (needs the too
 e2e: ## Test the image and the chart on kind (needs docker, kind, kubectl and helm)
 	test/e2e/run
 
+soak: control-plane ## Play 12,500 random actions, with faults, against a model (10 minutes)
+	go test -count=1 -parallel 4 -timeout 2h -v ./test/model -seeds=11,12,13,14 -rounds=25
+
+fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
+	for package in ./internal/mirror/rules ./cmd/reflector; do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),2m) $$package || exit; \
+		done; \
+	done
+
 bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (20 minutes)
 	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
@@ -49,7 +59,7 @@ bench-faults: control-plane ## Time the recovery from each fault, with default f
 	go test -tags bench -count=1 -timeout 40m -v ./test/bench -run '^TestFaults$$'
 
 lint: ## Run go vet and golangci-lint
-	go vet -tags faults,chart,bench,e2e,soak ./...
+	go vet -tags faults,chart,bench,e2e ./...
 	$(GOLANGCI_LINT) run
 	cd test/tools/certmanager && go vet . && $(GOLANGCI_LINT) run
 

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/reflector/reflector/internal/health"
@@ -82,10 +81,7 @@ func runController(signalled context.Context, o *options, logs io.Writer) error 
 		}
 		defer stop()
 	}
-	// The rest of the container's limit is for the program's own text.
-	if _, err := memlimit.Set(memlimit.WithRatio(0.8)); err != nil {
-		p.log.Debug("found no memory limit", "error", err)
-	}
+	limitMemory(p.log)
 
 	p.log.Info("starting", "version", version(), "server", p.cluster.Host())
 	if o.cluster.SkipTLSVerify {

@@ -44,7 +44,7 @@ func TestFaults(t *testing.T) {
 	for i, scenario := range faults.Scenarios {
 		for _, f := range stages[i].Figures {
 			rows = append(rows, []string{
-				scenario.Name, f.What, fmt.Sprintf("%.2f %s", f.Value, f.Unit), fmt.Sprintf("%g %s", f.Limit, f.Unit), verdict(t, f.Value <= f.Limit),
+				scenario.Name, f.What, fmt.Sprintf("%.2f %s", f.Value, f.Unit), fmt.Sprintf("%g %s", f.Limit, f.Unit), verdict(f.Value <= f.Limit),
 			})
 		}
 	}

@@ -1,13 +1,14 @@
 //go:build bench
 
 // Package bench measures the built binary, with default flags, against a real
-// control plane. Each test prints a table, and fails on a missed target.
+// control plane. It prints a table, and fails on a missed target.
 package bench
 
 import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"text/tabwriter"
 
@@ -31,11 +32,13 @@ func printTable(rows [][]string) {
 	_ = table.Flush()
 }
 
-func verdict(t *testing.T, met bool) string {
-	t.Helper()
+// missed fails the run at its end. A failed test would cut its later figures short.
+var missed atomic.Bool
+
+func verdict(met bool) string {
 	if met {
 		return "ok"
 	}
-	t.Fail()
+	missed.Store(true)
 	return "MISSED"
 }

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,8 +66,33 @@ func TestFanOut(t *testing.T) {
 			beside(t, "Create"+where, ours.create, floor.create, 1.25, "s")
 			beside(t, "Update"+where, ours.update, floor.update, 1.25, "s")
 			beside(t, "Delete"+where, ours.remove, floor.remove, 1.5, "s")
+			if n == 10_000 {
+				s.measureHostileLists()
+			}
 		})
 	}
+}
+
+// measureHostileLists times the Warnings about lists that are past the limits, and another source's change meanwhile.
+func (s stage) measureHostileLists() {
+	s.Namespaces(Numbered(strings.Repeat("a", 55), 30)...)
+	o, c := s.observe("other"), s.link.Start()
+	s.Create("vault/other", payload(0, secretSize), PushedTo("app"))
+	var warned, other samples
+	for round := range rounds {
+		c.Settle()
+		start, names := time.Now(), Numbered(fmt.Sprint("vault/hostile-", round), 3)
+		for i, list := range []string{`(a|aa|a?a)+\1(?<=b)`, strings.Repeat("x.,", 501), strings.Repeat("x", 100<<10)} {
+			s.Create(names[i], Value("one"), PushedTo(list))
+		}
+		other.add(o.time(1, round+1, func() { s.Change("vault/other", payload(round+1, secretSize)) }))
+		for _, name := range names {
+			s.AwaitWarning(name)
+		}
+		warned.add(time.Since(start).Seconds())
+	}
+	atMost(s.t, "Lists past the limits, in 10,000 namespaces: all warned of", warned, 5, "s")
+	atMost(s.t, "Another source's change meanwhile", other, 0.25, "s")
 }
 
 // latencies changes an object 300 times, with a pause for the cluster to go idle, and returns milliseconds.

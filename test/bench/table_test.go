@@ -43,6 +43,10 @@ func TestMain(m *testing.M) {
 	if table.rows != nil {
 		printTable(append([][]string{{"WORK", "MEDIAN", "FLOOR", "RATIO", "TARGET", ""}}, table.rows...))
 	}
+	if missed.Load() {
+		fmt.Println("FAIL: a target was missed")
+		os.Exit(1)
+	}
 }
 
 func figure(value float64, unit string) string {
@@ -55,12 +59,12 @@ func figure(value float64, unit string) string {
 // atMost reports a figure that has a limit of its own.
 func atMost(t *testing.T, work string, measured samples, limit float64, unit string) {
 	t.Helper()
-	addRow(t, work, figure(measured.median(), unit), "", "", figure(limit, unit), verdict(t, measured.median() <= limit))
+	addRow(t, work, figure(measured.median(), unit), "", "", figure(limit, unit), verdict(measured.median() <= limit))
 }
 
 // beside reports a figure whose limit is a multiple of the floor.
 func beside(t *testing.T, work string, measured, floor samples, limit float64, unit string) {
 	t.Helper()
 	ratio := measured.median() / floor.median()
-	addRow(t, work, figure(measured.median(), unit), figure(floor.median(), unit), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%g×", limit), verdict(t, ratio <= limit))
+	addRow(t, work, figure(measured.median(), unit), figure(floor.median(), unit), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
 }

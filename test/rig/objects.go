@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -93,6 +94,15 @@ func (r *Rig) Apply(manager string, force bool, key string, edits ...Edit) error
 func (r *Rig) Delete(key string) {
 	r.T.Helper()
 	r.Must(ignoreNotFound(r.named("DELETE", key).Do(r.Ctx()).Error()))
+}
+
+// DeleteVersion deletes the object, unless it has changed or gone since it was read.
+func (r *Rig) DeleteVersion(o *Object) {
+	r.T.Helper()
+	err := r.named("DELETE", o.Key()).Body(metav1.NewRVDeletionPrecondition(o.ResourceVersion)).Do(r.Ctx()).Error()
+	if !apierrors.IsConflict(err) {
+		r.Must(ignoreNotFound(err))
+	}
 }
 
 // Purge deletes an object in spite of its finalizers.

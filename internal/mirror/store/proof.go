@@ -25,6 +25,8 @@ type Proof struct {
 	source                                        *plan.Object
 	sourceRead, namespaceRead, certificatesListed bool
 	namespacesListed                              time.Time
+	// The versions of the mirror to delete, and of its source when its namespace was read.
+	mirrorVersion, sourceVersion string
 }
 
 // Proof starts to gather reads, all of which begin later than this call.
@@ -37,6 +39,10 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 	if d.Action.Deletes() && !s.freshFor(d) {
 		return false, ErrStale
 	}
+	if d.Action.Deletes() && d.Present.Version != p.mirrorVersion {
+		// Reads from before this version say nothing of it.
+		*p = Proof{store: s, began: time.Now(), mirrorVersion: d.Present.Version}
+	}
 	grantedByLabels := d.Ruling.ByNamespace && d.Action != plan.Delete
 	since := p.sourceNeededSince(d, grantedByLabels)
 
@@ -48,9 +54,10 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 		// The label may have been removed just before this value was set.
 		p.namespacesListed = d.From.Body.SeenAt
 		err = s.view.namespaces.ListSince(ctx, p.namespacesListed)
-	case d.Action == plan.Delete && d.Ruling.ByNamespace && !p.namespaceRead:
-		p.namespaceRead = true
+	case d.Action == plan.Delete && d.Ruling.ByNamespace && (!p.namespaceRead || p.sourceVersion != versionOf(d.From)):
 		err = s.readNamespace(ctx, d.Mirror.Namespace)
+		// One more read of the source shows that the two were so at the same time.
+		p.namespaceRead, p.sourceVersion, p.sourceRead, p.began = true, versionOf(d.From), false, time.Now()
 	case d.Action == plan.Delete && d.From == nil && !p.certificatesListed:
 		// A Certificate may have named the source just before that was deleted.
 		p.certificatesListed = true
@@ -59,6 +66,13 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 		return true, nil
 	}
 	return false, err
+}
+
+func versionOf(o *plan.Object) string {
+	if o == nil {
+		return ""
+	}
+	return o.Version
 }
 
 func (p *Proof) sourceNeededSince(d plan.Decision, grantedByLabels bool) time.Time {

@@ -1,0 +1,8 @@
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: RequestResponse
+    verbs: [create, update, patch, delete, deletecollection]
+    resources: [{group: "", resources: [secrets, configmaps]}]
+  - level: None
