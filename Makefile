@@ -42,7 +42,7 @@ test-chart: control-plane ## Test the chart, alerts and dashboard (needs the too
 e2e: ## Test the image and the chart on kind (needs docker, kind, kubectl and helm)
 	test/e2e/run
 
-soak: control-plane ## Play 12,500 random actions, with faults, against a model (10 minutes)
+soak: control-plane ## Play 12,500 random actions, with faults, against a model (6 minutes)
 	go test -count=1 -parallel 4 -timeout 2h -v ./test/model -seeds=11,12,13,14 -rounds=25
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes

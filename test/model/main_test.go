@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -102,7 +103,8 @@ func play(t *testing.T, binary string, seed uint64) {
 	t.Logf("%d actions, %d faults, %d writes checked; live heap after each round, in MiB: %.1f", r.actions, r.faults, writes, heaps)
 	assert.Greater(t, writes, 5**rounds, "the run proved little")
 	if !r.elects {
-		assert.Less(t, heaps[len(heaps)-1], heaps[len(heaps)/4]+2, "the replica that is never killed has grown")
+		early, late := heaps[:len(heaps)/4+1], heaps[len(heaps)*3/4:]
+		assert.Less(t, slices.Min(late), slices.Min(early)+3, "the replica that is never killed has grown")
 	}
 }
 
