@@ -96,13 +96,14 @@ func runController(signalled context.Context, o *options, logs io.Writer) error 
 // work builds the controller, and returns how it is to be run.
 func (p process) work(o *options, finish <-chan struct{}) (func(context.Context) error, error) {
 	controller, err := mirror.New(p.cluster, p.view, mirror.Config{
-		Concurrency: o.concurrency, QPS: o.qps, CallTimeout: o.callTimeout(), Monitor: p.monitor, Registry: p.registry, Log: p.log,
+		Concurrency: o.concurrency, QPS: o.qps, CallTimeout: o.callTimeout(), EventRenewal: min(30*o.staleAfter, 30*time.Minute),
+		Monitor: p.monitor, Registry: p.registry, Log: p.log,
 	})
 	switch {
 	case err != nil:
 		return nil, err
 	case o.once:
-		return func(ctx context.Context) error { return controller.Converge(ctx, finish, o.staleAfter) }, nil
+		return func(ctx context.Context) error { return controller.RunOnce(ctx, finish, o.staleAfter) }, nil
 	case o.leaderElect:
 		elector, err := leader.New(p.cluster, leader.Config{
 			Namespace: cmp.Or(o.leaseNamespace, p.cluster.Namespace), Name: o.leaseName, StaleAfter: o.staleAfter, Monitor: p.monitor, Log: p.log,

@@ -65,13 +65,13 @@ func (m *Monitor) describe(matches func(*Part) bool) []string {
 	return lines
 }
 
-// Blind describes each required watcher that is not fresh.
-func (m *Monitor) Blind() []string {
+// StaleWatchers describes each required watcher that is not fresh.
+func (m *Monitor) StaleWatchers() []string {
 	return m.describe(func(p *Part) bool { return p.role == Watcher && !p.Fresh() })
 }
 
-// Awaited describes each optional watcher that has something to watch, and is not fresh.
-func (m *Monitor) Awaited() []string {
+// StaleOptional describes each optional watcher that has something to watch, and is not fresh.
+func (m *Monitor) StaleOptional() []string {
 	return m.describe(func(p *Part) bool { return p.role == OptionalWatcher && p.Dormancy() == nil && !p.Fresh() })
 }
 

@@ -50,8 +50,8 @@ func (m *Monitor) Part(role Role, resource, name string) *Part {
 // Contact records proof that the part sees the cluster as it is.
 func (p *Part) Contact() {
 	p.mu.Lock()
-	recovered := p.failure != nil || p.loggedStale
-	p.contact, p.failure, p.loggedStale = time.Now(), nil, false
+	recovered := p.failure != nil || p.loggedStale || p.dormancy != nil
+	p.contact, p.failure, p.loggedStale, p.dormancy = time.Now(), nil, false, nil
 	clear(p.logged)
 	p.mu.Unlock()
 	if recovered {
@@ -71,24 +71,18 @@ func (p *Part) Fail(err error) {
 	}
 }
 
-// Doze records why the part has nothing to watch, or, given nil, that it has.
-func (p *Part) Doze(why error) {
+// SetDormant records why the part has nothing to watch, until its next Contact.
+func (p *Part) SetDormant(why error) {
 	p.mu.Lock()
-	before := p.dormancy
-	if p.dormancy = why; why != nil || before != nil {
-		p.contact, p.failure, p.loggedStale = time.Now(), nil, false
-	}
+	news := kube.ClassOf(why) != kube.ClassOf(p.dormancy)
+	p.dormancy, p.failure, p.loggedStale = why, nil, false
 	p.mu.Unlock()
-	switch {
-	case kube.ClassOf(why) == kube.ClassOf(before):
-	case why == nil:
-		p.monitor.log.Info("started", "part", p.name)
-	default:
-		p.monitor.log.Info("idle until its resource is installed and may be listed", "part", p.name, "cause", why)
+	if news {
+		p.monitor.log.Info("idle until its resource is installed and may be watched", "part", p.name, "cause", why)
 	}
 }
 
-// Dormancy returns what Doze was last given.
+// Dormancy returns nil unless the part is dormant.
 func (p *Part) Dormancy() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()

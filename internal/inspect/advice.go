@@ -112,7 +112,7 @@ func (a advisor) onAbsence(source *plan.Object, ns *rules.Namespace) Cause {
 		return frozenBy(scope.BarsReads(source.Key.Namespace), "the source's namespace")
 	case scope.BarsWrites(ns.Name, true) != "":
 		return frozenBy(scope.BarsWrites(ns.Name, true), "the namespace")
-	case ruling.Answer != rules.Yes:
+	case ruling.Answer == rules.No, ruling.Answer == rules.Unknown && (ns.Exists == rules.Yes || !ruling.ByNamespace):
 		return a.onRefusal(source, ruling, true)
 	case ns.Terminating:
 		return terminating

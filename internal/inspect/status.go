@@ -139,8 +139,8 @@ func (t tally) take(decisions []plan.Decision, filter Filter) {
 
 func (t tally) source(key rules.Key) *Source {
 	if t.sources[key] == nil {
-		object, _ := t.store.Object(key)
-		t.sources[key] = &Source{Ref: refTo(t.store.Kind(), key), Missing: object == nil, OutOfSync: []Mirror{}}
+		object, known := t.store.Object(key)
+		t.sources[key] = &Source{Ref: refTo(t.store.Kind(), key), Missing: known && object == nil, OutOfSync: []Mirror{}}
 		if object != nil {
 			t.sources[key].Expires = object.Expiry()
 		}

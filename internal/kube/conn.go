@@ -20,8 +20,8 @@ type Conn struct {
 	timeout time.Duration
 }
 
-// Connect prepares a connection, which is dialled on first use.
-func (c *Cluster) Connect() (*Conn, error) {
+// connect prepares a connection, which is dialled on first use.
+func (c *Cluster) connect() (*Conn, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: 5 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
 	config := rest.CopyConfig(c.config)
 	config.Dial = dialer.DialContext
@@ -35,7 +35,7 @@ func (c *Cluster) Connect() (*Conn, error) {
 
 // Dial builds a client-go client, given its NewForConfigAndClient, on a new connection.
 func Dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, error)) (C, *Conn, error) {
-	conn, err := cluster.Connect()
+	conn, err := cluster.connect()
 	if err != nil {
 		var none C
 		return none, nil, err

@@ -75,6 +75,10 @@ func Explain(verb, resource string, err error) *Error {
 	var why string
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		e.Class, why = explainStatus(verb, resource, status.ErrStatus)
+		if refusers.MatchString(status.ErrStatus.Message) {
+			// A webhook picks its own code, and its 404 or 409 says nothing of the object.
+			e.cause = nil
+		}
 		if details := status.ErrStatus.Details; details != nil {
 			e.RetryAfter = min(time.Duration(details.RetryAfterSeconds)*time.Second, time.Minute)
 		}
@@ -137,6 +141,7 @@ func explainStatus(verb, resource string, status metav1.Status) (Class, string) 
 		if apierrors.HasStatusCause(&apierrors.StatusError{ErrStatus: status}, metav1.CauseTypeResourceVersionTooLarge) {
 			return Expired, code
 		}
+		return ServerError, code + "; look for a slow admission webhook, or a slow etcd"
 	case http.StatusUnprocessableEntity:
 		return Rejected, code + "; check that the data suits the mirror's type"
 	}

@@ -65,7 +65,7 @@ func New(cluster *kube.Cluster, config Config) (*Elector, error) {
 }
 
 // fit reports whether this process sees the whole cluster.
-func (e *Elector) fit() bool { return e.config.Monitor.Blind() == nil }
+func (e *Elector) fit() bool { return e.config.Monitor.StaleWatchers() == nil }
 
 // Run does the work in each term of office, until finish is closed or ctx ends.
 func (e *Elector) Run(ctx context.Context, finish <-chan struct{}, work Work) error {

@@ -31,9 +31,11 @@ type Config struct {
 	QPS float32
 	// CallTimeout is the deadline of one request.
 	CallTimeout time.Duration
-	Monitor     *health.Monitor
-	Registry    prometheus.Registerer
-	Log         *slog.Logger
+	// EventRenewal is how often the Event of a lasting problem is sent again.
+	EventRenewal time.Duration
+	Monitor      *health.Monitor
+	Registry     prometheus.Registerer
+	Log          *slog.Logger
 }
 
 // Controller keeps the mirrors in a view in step with their sources.
@@ -78,9 +80,9 @@ func (c *Controller) Run(ctx context.Context, finish <-chan struct{}) {
 	})
 }
 
-// Converge works until nothing is left to do, and does not retry a refusal. It
+// RunOnce works until nothing is left to do, and does not retry a refusal. It
 // gives up once the API server has been out of reach for the given time.
-func (c *Controller) Converge(ctx context.Context, finish <-chan struct{}, patience time.Duration) (err error) {
+func (c *Controller) RunOnce(ctx context.Context, finish <-chan struct{}, patience time.Duration) (err error) {
 	c.run(ctx, true, func(reconcilers []*reconciler) {
 		seen := time.Now()
 		for {
@@ -90,7 +92,7 @@ func (c *Controller) Converge(ctx context.Context, finish <-chan struct{}, patie
 				return
 			case <-time.After(20 * time.Millisecond):
 			}
-			blind := append(c.config.Monitor.Blind(), c.config.Monitor.Awaited()...)
+			blind := append(c.config.Monitor.StaleWatchers(), c.config.Monitor.StaleOptional()...)
 			if blind == nil {
 				seen = time.Now()
 			} else if time.Since(seen) > patience {

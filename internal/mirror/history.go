@@ -13,18 +13,18 @@ import (
 
 const (
 	// freeRepairs of one mirror are made at once. Each further one waits twice
-	// as long as the last, up to maxRestraint, until a truce has passed.
-	freeRepairs  = 3
-	maxRestraint = time.Minute
-	truce        = 2 * maxRestraint
+	// as long as the last, up to maxRestraint, until contestWindow passes without one.
+	freeRepairs   = 3
+	maxRestraint  = time.Minute
+	contestWindow = 2 * maxRestraint
 )
 
 // history remembers the last write to each mirror: whether someone keeps
 // undoing it, and what a replacement has yet to carry over.
 type history struct {
-	mu        sync.Mutex
-	writes    map[rules.Key]lastWrite
-	heirlooms map[rules.Key]heirloom
+	mu      sync.Mutex
+	writes  map[rules.Key]lastWrite
+	carried map[rules.Key]carryOver
 }
 
 type lastWrite struct {
@@ -42,13 +42,13 @@ type goal struct {
 	deleted bool
 }
 
-type heirloom struct {
+type carryOver struct {
 	source   rules.Key
 	metadata plan.Metadata
 }
 
 func newHistory() *history {
-	return &history{writes: map[rules.Key]lastWrite{}, heirlooms: map[rules.Key]heirloom{}}
+	return &history{writes: map[rules.Key]lastWrite{}, carried: map[rules.Key]carryOver{}}
 }
 
 func goalOf(d plan.Decision) goal {
@@ -64,7 +64,7 @@ func (h *history) repairOf(d plan.Decision) (last lastWrite, repeats bool) {
 	if d.Present != nil {
 		last.rival = cmp.Or(d.Present.Writer, last.rival)
 	}
-	return last, last.goal == goalOf(d) && time.Since(last.at) < truce
+	return last, last.goal == goalOf(d) && time.Since(last.at) < contestWindow
 }
 
 // restraint is how long the write should wait. A new value never does.
@@ -87,7 +87,7 @@ func (h *history) wrote(d plan.Decision) {
 	}
 	h.writes[d.Mirror] = write
 	if d.Action != plan.Replace || len(d.Present.Finalizers) == 0 {
-		delete(h.heirlooms, d.Mirror)
+		delete(h.carried, d.Mirror)
 	}
 }
 
@@ -96,7 +96,7 @@ func (h *history) contest(key rules.Key) rules.Problem {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	last := h.writes[key]
-	if last.repairs < freeRepairs || time.Since(last.at) >= truce {
+	if last.repairs < freeRepairs || time.Since(last.at) >= contestWindow {
 		return rules.Problem{}
 	}
 	who := "something"
@@ -107,17 +107,17 @@ func (h *history) contest(key rules.Key) rules.Problem {
 		" keeps undoing the mirror, so it is repaired ever more slowly; make that tool leave the mirror's data alone"}
 }
 
-func (h *history) bequeath(d plan.Decision, metadata plan.Metadata) {
+func (h *history) keepForCreate(d plan.Decision, metadata plan.Metadata) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.heirlooms[d.Mirror] = heirloom{d.Source, metadata}
+	h.carried[d.Mirror] = carryOver{d.Source, metadata}
 }
 
-// heirloom returns what a create should carry over, or nil.
-func (h *history) heirloom(d plan.Decision) *plan.Metadata {
+// carryOver returns what a create should carry over, or nil.
+func (h *history) carryOver(d plan.Decision) *plan.Metadata {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if kept, ok := h.heirlooms[d.Mirror]; ok && d.Action == plan.Create && kept.source == d.Source {
+	if kept, ok := h.carried[d.Mirror]; ok && d.Action == plan.Create && kept.source == d.Source {
 		return &kept.metadata
 	}
 	return nil
@@ -127,12 +127,12 @@ func (h *history) heirloom(d plan.Decision) *plan.Metadata {
 func (h *history) forget(key rules.Key) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.heirlooms, key)
+	delete(h.carried, key)
 }
 
 // prune drops the writes that no longer count.
 func (h *history) prune() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	maps.DeleteFunc(h.writes, func(_ rules.Key, last lastWrite) bool { return time.Since(last.at) >= truce })
+	maps.DeleteFunc(h.writes, func(_ rules.Key, last lastWrite) bool { return time.Since(last.at) >= contestWindow })
 }

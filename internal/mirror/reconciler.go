@@ -46,7 +46,7 @@ func (r *reconciler) run(ctx, taking context.Context) {
 	for range r.workersPerKind() {
 		group.Go(func() { r.work(ctx, taking) })
 	}
-	reporter.run(taking)
+	reporter.run(taking, r.config.EventRenewal)
 	r.queue.ShutDown()
 	group.Wait()
 	if r.once {

@@ -28,12 +28,26 @@ func newReporter(s *store.Store, l *ledger, events *eventSink, log *slog.Logger)
 	return &reporter{store: s, ledger: l, events: events, log: log, told: map[rules.Key]map[plan.Warning]bool{}}
 }
 
-func (r *reporter) run(ctx context.Context) {
-	for pause := settleTime / 2; kube.Sleep(ctx, pause); {
+func (r *reporter) run(ctx context.Context, renewal time.Duration) {
+	for pause, renewed := settleTime/2, time.Now(); kube.Sleep(ctx, pause); {
 		pause = settleTime / 2
+		if time.Since(renewed) >= renewal {
+			renewed = time.Now()
+			r.renew()
+		}
 		if !r.flush(ctx, settleTime) {
 			pause = kube.MaxBackoff
 		}
+	}
+}
+
+// renew has every Event sent again, as the API server drops one after an hour.
+func (r *reporter) renew() {
+	for key, warnings := range r.told {
+		for w := range warnings {
+			warnings[w] = false
+		}
+		r.ledger.touch(key)
 	}
 }
 

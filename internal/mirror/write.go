@@ -28,8 +28,8 @@ func (r *reconciler) perform(ctx context.Context, d plan.Decision) error {
 	if d.Action == plan.Delete {
 		return r.count(plan.Delete, r.store.Delete(ctx, d.Present))
 	}
-	if heirloom := r.history.heirloom(d); heirloom != nil {
-		d = plan.Inherit(d, *heirloom)
+	if carryOver := r.history.carryOver(d); carryOver != nil {
+		d = plan.Inherit(d, *carryOver)
 	}
 	object := plan.Stamp(d, time.Now())
 	if d.Present != nil && d.Present.Trimmed {
@@ -53,7 +53,7 @@ func (r *reconciler) replace(ctx context.Context, d plan.Decision, object *plan.
 		return refusedByNamespace(r.count(plan.Create, err))
 	}
 	// Kept first, as a delete can succeed and its answer be lost.
-	r.history.bequeath(d, object.Metadata)
+	r.history.keepForCreate(d, object.Metadata)
 	if err := r.count(plan.Delete, r.store.Delete(ctx, d.Present)); err != nil {
 		return err
 	}

@@ -66,15 +66,14 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	defer w.endList()
 
 	l := listing[T]{items: make(map[Key]item[T], w.Len())}
-	var absence error
 	for options := (metav1.ListOptions{Limit: pageSize, FieldSelector: w.source.FieldSelector}); ; {
 		beforePage()
 		page, err := kube.Call(ctx, w.source.Conn, "list", w.source.Resource, func(ctx context.Context) (List, error) {
 			return w.source.List(ctx, options)
 		})
 		if w.absent(err) {
-			absence, l = err, listing[T]{}
-			break
+			w.listAbsent(began, err)
+			return nil
 		}
 		if err != nil {
 			return err
@@ -91,6 +90,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	}
 
 	first := w.swap(l)
+	w.unlisted.Store(false)
 	w.listBegan.Store(&began)
 	if l.rewound {
 		w.restartWatch()
@@ -99,7 +99,6 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	if first || audit {
 		w.source.OnList(first)
 	}
-	w.part.Doze(absence)
 	return nil
 }
 

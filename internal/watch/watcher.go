@@ -34,8 +34,8 @@ type Source[T any] struct {
 	// Namespace is empty for the whole cluster.
 	Namespace     string
 	FieldSelector string
-	// Optional makes a resource that is not installed, or may not be listed, count
-	// as empty until that changes. Its watcher has no say in the probes.
+	// Optional makes the watcher poll for a resource that is not installed, or not
+	// ours to watch, and take that as no failure. It has no say in the probes.
 	Optional bool
 	// Conn must serve this watcher alone, as it is cut at every missed deadline.
 	Conn  *kube.Conn
@@ -70,6 +70,8 @@ type Watcher[T any] struct {
 	listBegan    atomic.Pointer[time.Time]
 	cancelWatch  atomic.Pointer[context.CancelCauseFunc]
 	resyncFailed atomic.Bool
+	// unlisted is set while the last list found an optional resource absent.
+	unlisted atomic.Bool
 }
 
 // New returns a watcher that has sent no request yet.
@@ -110,28 +112,31 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 			pulse.Rest()
 			err = w.relist(ctx, false, func() { pulse.Expect(3 * w.source.Conn.Timeout()) })
 		}
-		if absence := w.Absence(); err == nil && absence != nil {
-			pulse.Rest()
-			kube.Sleep(ctx, w.pollInterval(absence))
-			failures, mustList = 0, true
-			continue
-		}
-		if err == nil {
+		dormant := err == nil && w.unlisted.Load()
+		if err == nil && !dormant {
 			pulse.Expect(w.settings.WatchTimeout + 3*w.source.Conn.Timeout())
 			var progressed bool
 			progressed, err = w.watch(ctx, mustList, failures > 0)
-			mustList = kube.ClassOf(err) == kube.Expired || w.absent(err)
+			mustList = kube.ClassOf(err) == kube.Expired
 			if progressed {
 				failures = 0
 			}
+			if dormant = w.absent(err); dormant {
+				w.part.SetDormant(err)
+			}
+		}
+		if dormant {
+			pulse.Rest()
+			kube.Sleep(ctx, w.pollInterval(w.Absence()))
+			failures, mustList = 0, true
+			continue
 		}
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
 		w.settings.Metrics.restarts.WithLabelValues(w.source.Resource, string(kube.ClassOf(err))).Inc()
-		// Servers end watches, forget old versions and drop CRDs in the normal course of things.
-		class := kube.ClassOf(err)
-		if routine := errors.Is(err, kube.ErrEndedEarly) || class == kube.Expired || class == kube.NotFound; !routine || failures > 0 {
+		// Servers end watches and forget old versions in the normal course of things.
+		if routine := errors.Is(err, kube.ErrEndedEarly) || kube.ClassOf(err) == kube.Expired; !routine || failures > 0 {
 			w.part.Fail(err)
 		}
 		pulse.Rest()

@@ -30,6 +30,7 @@ func TestCertificates(t *testing.T) {
 	}{
 		{"the CRD comes and goes", crdComesAndGoes},
 		{"a missing right changes nothing else", missingRight},
+		{"a right that is taken away loses no mirror", revokedRight},
 		{"mirrors outlive a Secret that is to be made again", mirrorsOutliveTheSecret},
 		{"a late watch of Certificates loses no mirror", lateCertificateWatch},
 		{"unlisted Certificates are unknown", unlistedCertificates},
@@ -83,6 +84,23 @@ func missingRight(t *testing.T, r *Rig) {
 
 	c.Account.Grant(LeastRole())
 	awaitCertificateWatcher(c, 1)
+}
+
+func revokedRight(t *testing.T, r *Rig) {
+	r.Role = LeastRole().Without("certificates", "watch")
+	r.CreateCertificate(NewCertificate("vault/held", PushedTo("app")))
+	held := r.Create("app/held", Value("one"), Reflects("vault/held"), Annotate("auto-reflects", "True"))
+	r.Create("app/stray", Value("one"), Reflects("vault/stray"), Annotate("auto-reflects", "True"))
+	c := r.Start(shortTimers...)
+	r.AwaitGone("app/stray")
+
+	c.Account.Grant(LeastRole().Without("certificates"))
+	refused := certificateRequests.And(faultproxy.Verb("list")).And(faultproxy.Status(http.StatusForbidden))
+	r.Until("a list is refused", func() bool { return c.Proxy.Count(refused) > 0 })
+	c.Settle()
+	r.Untouched(held)
+	assert.Len(t, c.Lines("certificates watcher"), 1)
+	r.Delete("app/held")
 }
 
 func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
@@ -214,7 +232,9 @@ func TestExpiryIsTheEarliestAmongASourceAndItsMirrors(t *testing.T) {
 	r := lease(t)
 	soon := nextYear.AddDate(0, -6, 0)
 	r.Create("vault/site", TLS(r.KeyPair("site", nextYear)), PushedTo("ops"))
-	r.Create("app/refused", TLS(r.KeyPair("site", soon)), Reflects("vault/site"))
+	r.Create("app/refused", TLS(r.KeyPair("site", soon)), Reflects("vault/site"), Annotate("reflected-at", "once"))
+	r.Create("app/stranger", TLS(r.KeyPair("other", time.Now())), Reflects("vault/site"))
+	r.As(ConfigMap).Create("vault/bundle", Allowed, func(o *Object) { o.Binary = map[string][]byte{"tls.crt": []byte(r.KeyPair("site", soon)["tls.crt"])} })
 	r.Create("vault/private", TLS(r.KeyPair("private", soon)))
 	garbage := Data{"tls.crt": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "tls.key": ""}
 	r.Create("vault/garbage", TLS(garbage), PushedTo("ops"))

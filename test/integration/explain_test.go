@@ -63,6 +63,7 @@ func TestExplainSaysWhyThereIsNoCopy(t *testing.T) {
 			{"taken", "app", []Edit{PushedTo("app")}, []string{"app: blocked", "rule: NameTaken", "fix:  delete or rename it"}},
 			{"closing", "closing", []Edit{PushedTo("closing")}, []string{"terminating"}},
 			{"nowhere", "late", []Edit{PushedTo("late")}, []string{"kubectl create namespace late"}},
+			{"unmade", "late", []Edit{PushedWhere("env=prod")}, []string{"the namespace does not exist"}},
 			{"waiting", "app", []Edit{PushedTo("app")}, []string{"app: missing", "if the controller is running"}},
 			{"open", "", []Edit{AllowedIn(" ")}, []string{"Any namespace may pull", "empty template variable"}},
 			{"wide", "", []Edit{AllowedIn(".*")}, []string{"Any namespace may pull"}},

@@ -49,6 +49,7 @@ func TestDirectMirrorCannotPullFromOutsideTheSources(t *testing.T) {
 		r.Start("--source-namespaces=vault")
 		r.AwaitWarning("app/db", "SourceUnavailable")
 		r.Untouched(stub)
+		assert.NotContains(t, reader(r).Run("status", "--watch-namespaces=app").Stdout, "(missing)")
 	})
 }
 

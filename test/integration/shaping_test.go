@@ -126,6 +126,7 @@ func TestCopiedMetadataFollowsTheSource(t *testing.T) {
 		for _, key := range []string{
 			"kubectl.kubernetes.io/x", "meta.helm.sh/x", "cert-manager.io/x", "controller.cert-manager.io/fao", "kustomize.toolkit.fluxcd.io/name",
 			"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
+			"kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
 		} {
 			source = append(source, both(key, "never"))
 		}
@@ -149,7 +150,7 @@ func TestCopiedMetadataFollowsTheSource(t *testing.T) {
 		s.edit("vault/db", included(`argocd\.argoproj\.io/.*`)...)
 		expect(Data{"owner": "tenant", argo: "repository"})
 
-		s.edit("vault/db", append(included("("), Value("two"))...)
+		s.edit("vault/db", append(included("(, argocd.argoproj.io/*"), Value("two"))...)
 		s.Await("app/db", "two")
 		expect(Data{"owner": "tenant", argo: "repository"})
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -78,4 +79,16 @@ func (r *run) mend(due int) {
 		end()
 	}
 	delete(r.mends, due)
+}
+
+// loseLastChange hides one change from every replica. In mid-round, a later one would make up for it.
+func (r *run) loseLastChange() {
+	name := pick(r, r.names...)
+	r.note("FAULT on both replicas: the next change is lost")
+	for _, p := range r.replicas {
+		p.AwaitReady()
+		r.mends[r.actions+1] = append(r.mends[r.actions+1], p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Lose(Prefix+"reflection-allowed")))
+	}
+	r.put(r.Rig, "make a source of", pick(r, homes...)+"/"+name, Type("Opaque"), Value(fmt.Sprint("last", r.actions)), disown, r.anyRules())
+	r.faults++
 }

@@ -122,6 +122,7 @@ func (r *run) playRound() {
 	for due := range r.mends {
 		r.mend(due)
 	}
+	r.loseLastChange()
 }
 
 // awaitConvergence also shows that the writes then stop.

@@ -25,9 +25,9 @@ func (d Decision) mirrorLeaf(key string) certmanager.Leaf {
 	return d.Present.leaf(d.mapping().Apply(key)[0])
 }
 
-// Expiry is that of the mirror, or zero.
+// Expiry is that of the mirror. It is zero for one whose certificate never came from the source.
 func (d Decision) Expiry() time.Time {
-	if d.Reason == rules.Claimed {
+	if d.Reason == rules.Claimed || d.Reason == rules.SourceUnavailable && rules.ReflectedAt.In(d.Present.Annotations) == "" {
 		return time.Time{}
 	}
 	return d.mirrorLeaf(corev1.TLSCertKey).NotAfter
@@ -55,8 +55,8 @@ func claimed(w World, key rules.Key, present *Object) rules.Answer {
 	}
 }
 
-// yield takes back a decision about a name that is, or may be, cert-manager's.
-func yield(w World, d Decision) Decision {
+// leaveClaimed takes back a decision about a name that is, or may be, cert-manager's.
+func leaveClaimed(w World, d Decision) Decision {
 	claim := claimed(w, d.Mirror, d.Present)
 	if claim == rules.No || d.State == "" {
 		return d
@@ -75,8 +75,8 @@ func yield(w World, d Decision) Decision {
 	return d
 }
 
-// awaited is what the Certificates that name a missing source say of its mirror.
-func awaited(w World, d Decision, ns *rules.Namespace) rules.Ruling {
+// templateRuling is what the Certificates that name a missing source say of its mirror.
+func templateRuling(w World, d Decision, ns *rules.Namespace) rules.Ruling {
 	certificates, known := w.Certificates(d.Source)
 	if !known {
 		return rules.Ruling{Answer: rules.Unknown}
@@ -91,8 +91,8 @@ func awaited(w World, d Decision, ns *rules.Namespace) rules.Ruling {
 	return best
 }
 
-// spare keeps a temporary certificate from a mirror whose real one is still good.
-func spare(w World, d Decision) (_ Decision, spared bool) {
+// keepRealCertificate keeps a temporary certificate from a mirror whose real one is still good.
+func keepRealCertificate(w World, d Decision) (_ Decision, kept bool) {
 	if !d.From.leaf(corev1.TLSCertKey).Temporary {
 		return d, false
 	}

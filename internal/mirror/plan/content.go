@@ -37,7 +37,10 @@ func NewBody(secretType corev1.SecretType, content *Content) *Body {
 	for key, value := range content.Bytes {
 		content.sums[key] = sha256.Sum256(value)
 	}
-	b := &Body{Type: secretType, Leaves: certmanager.LeavesOf(content.Bytes), Content: content}
+	b := &Body{Type: secretType, Content: content}
+	if secretType != "" {
+		b.Leaves = certmanager.LeavesOf(content.Bytes)
+	}
 	b.Digest, b.Size = content.digest()
 	return b
 }

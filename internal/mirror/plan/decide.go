@@ -1,6 +1,6 @@
 // Package plan decides what should happen to one name in one namespace.
 //
-// It is pure: it has no client, clock or logger. No decision writes a foreign
+// It has no client or logger, and takes the time from its World. No decision writes a foreign
 // object, or a source that is not itself a mirror; none deletes a direct
 // mirror; and none writes on an Unknown.
 package plan
@@ -77,7 +77,7 @@ type Hold string
 const (
 	ForCertificate Hold = "a Certificate is about to make its source again"
 	ForUnknown     Hold = "a Certificate may be about to make its source again"
-	ForGrace       Hold = "--delete-grace has not passed"
+	ForGrace       Hold = "the controller first waits out --delete-grace"
 )
 
 // Verdicts lists every verdict that the decision holds.
@@ -125,7 +125,7 @@ func Decide(w World, key rules.Key) Decision {
 	case present != nil && present.Rules.Mirror != nil:
 		d = maintain(w, d, ns)
 	}
-	d = yield(w, d)
+	d = leaveClaimed(w, d)
 
 	for _, rival := range wanting {
 		judged := slices.ContainsFunc(d.Rivals, func(v Verdict) bool { return v.Source == rival.source.Key })

@@ -20,8 +20,8 @@ func fill(w World, d Decision) Decision {
 		return d.do(ReadMirror)
 	}
 
-	d, spared := spare(w, d)
-	if spared {
+	d, kept := keepRealCertificate(w, d)
+	if kept {
 		return d
 	}
 	want, conflict := d.shape()

@@ -39,9 +39,9 @@ func maintain(w World, d Decision, ns *rules.Namespace) Decision {
 }
 
 func maintainAutomatic(w World, d Decision, ns *rules.Namespace) Decision {
-	switch {
+	switch d.Orphan = d.From == nil || d.From == Foreign; {
 	case d.From == nil:
-		d.Ruling = awaited(w, d, ns)
+		d.Ruling = templateRuling(w, d, ns)
 	case d.From.Ignored():
 		return d
 	default:

@@ -82,9 +82,9 @@ func Stamp(d Decision, now time.Time) *Object {
 }
 
 // Inherit gives a create the metadata of the mirror that it replaces.
-func Inherit(d Decision, heirloom Metadata) Decision {
+func Inherit(d Decision, carryOver Metadata) Decision {
 	desired := *d.Desired
-	desired.Metadata = heirloom
+	desired.Metadata = carryOver
 	d.Desired = &desired
 	return d
 }

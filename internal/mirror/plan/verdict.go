@@ -35,7 +35,9 @@ var States = []State{Synced, Pending, Blocked, Failed}
 type Verdict struct {
 	Mirror, Source rules.Key
 	Automatic      bool
-	State          State
+	// Orphan is set for an automatic mirror whose source is gone, or has lost all its annotations.
+	Orphan bool
+	State  State
 	// Problem is zero when there is nothing to warn of. Its message does not
 	// name the mirror, so that equal ones can be summarised.
 	rules.Problem
@@ -43,7 +45,7 @@ type Verdict struct {
 
 // Subject is the object whose owner should hear of the verdict's problem.
 func (v Verdict) Subject() rules.Key {
-	if v.Automatic {
+	if v.Automatic && !v.Orphan {
 		return v.Source
 	}
 	return v.Mirror
@@ -106,7 +108,7 @@ func summarise(verdicts []Verdict) []rules.Problem {
 	for _, v := range verdicts {
 		switch {
 		case v.Reason == "":
-		case v.Automatic:
+		case v.Subject() != v.Mirror:
 			namespaces[v.Problem] = append(namespaces[v.Problem], v.Mirror.Namespace)
 		default:
 			namespaces[v.Problem] = nil

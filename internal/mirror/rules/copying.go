@@ -12,7 +12,7 @@ type Copying struct {
 }
 
 func (p *parser) copying(enable, include Annotation) Copying {
-	c := Copying{p.boolean(enable), p.list(include, doubtAboutPattern)}
+	c := Copying{p.boolean(enable), p.restriction(include, doubtAboutPattern)}
 	if c.included != nil && enable.In(p.annotations) == "" {
 		p.report(InvalidAnnotation, include, `has no effect alone; add `+enable.Name()+`: "true"`)
 	}
@@ -36,8 +36,12 @@ func (c Copying) Copies(key string) Answer {
 
 // On a mirror, these would leak the data, or make another tool take it for its own.
 var (
-	reservedDomains = []string{"kubectl.kubernetes.io", "meta.helm.sh", "cert-manager.io", "controller.cert-manager.io"}
-	reservedKeys    = []string{"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id"}
+	reservedDomains = []string{
+		"kubectl.kubernetes.io", "kapp.k14s.io", "objectset.rio.cattle.io", "meta.helm.sh", "cert-manager.io", "controller.cert-manager.io",
+	}
+	reservedKeys = []string{
+		"banzaicloud.com/last-applied", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
+	}
 )
 
 // Reserved reports whether a key is never copied.

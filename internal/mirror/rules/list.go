@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"sync"
-	"time"
 
 	"github.com/dlclark/regexp2/v2"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,13 +14,6 @@ import (
 const (
 	MaxValueBytes = 64 << 10
 	MaxPatterns   = 500
-
-	matchTimeout = 100 * time.Millisecond
-	// A list may take this long per name. Time above it is debt, and a list
-	// that runs up maxDebt answers Unknown, unevaluated, for slowPenalty.
-	allowancePerName = time.Millisecond
-	maxDebt          = 3 * matchTimeout
-	slowPenalty      = 10 * time.Minute
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9_/-]+$`)
@@ -34,11 +25,7 @@ type list struct {
 	patterns   []*regexp2.Regexp
 	// invalid is set for an entry that might have matched anything.
 	invalid bool
-
-	mu        sync.Mutex
-	debt      time.Duration
-	timedOut  bool
-	slowUntil time.Time
+	budget  budget
 }
 
 func (p *parser) fits(a Annotation) bool {
@@ -130,62 +117,4 @@ func (l *list) matches(name string) Answer {
 		return answer
 	}
 	return max(answer, l.matchPatterns(name))
-}
-
-func (l *list) matchPatterns(name string) Answer {
-	answer, allowance := No, allowancePerName/time.Duration(len(l.patterns))
-	for _, pattern := range l.patterns {
-		if l.benched() {
-			return Unknown
-		}
-		matched, took := timedMatch(pattern, name, allowance)
-		l.charge(took-allowance, matched == Unknown)
-		if answer = max(answer, matched); answer == Yes {
-			break
-		}
-	}
-	return answer
-}
-
-// timedMatch returns the least time of a few tries. The clock also runs while
-// the goroutine does not, so one slow match proves nothing.
-func timedMatch(pattern *regexp2.Regexp, name string, allowance time.Duration) (answer Answer, least time.Duration) {
-	answer, least = Unknown, 2*matchTimeout
-	for try := 0; try < 3 && least > allowance; try++ {
-		start := time.Now()
-		matched, err := pattern.MatchString(name)
-		least = min(least, time.Since(start))
-		if err == nil {
-			answer = AnswerOf(matched)
-		}
-	}
-	return answer, least
-}
-
-func (l *list) benched() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return time.Now().Before(l.slowUntil)
-}
-
-func (l *list) charge(excess time.Duration, timedOut bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.timedOut = l.timedOut || timedOut
-	if l.debt = max(0, l.debt+excess); l.debt >= maxDebt {
-		l.debt, l.timedOut, l.slowUntil = 0, true, time.Now().Add(slowPenalty)
-	}
-}
-
-func (l *list) slowness() []Problem {
-	if l == nil {
-		return nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.timedOut {
-		return nil
-	}
-	return []Problem{{PatternTooSlow, l.annotation.Name() +
-		`: a pattern ran out of time, so it grants and removes nothing; simplify it, for example by removing nested repeats such as "(a+)+"`}}
 }

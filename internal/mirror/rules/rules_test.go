@@ -177,7 +177,7 @@ func TestListsPastTheLimitsAreUnknown(t *testing.T) {
 	}
 }
 
-func TestSlowListIsBenchedButItsPlainNamesStillGrant(t *testing.T) {
+func TestSlowListIsSuspendedButItsPlainNamesStillGrant(t *testing.T) {
 	r := notes{Allowed: "true", AllowedNamespaces: `app (a|aa|a?a)+\1(?<=b)`}.parse()
 	for range 5 {
 		assert.Equal(t, Unknown, r.Source.Allows(namespace(strings.Repeat("a", 60), nil)).Answer)

@@ -123,7 +123,7 @@ func (x *index) subjects() sets.Set[rules.Key] {
 	return sets.KeySet(x.bySource.sets).Union(x.byOwnRules.sets[true])
 }
 
-// MissingSince is when a source that mirrors reflect was first found missing.
+// MissingSince implements plan.World. The first call about a missing source starts its clock.
 func (x *index) MissingSince(source rules.Key) time.Time {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -47,14 +47,14 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 	since := p.sourceNeededSince(d, grantedByLabels)
 
 	switch {
-	case !currentSince(d.From, since) && (!p.sourceRead || d.From != p.source || d.From != nil && d.From.Body != nil):
+	case p.lacksSource(d, since):
 		p.source, err = s.readSince(ctx, d.Source, since)
 		p.sourceRead = true
 	case grantedByLabels && p.namespacesListed.Before(d.From.Body.SeenAt):
 		// The label may have been removed just before this value was set.
 		p.namespacesListed = d.From.Body.SeenAt
 		err = s.view.namespaces.ListSince(ctx, p.namespacesListed)
-	case d.Action == plan.Delete && d.Ruling.ByNamespace && (!p.namespaceRead || p.sourceVersion != versionOf(d.From)):
+	case p.lacksNamespace(d):
 		err = s.readNamespace(ctx, d.Mirror.Namespace)
 		// One more read of the source shows that the two were so at the same time.
 		p.namespaceRead, p.sourceVersion, p.sourceRead, p.began = true, versionOf(d.From), false, time.Now()
@@ -66,6 +66,20 @@ func (p *Proof) Covers(ctx context.Context, d plan.Decision) (covered bool, err 
 		return true, nil
 	}
 	return false, err
+}
+
+// lacksSource goes by the time of the source's read. A missing or foreign source
+// keeps no such time, so this proof's own read must have found it so.
+func (p *Proof) lacksSource(d plan.Decision, since time.Time) bool {
+	if d.From != nil && d.From.Body != nil {
+		return !currentSince(d.From, since)
+	}
+	return !p.sourceRead || d.From != p.source
+}
+
+// lacksNamespace is for a deletion that the Namespace object decided.
+func (p *Proof) lacksNamespace(d plan.Decision) bool {
+	return d.Action == plan.Delete && d.Ruling.ByNamespace && (!p.namespaceRead || p.sourceVersion != versionOf(d.From))
 }
 
 func versionOf(o *plan.Object) string {

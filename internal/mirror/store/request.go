@@ -37,7 +37,12 @@ func (s *Store) send(ctx context.Context, verb, resource string, size int, build
 		defer s.inFlight.Release(weight)
 	}
 	return kube.Call(ctx, s.conn, verb, resource, func(ctx context.Context) (runtime.Object, error) {
-		return build(s.client).UseProtobufAsDefault().Resource(resource).MaxRetries(0).Do(ctx).Get()
+		request := build(s.client).UseProtobufAsDefault().Resource(resource).MaxRetries(0)
+		if verb != "get" && verb != "list" {
+			// The server then gives up on a slow webhook before we would on the server, and only this mirror backs off.
+			request.Param("timeout", (s.conn.Timeout() * 3 / 4).String())
+		}
+		return request.Do(ctx).Get()
 	})
 }
 

@@ -38,6 +38,11 @@ func (v *View) openStore(kind plan.Kind) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{view: v, kind: kind, conn: conn, client: client.RESTClient(), inFlight: semaphore.NewWeighted(bytesInFlight)}
+	if kind == plan.Secret {
+		if s.certificates.shards, err = newShards(v, s.watchCertificates); err != nil {
+			return nil, err
+		}
+	}
 	s.objects, err = newShards(v, func(namespace string) (*watch.Watcher[plan.Object], error) {
 		return watchMetadata(v, watch.Source[plan.Object]{
 			Resource: kind.Resource(), Namespace: namespace, FieldSelector: s.fieldSelector(),
@@ -48,9 +53,6 @@ func (v *View) openStore(kind plan.Kind) (*Store, error) {
 			return shrink(meta, previous)
 		})
 	})
-	if err == nil && kind == plan.Secret {
-		s.certificates.shards, err = newShards(v, s.watchCertificates)
-	}
 	return s, err
 }
 

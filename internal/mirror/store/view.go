@@ -8,7 +8,6 @@ package store
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,23 +32,12 @@ type Config struct {
 	QPS float32
 }
 
-// Listener hears of changes. Its methods run under a cache's lock, so they may
-// only take note.
-type Listener interface {
-	// ObjectChanged tells of a new version. Either object may be nil.
-	ObjectChanged(key rules.Key, old, updated *plan.Object)
-	NamespaceChanged(name string)
-	// CertificateChanged tells of a Certificate that names, or named, the Secret.
-	CertificateChanged(secret rules.Key)
-	// CheckAll asks for a look at everything.
-	CheckAll()
-}
-
 // watcher is a watch.Watcher of any type.
 type watcher interface {
 	Run(context.Context)
 	ListSince(context.Context, time.Time) error
 	Absence() error
+	Unheard() bool
 }
 
 // View holds the namespaces, and a Store for each kind.
@@ -92,11 +80,19 @@ const (
 	staggerSpan = 30 * time.Second
 )
 
+// headStart is how long Secrets wait for the first list of Certificates, so that
+// a claimed name is known before it could be created.
+const headStart = time.Second
+
 // Run keeps the view fresh until the context ends.
 func (v *View) Run(ctx context.Context) {
 	var group sync.WaitGroup
+	start := time.Now()
 	for _, w := range v.watchers {
 		group.Go(func() { w.Run(ctx) })
+		for w.Unheard() && time.Since(start) < headStart && ctx.Err() == nil {
+			kube.Sleep(ctx, 5*time.Millisecond)
+		}
 		if v.config.Scope.Watched != nil {
 			kube.Sleep(ctx, min(stagger, staggerSpan/time.Duration(len(v.watchers))))
 		}
@@ -114,7 +110,7 @@ func (v *View) List(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Denied returns the refusal that made an optional resource count as empty, or nil.
+// Denied returns the refusal that hides an optional resource, or nil.
 func (v *View) Denied() error {
 	for _, w := range v.watchers {
 		if err := w.Absence(); kube.ClassOf(err) == kube.Forbidden {
@@ -148,19 +144,4 @@ func addWatcher[T any](v *View, source watch.Source[T]) *watch.Watcher[T] {
 	w := watch.New(source, v.config.Watch)
 	v.watchers = append(v.watchers, w)
 	return w
-}
-
-// audience is the one Listener that a store may have.
-type audience struct{ listener atomic.Pointer[Listener] }
-
-// Listen sends changes to the listener, until stop is called.
-func (a *audience) Listen(listener Listener) (stop func()) {
-	a.listener.Store(&listener)
-	return func() { a.listener.Store(nil) }
-}
-
-func (a *audience) tell(news func(Listener)) {
-	if listener := a.listener.Load(); listener != nil {
-		news(*listener)
-	}
 }
