@@ -62,7 +62,8 @@ func execute(ctx context.Context, args []string, getenv func(string) string, std
 		exit = exitError{exitUsage, err}
 	}
 	if exit.cause != nil {
-		_, _ = fmt.Fprintln(stderr, "error:", strings.Join(strings.Fields(exit.cause.Error()), " "))
+		text := strings.Replace(exit.cause.Error(), "\n\nDid you mean this?", "; did you mean", 1)
+		_, _ = fmt.Fprintln(stderr, "error:", strings.Join(strings.Fields(text), " "))
 	}
 	return exit.status
 }
@@ -87,6 +88,7 @@ func newRoot(getenv func(string) string) *cobra.Command {
 			return runController(cmd.Context(), o, cmd.ErrOrStderr())
 		},
 	}
+	root.SetVersionTemplate(versionLine())
 	o.addSharedFlags(root.PersistentFlags())
 	o.addControllerFlags(root.Flags())
 	i := &inspection{options: o, getenv: getenv}

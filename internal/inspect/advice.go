@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -129,7 +130,7 @@ func (a advisor) onRefusal(source *plan.Object, ruling rules.Ruling, automatic b
 		cause.Why = "the namespace has opted out of automatic mirrors, or may have meant to"
 		cause.Fix = fmt.Sprintf("kubectl annotate namespace %s %s-", target, rule)
 	case ruling.Answer == rules.Unknown:
-		cause.Why = setting(source, rule) + " gives no answer, which grants nothing and removes nothing"
+		cause.Why = setting(source, rule) + " cannot be evaluated, so it grants nothing and removes nothing"
 		cause.Fix = "correct it, as the problem below says"
 	case rule == "":
 		cause.Why = "it is the source's own namespace"
@@ -153,7 +154,7 @@ func (a advisor) onRefusal(source *plan.Object, ruling rules.Ruling, automatic b
 	default:
 		cause.Why = "the namespace does not match " + setting(source, rule)
 		cause.Fix = a.annotate(source, assign(rule, value+","+target))
-		if len(source.Rules.Problems()) > 0 {
+		if slices.ContainsFunc(source.Rules.Problems(), func(p rules.Problem) bool { return strings.HasPrefix(p.Message, rule.Name()+":") }) {
 			cause.Fix = "correct the problem below, or add the namespace to the list"
 		}
 	}

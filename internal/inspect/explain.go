@@ -135,7 +135,7 @@ func (x *explainer) asMirror(ctx context.Context, key rules.Key, mirror *rules.M
 	if err != nil {
 		return err
 	}
-	state := NotMirrored
+	state := Frozen
 	if d.State != "" {
 		state = stateOf(d, d.Verdict)
 	}
@@ -150,13 +150,17 @@ func (x *explainer) asSource(ctx context.Context, key rules.Key, object *plan.Ob
 	}
 	a, served := advisor{x.Store, x.to}, map[string]bool{}
 	for _, d := range decisions {
+		if d.State == "" && d.Source == key && Filter(x.to).admits(d.Mirror) {
+			served[d.Mirror.Namespace] = true
+			x.add(d.Mirror, Frozen, a.onMirror(d.Mirror, d))
+		}
 		for _, v := range d.Verdicts() {
 			if v.Source != key || v.Mirror == key || !Filter(x.to).admits(v.Mirror) {
 				continue
 			}
 			served[v.Mirror.Namespace] = true
 			if v == d.Verdict {
-				x.add(v.Mirror, stateOf(d, v), a.onMirror(v.Mirror, d))
+				x.add(v.Mirror, stateOf(d, v), advisor{x.Store, v.Mirror.Namespace}.onMirror(v.Mirror, d))
 			} else {
 				x.add(v.Mirror, Blocked, fromProblem(v.Problem))
 			}
@@ -172,6 +176,9 @@ func (x *explainer) asSource(ctx context.Context, key rules.Key, object *plan.Ob
 	}
 	if x.to != "" {
 		x.addProblems(rules.Key{Namespace: x.to})
+		if x.Namespace(x.to).Exists == rules.No && x.Scope().Watched == nil {
+			x.Notes = append(x.Notes, "There is no namespace "+x.to+".")
+		}
 	}
 	x.addNotes(&source)
 	return nil

@@ -30,7 +30,7 @@ type Change struct {
 // TakeForecast lists the view, and plays the planner's decisions to their end.
 func TakeForecast(ctx context.Context, view *store.View, filter Filter) (*Forecast, error) {
 	forecast := &Forecast{Changes: []Change{}}
-	return forecast, surveyAll(ctx, view, func(s *store.Store, decisions []plan.Decision) error {
+	return forecast, surveyAll(ctx, view, filter, func(s *store.Store, decisions []plan.Decision) error {
 		r := &rehearsal{Store: s, written: map[rules.Key]*plan.Object{}, settled: sets.New[rules.Key]()}
 		for _, d := range decisions {
 			if err := r.settle(ctx, d.Mirror); err != nil {

@@ -53,6 +53,7 @@ const (
 	Blocked     State = "blocked"
 	Held        State = "held"
 	Unwanted    State = "unwanted"
+	Frozen      State = "frozen"
 	NotMirrored State = "not mirrored"
 )
 
@@ -61,7 +62,7 @@ func stateOf(d plan.Decision, v plan.Verdict) State {
 	switch {
 	case v.State == plan.Synced:
 		return InSync
-	case v != d.Verdict, v.Reason == rules.Claimed:
+	case v != d.Verdict, d.Unrelated():
 		return Blocked
 	case d.Held != "":
 		return Held
@@ -94,7 +95,7 @@ func problems(w plan.World, key rules.Key, verdicts []plan.Verdict) (found []Pro
 // TakeStatus lists the view, and judges every mirror.
 func TakeStatus(ctx context.Context, view *store.View, filter Filter) (*Status, error) {
 	status := &Status{InSync: true, Sources: []*Source{}, Problems: []Problem{}}
-	return status, surveyAll(ctx, view, func(s *store.Store, decisions []plan.Decision) error {
+	return status, surveyAll(ctx, view, filter, func(s *store.Store, decisions []plan.Decision) error {
 		t := tally{Status: status, store: s, sources: map[rules.Key]*Source{}, subjects: map[rules.Key][]plan.Verdict{}}
 		t.take(decisions, filter)
 		return nil

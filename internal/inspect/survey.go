@@ -7,6 +7,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -60,9 +61,12 @@ func survey(ctx context.Context, s *store.Store, subjects []rules.Key) ([]plan.D
 }
 
 // surveyAll lists the cluster, and shows the survey of each kind to visit.
-func surveyAll(ctx context.Context, view *store.View, visit func(*store.Store, []plan.Decision) error) error {
+func surveyAll(ctx context.Context, view *store.View, filter Filter, visit func(*store.Store, []plan.Decision) error) error {
 	if err := patiently(ctx, view.List); err != nil {
 		return err
+	}
+	if filter != "" && view.Stores[0].Namespace(string(filter)).Exists == rules.No {
+		return fmt.Errorf("namespace %s not found, or not watched; check -n", filter)
 	}
 	for _, s := range view.Stores {
 		if err := patiently(ctx, s.PrefetchAll); err != nil {

@@ -125,6 +125,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"image.repository=emberstack/kubernetes-reflector":           "still emberstack's image",
 		"configuration.logging.minimumLevel=loud":                    "minimumLevel",
 		"configuration.controller.staleAfter=60":                     "staleAfter",
+		"configuration.controler.sourceNamespaces={vault}":           "Write configuration.controller.sourceNamespaces",
+		"watchNamespaces={vault}":                                    "Write configuration.controller.watchNamespaces",
+		"configuration.controller.targetNamespaces={app-.*}":         "targetNamespaces",
 		"configuration.controller.staleAftr=60s":                     "staleAftr",
 	} {
 		for _, helm := range helms {

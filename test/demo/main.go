@@ -34,6 +34,7 @@ func main() {
 		show(status.Stdout)
 		if !*stay {
 			healing(r, c)
+			heading("To try it yourself on such a cluster: make demo-cluster")
 			return
 		}
 		fmt.Printf("\nThe cluster is yours until you press Ctrl-C. In another terminal:\n\n"+

@@ -63,7 +63,7 @@ func TestExplainSaysWhyThereIsNoCopy(t *testing.T) {
 			{"taken", "app", []Edit{PushedTo("app")}, []string{"app: blocked", "rule: NameTaken", "fix:  delete or rename it"}},
 			{"closing", "closing", []Edit{PushedTo("closing")}, []string{"terminating"}},
 			{"nowhere", "late", []Edit{PushedTo("late")}, []string{"kubectl create namespace late"}},
-			{"unmade", "late", []Edit{PushedWhere("env=prod")}, []string{"the namespace does not exist"}},
+			{"unmade", "late", []Edit{PushedWhere("env=prod")}, []string{"the namespace does not exist", "There is no namespace late"}},
 			{"waiting", "app", []Edit{PushedTo("app")}, []string{"app: missing", "if the controller is running"}},
 			{"open", "", []Edit{AllowedIn(" ")}, []string{"Any namespace may pull", "empty template variable"}},
 			{"wide", "", []Edit{AllowedIn(".*")}, []string{"Any namespace may pull"}},
@@ -87,7 +87,8 @@ func TestExplainFromTheMirrorsEnd(t *testing.T) {
 		r.Create("vault/db", Value("one"))
 		explains(r, l, "app/db", "", "kubectl -n vault annotate --overwrite "+r.Kind.Singular()+"/db", "reflection-allowed='true'")
 		r.Change("vault/db", PushedTo("ops"))
-		explains(r, l, "app/db", "", "app: other content", "namespaces='ops,app'")
+		explains(r, l, "app/db", "", "app: blocked", "namespaces='ops,app'")
+		explains(r, l, "vault/db", "", "app: blocked", "namespaces='ops,app'")
 
 		r.Change("vault/db", PushedTo("app,ops"))
 		require.Zero(t, r.Link().Run("--once").Status)

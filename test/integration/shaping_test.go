@@ -3,6 +3,7 @@ package integration
 import (
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -276,9 +277,11 @@ func TestExplainCoversEachRestriction(t *testing.T) {
 		"REFLECTOR_SOURCE_NAMESPACES=!vault": "--source-namespaces", "REFLECTOR_TARGET_NAMESPACES=ops": "--target-namespaces", "REFLECTOR_WATCH_NAMESPACES=vault": "--watch-namespaces",
 	} {
 		scoped := *l
-		scoped.Env = append(l.Env[:len(l.Env):len(l.Env)], variable)
+		scoped.Env = slices.Concat(l.Env, []string{variable})
 		explains(r, &scoped, "vault/db", "app", "rule: "+rule)
 	}
+	l.Env = append(l.Env, "REFLECTOR_TARGET_NAMESPACES=ops")
+	explains(r, l, "vault/db", "app", "app: frozen")
 }
 
 // Each value names its key and its origin, so that any copy of it can be traced.

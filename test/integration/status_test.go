@@ -110,6 +110,8 @@ func TestCommandErrorsAreOneLine(t *testing.T) {
 	fails(l, "use secret or configmap", "explain", "pod/db")
 	fails(l, "give its namespace with -n", "explain", "cm", "vault/db")
 	fails(l, "name one object", "explain", "secret")
+	fails(l, "namespace nope not found", "status", "-n", "nope")
+	fails(l, `"reflector"; did you mean status`, "stauts")
 	fails(l, "use text or json", "status", "-o", "yaml")
 	fails(l, `context "other" does not exist`, "plan", "--context", "other")
 

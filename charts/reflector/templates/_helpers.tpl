@@ -70,4 +70,12 @@ labels:
 {{- if regexMatch "(^|/)emberstack/kubernetes-reflector([:@]|$)" .Values.image.repository -}}
 {{- fail (printf "image.repository is still emberstack's image (%s), which this chart cannot run. Build and push Reflector's image, then set image.repository and image.tag to it." .Values.image.repository) -}}
 {{- end -}}
+{{- /* Unknown keys are tolerated, but a limit in the wrong place would silently be none. */ -}}
+{{- range $place := concat (list .Values .Values.configuration) (values (omit .Values.configuration "controller")) -}}
+{{- range $limit := list "sourceNamespaces" "targetNamespaces" "watchNamespaces" "kinds" -}}
+{{- if and (kindIs "map" $place) (hasKey $place $limit) -}}
+{{- fail (printf "%s has no effect where it is. Write configuration.controller.%s." $limit $limit) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
 {{- end -}}

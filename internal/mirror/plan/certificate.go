@@ -27,7 +27,7 @@ func (d Decision) mirrorLeaf(key string) certmanager.Leaf {
 
 // Expiry is that of the mirror. It is zero for one whose certificate never came from the source.
 func (d Decision) Expiry() time.Time {
-	if d.Reason == rules.Claimed || d.Reason == rules.SourceUnavailable && rules.ReflectedAt.In(d.Present.Annotations) == "" {
+	if d.Unrelated() {
 		return time.Time{}
 	}
 	return d.mirrorLeaf(corev1.TLSCertKey).NotAfter

@@ -62,6 +62,11 @@ func (d Decision) shape() (body Body, conflict rules.Problem) {
 	return body, rules.Problem{}
 }
 
+// Unrelated reports whether the mirror's content is not meant to be, or never was, its source's.
+func (d Decision) Unrelated() bool {
+	return d.Reason == rules.Claimed || d.Reason == rules.SourceUnavailable && rules.ReflectedAt.In(d.Present.Annotations) == ""
+}
+
 // Differs reports whether the mirror is known to hold other content than its source gives.
 func (d Decision) Differs() bool {
 	if d.From == nil || d.From.Body == nil || d.From.Body.Content == nil || d.Present == nil || d.Present.Body == nil ||
