@@ -81,14 +81,14 @@ func (r *run) mend(due int) {
 	delete(r.mends, due)
 }
 
-// loseLastChange hides one change from every replica. In mid-round, a later one would make up for it.
-func (r *run) loseLastChange() {
-	name := pick(r, r.names...)
-	r.note("FAULT on both replicas: the next change is lost")
+// loseChange hides a new source from every replica. In mid-round, a later change would make up for it.
+func (r *run) loseChange() {
+	name := fmt.Sprint("lost-", r.actions)
+	r.note("FAULT on both replicas: the event of %s is lost", name)
 	for _, p := range r.replicas {
 		p.AwaitReady()
-		r.mends[r.actions+1] = append(r.mends[r.actions+1], p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Lose(Prefix+"reflection-allowed")))
+		r.mends[r.actions+1] = append(r.mends[r.actions+1], p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Lose(name)))
 	}
-	r.put(r.Rig, "make a source of", pick(r, homes...)+"/"+name, Type("Opaque"), Value(fmt.Sprint("last", r.actions)), disown, r.anyRules())
+	r.put(r.Rig, "make a source of", "default/"+name, Type("Opaque"), Value(name), PushedTo(`n-\d`))
 	r.faults++
 }

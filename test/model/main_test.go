@@ -94,7 +94,10 @@ func play(t *testing.T, binary string, seed uint64) {
 		r.steps, r.names = nil, []string{fmt.Sprint("a", round), fmt.Sprint("b", round)}
 		r.playRound()
 		writes += past.check(r, log)
-		r.awaitConvergence()
+		r.awaitModel()
+		r.loseChange()
+		writes += past.check(r, log)
+		r.awaitRest()
 		writes += past.check(r, log)
 		r.clear()
 		heaps = append(heaps, r.replicas[1].heapMiB(r))
@@ -122,20 +125,20 @@ func (r *run) playRound() {
 	for due := range r.mends {
 		r.mend(due)
 	}
-	r.loseLastChange()
 }
 
-// awaitConvergence also shows that the writes then stop.
-func (r *run) awaitConvergence() {
-	converged := func() {
-		r.Eventually(func() error { return r.snapshot().divergence() })
-	}
-	converged()
+func (r *run) awaitModel() {
+	r.Eventually(func() error { return r.snapshot().divergence() })
+}
+
+// awaitRest shows that the cluster reaches the model, and that the writes then stop.
+func (r *run) awaitRest() {
+	r.awaitModel()
 	for _, replica := range r.replicas {
 		replica.AwaitReady()
 		replica.AwaitResyncs(1)
 	}
-	converged()
+	r.awaitModel()
 
 	quiet := faultproxy.Writes.And(faultproxy.Since(time.Now()))
 	r.replicas[0].AwaitResyncs(1)
