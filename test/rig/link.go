@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"context"
 	"net/http"
 	"os"
 	"os/exec"
@@ -70,8 +71,10 @@ func (l *Link) WriteToken(token string) {
 }
 
 // Command prepares the binary, outside the checkout and with no HOME.
-func (l *Link) Command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(l.rig.Ctx(), l.rig.Binary, args...)
+func (l *Link) Command(args ...string) *exec.Cmd { return l.command(l.rig.Ctx(), args) }
+
+func (l *Link) command(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, l.rig.Binary, args...)
 	cmd.Dir, cmd.Env = "/", slices.Concat([]string{"KUBECONFIG=" + l.Kubeconfig}, l.Env)
 	return cmd
 }
@@ -82,10 +85,12 @@ type Result struct {
 	Status         int
 }
 
-// Run runs the binary to its end.
+// Run runs the binary to its end, and kills it if that outlasts the rig's patience.
 func (l *Link) Run(args ...string) Result {
 	l.rig.T.Helper()
-	return Run(l.rig.T, l.Command(args...))
+	ctx, cancel := context.WithTimeout(l.rig.Ctx(), l.rig.Patience)
+	defer cancel()
+	return Run(l.rig.T, l.command(ctx, args))
 }
 
 // Run runs any command to its end.
