@@ -207,3 +207,23 @@ func TestStoppingReplicaLeavesAnothersLeaseAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "another", *held.Spec.HolderIdentity)
 }
+
+func TestDeletionRestsOnASourceAndANamespaceSeenTogether(t *testing.T) {
+	r := lease(t)
+	r.Relabel("app", "env=a")
+	c := r.Start()
+	r.Create("vault/db", Value("one"), PushedWhere("env=a"))
+	mirror := r.Await("app/db", "one")
+	c.Settle()
+
+	release := make(chan struct{})
+	read := faultproxy.Verb("list").And(faultproxy.Resource("namespaces")).And(faultproxy.Since(time.Now()))
+	c.Proxy.Inject(read, faultproxy.Hold(release))
+	c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)
+	r.Relabel("app", "env=b")
+	r.Until("the namespace is being read", func() bool { return c.Proxy.Count(read) > 0 })
+	r.Change("vault/db", PushedWhere("env=b"))
+	close(release)
+	c.AwaitIdle()
+	r.Untouched(mirror)
+}
