@@ -15,7 +15,7 @@ type Fault struct {
 
 	status, retryAfter int
 	message            string
-	hang               bool
+	hang, late         bool
 	release            <-chan struct{}
 
 	silence, noBookmarks bool
@@ -38,6 +38,8 @@ const (
 var (
 	// Hang never answers, and silences open watches.
 	Hang = Fault{hang: true, silence: true}
+	// ResetAtTimeout resets a request once the timeout that it names has passed.
+	ResetAtTimeout = Fault{late: true}
 	// Silence keeps watches open, but they never again deliver anything, not even their end.
 	Silence = Fault{silence: true}
 	// NoBookmarks drops every bookmark.
@@ -71,7 +73,7 @@ func (f Fault) Once() Fault {
 	return f
 }
 
-func (f Fault) onRequest() bool { return f.hang || f.status != 0 || f.release != nil }
+func (f Fault) onRequest() bool { return f.hang || f.late || f.status != 0 || f.release != nil }
 
 func failure(code int, message string) *metav1.Status {
 	status := &metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}

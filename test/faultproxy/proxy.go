@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -130,6 +131,13 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	case fault.hang:
 		<-r.Context().Done()
 		return
+	case fault.late:
+		timeout, _ := time.ParseDuration(request.Query.Get("timeout"))
+		select {
+		case <-time.After(timeout):
+		case <-r.Context().Done():
+		}
+		panic(http.ErrAbortHandler)
 	case fault.status != 0:
 		answered(fault.status)
 		fault.answer(w)

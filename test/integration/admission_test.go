@@ -71,3 +71,14 @@ func TestWebhookThatHangsHoldsUpOnlyItsOwnMirror(t *testing.T) {
 	r.AwaitWarning("vault/db", "WriteFailed: in ops:", "webhook")
 	assert.Empty(t, c.Lines("pausing writes"))
 }
+
+func TestWriteThatTheServerCutsAtItsTimeoutPausesNoOtherWrite(t *testing.T) {
+	r := lease(t)
+	l := r.Link()
+	l.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("ops")), faultproxy.ResetAtTimeout)
+	c := l.Launch("--stale-after=24s")
+	r.Create("vault/db", Value("one"), PushedTo("app,ops"))
+	r.Await("app/db", "one")
+	r.AwaitWarning("vault/db", "WriteFailed: in ops:", "504")
+	assert.Empty(t, c.Lines("pausing writes"))
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
@@ -38,12 +39,23 @@ func (s *Store) send(ctx context.Context, verb, resource string, size int, build
 	}
 	return kube.Call(ctx, s.conn, verb, resource, func(ctx context.Context) (runtime.Object, error) {
 		request := build(s.client).UseProtobufAsDefault().Resource(resource).MaxRetries(0)
-		if verb != "get" && verb != "list" {
-			// The server then gives up on a slow webhook before we would on the server, and only this mirror backs off.
-			request.Param("timeout", (s.conn.Timeout() * 3 / 4).String())
+		if verb == "get" || verb == "list" {
+			return request.Do(ctx).Get()
 		}
-		return request.Do(ctx).Get()
+		return writeWithin(ctx, request, s.conn.Timeout()*3/4)
 	})
+}
+
+// writeWithin has the server give up on a slow webhook before we would give up
+// on the server, so that only this mirror backs off.
+func writeWithin(ctx context.Context, request *rest.Request, limit time.Duration) (runtime.Object, error) {
+	began := time.Now()
+	result, err := request.Param("timeout", limit.String()).Do(ctx).Get()
+	if err != nil && ctx.Err() == nil && time.Since(began) >= limit && kube.Explain("", "", err).Class.General() {
+		// A server that runs out of time in mid-answer resets the stream, which a proxy turns into a 502.
+		return nil, apierrors.NewTimeoutError("", 0)
+	}
+	return result, err
 }
 
 // sendFor is send for a request that answers with one object.
