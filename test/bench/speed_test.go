@@ -44,12 +44,14 @@ func (s stage) floor(times *lifeTimes, o observer, n int) {
 }
 
 func TestFanOut(t *testing.T) {
-	for _, n := range []int{1000, 10_000} {
+	// A fan-out of two seconds varies by a quarter from round to round, so it gets more of them.
+	for _, size := range []struct{ namespaces, rounds int }{{1000, 21}, {10_000, rounds}} {
+		n := size.namespaces
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			s := newStage(t, n)
 			o := s.observe("wide")
 			var floor, ours lifeTimes
-			for range rounds {
+			for range size.rounds {
 				// With no controller running, or its watch would slow the floor.
 				s.floor(&floor, o, n)
 				c := s.link.Start()
