@@ -75,7 +75,8 @@ func newRoot(getenv func(string) string) *cobra.Command {
 		Short: "Keep copies of Secrets and ConfigMaps in step across namespaces",
 		Long: "Keep copies of Secrets and ConfigMaps in step across namespaces.\n\n" +
 			"With no command, runs the controller. Each flag also reads REFLECTOR_<FLAG>,\nas in REFLECTOR_LOG_LEVEL=debug.",
-		Version:       version(),
+		// With no template of our own: text/template keeps the linker from dropping unused methods, which adds 11 MB.
+		Version:       fullVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -88,7 +89,6 @@ func newRoot(getenv func(string) string) *cobra.Command {
 			return runController(cmd.Context(), o, cmd.ErrOrStderr())
 		},
 	}
-	root.SetVersionTemplate(versionLine())
 	o.addSharedFlags(root.PersistentFlags())
 	o.addControllerFlags(root.Flags())
 	i := &inspection{options: o, getenv: getenv}
