@@ -82,8 +82,18 @@ func secretRequestsHang(s *Stage) {
 	configMaps.Create("vault/settings", Value("one"), PushedTo("app"))
 	configMaps.Await("app/settings", "one")
 
+	// The target equals --stale-after, so the pause between two probes must not count.
+	var lastReady time.Duration
+	s.Until("/readyz fails", func() bool {
+		asked := time.Since(from)
+		status, _ := c.Get("/readyz")
+		if status == http.StatusOK {
+			lastReady = asked
+		}
+		return status != http.StatusOK
+	})
+	s.took("last ready", lastReady, time.Minute)
 	body := c.AwaitUnready("secrets watcher", "last contact", "no answer")
-	s.took("unready", time.Since(from), time.Minute)
 	assert.NotContains(s.T, body, "configmaps")
 	s.requireStatus(c, "/healthz", http.StatusOK)
 	assert.Zero(s.T, c.Metrics().Sum("reflector_watcher_healthy", "resource=secrets"))
