@@ -33,5 +33,5 @@ func paceCollector() {
 // that rate a small one would be collected every few dozen writes.
 func gcPercent(live uint64) int {
 	const leastRoom, smallestHeap = 5 << 20, 4 << 20
-	return max(40, int(100*leastRoom/max(live, smallestHeap)))
+	return max(40, int(100*leastRoom/float64(max(live, smallestHeap))))
 }
