@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
@@ -19,7 +18,7 @@ func requireFitToShow(t *testing.T, r Rules) {
 	require.LessOrEqual(t, len(r.problems), maxProblems)
 	for _, problem := range r.Problems() {
 		require.Less(t, len(problem.Message), 3000)
-		require.False(t, strings.ContainsFunc(problem.Message, unicode.IsControl), "%q", problem.Message)
+		require.Equal(t, Printable(problem.Message), problem.Message)
 	}
 }
 
@@ -44,7 +43,7 @@ func FuzzList(f *testing.F) {
 }
 
 func FuzzReflects(f *testing.F) {
-	for _, value := range []string{"vault/db", "db", " vault / db ", "a/b/c", "/", "Vault/db"} {
+	for _, value := range []string{"vault/db", "db", " vault / db ", "a/b/c", "/", "Vault/db", "a\t\"", "a\u009b\"", "a\u202e\\"} {
 		f.Add(value, "True")
 	}
 	f.Fuzz(func(t *testing.T, value, mark string) {

@@ -109,7 +109,7 @@ func Quote(text string) string {
 	if runes := []rune(text); len(runes) > most {
 		text = string(runes[:most]) + "…"
 	}
-	if strconv.CanBackquote(text) && strings.ContainsAny(text, `"\`) {
+	if strconv.CanBackquote(text) && Printable(text) == text && strings.ContainsAny(text, `"\`) {
 		return "`" + text + "`"
 	}
 	return strconv.Quote(text)
