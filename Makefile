@@ -52,7 +52,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 		done; \
 	done
 
-bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (20 minutes)
+bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (40 minutes)
 	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
 bench-faults: control-plane ## Time the recovery from each fault, with default flags (12 minutes)

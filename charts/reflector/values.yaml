@@ -161,7 +161,7 @@ readinessProbe:
   timeoutSeconds: 5
   failureThreshold: 2
 
-# -- The container's resources.
+# -- The container's resources. These suit 10,000 Secrets and ConfigMaps; docs/performance.md says what to add for more.
 resources:
   requests:
     cpu: 10m
