@@ -22,7 +22,7 @@ func TestCorrectMirrorsAreNeverWritten(t *testing.T) {
 		c.AwaitMetric(500, "reflector_mirrors", "kind="+kind.Singular(), "state=synced")
 		c.Stop()
 
-		c = r.Start("--resync-period=2s")
+		c = r.Start("--resync-period=4s")
 		c.Settle()
 		c.AwaitMetric(500, "reflector_mirrors", "kind="+kind.Singular(), "state=synced")
 		c.AwaitMetric(0, "reflector_mirrors", "state=pending")

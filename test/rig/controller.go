@@ -180,14 +180,10 @@ func (c *Controller) SettleIn(namespace string) {
 // AwaitIdle waits until every item in the work queues has been done.
 func (c *Controller) AwaitIdle() {
 	c.rig.T.Helper()
-	// A scrape is no snapshot, so it takes two that agree.
-	previous := -1.0
 	c.rig.Until("the work queues are empty", func() bool {
-		m := c.Metrics()
-		added := m.Sum("workqueue_adds_total")
-		idle := added == previous && m.Sum("workqueue_depth") == 0 && added == m.Sum("workqueue_work_duration_seconds")
-		previous = added
-		return idle
+		// A scrape is no snapshot, so it takes two that agree. With no pause between them, they fit between frequent resyncs.
+		first, second := c.Metrics(), c.Metrics()
+		return first.Sum("workqueue_work_duration_seconds") == second.Sum("workqueue_adds_total")
 	})
 }
 
