@@ -2,6 +2,8 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/reflector/Chart.yaml)
 IMAGE ?= reflector
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+# A cache shared by two checkouts reports the other one's paths, which the exclusions then miss.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 
 .PHONY: help build image dist docs demo demo-cluster test test-chart e2e soak fuzz bench bench-faults lint control-plane clean
 
