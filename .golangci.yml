@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [faults, chart, bench, e2e]
+  build-tags: [faults, chart, bench, e2e, release]
 
 issues:
   max-issues-per-linter: 0
@@ -14,6 +14,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - gosec
     - intrange
@@ -32,19 +33,43 @@ linters:
   settings:
     depguard:
       rules:
+        # Imports point from cli, through mirror and inspect, down to the pure packages.
         pure:
           files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go"]
           deny:
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
             - {pkg: log, desc: this package does no I/O}
+            - {pkg: github.com/reflector/reflector/internal/kube, desc: this package does no I/O}
+            - {pkg: github.com/reflector/reflector/internal/watch, desc: this package does no I/O}
         generic:
-          files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/internal/health/*.go", "**/internal/leader/*.go"]
+          files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/internal/health/*.go", "**/internal/leader/*.go", "**/internal/group/*.go"]
           deny:
             - {pkg: github.com/reflector/reflector/internal/mirror, desc: this package knows nothing of mirrors}
+        store:
+          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go", "**/internal/mirror/queue/*.go"]
+          deny:
+            - {pkg: github.com/reflector/reflector/internal/mirror/store, desc: this package makes no request}
+        loop:
+          files: ["**/internal/mirror/*/*.go", "**/internal/inspect/*.go", "**/internal/adopt/*.go", "**/internal/clusters/*.go", "**/internal/manifest/*.go"]
+          deny:
+            - {pkg: github.com/reflector/reflector/internal/mirror$, desc: only cli runs the controller}
+            - {pkg: github.com/reflector/reflector/internal/mirror/queue, desc: only the loop knows whose turn it is}
+            - {pkg: github.com/reflector/reflector/internal/mirror/report, desc: nothing steers by the reports}
+        cli:
+          files: ["**/internal/**/*.go"]
+          deny:
+            - {pkg: github.com/reflector/reflector/internal/cli, desc: only main runs the command line}
+        main:
+          files: ["**/cmd/reflector/*.go"]
+          list-mode: strict
+          allow: [$gostd, github.com/reflector/reflector/internal/cli]
         blackbox:
           files: ["**/test/**/*.go"]
           deny:
             - {pkg: github.com/reflector/reflector/internal, desc: these tests see only what users see}
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until)$', msg: the planner takes the time from its World}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -53,6 +78,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      - {path-except: "^internal/mirror/plan/", linters: [forbidigo]}
       # The harness runs programs, opens files and draws numbers of its own choosing.
       - {path: "^test/|_test\\.go$", linters: [gosec]}
       - {path: "^test/", linters: [revive], text: "dot-imports|parameter 't' seems to be unused"}

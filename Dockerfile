@@ -7,7 +7,7 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /reflector ./cmd/reflector
+    go build -trimpath -buildvcs=false -ldflags "-s -w -X main.release=$VERSION" -o /reflector ./cmd/reflector
 
 FROM scratch
 ARG VERSION=dev

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint, test test-chart, e2e]
+        targets: [lint vulncheck, test test-old test-chart, test-release, e2e]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5

@@ -1,5 +1,5 @@
 image:
-  # -- No image is published. Build and push one, and name it here.
+  # -- `make install` sets it, and a released chart has its own.
   repository: reflector
   # -- Defaults to the chart's appVersion. It may carry a digest, as `1.2.3@sha256:…`.
   tag: ""
@@ -39,11 +39,19 @@ configuration:
     kinds: []
     # -- `--delete-grace`, such as `5m`.
     deleteGrace: ""
+    # -- `--mass-delete-grace`, such as `10m`.
+    massDeleteGrace: ""
+    # -- `--mass-delete-threshold`.
+    massDeleteThreshold: ""
+    # -- `--attach-pull-secrets`. Only then does the chart grant rights to ServiceAccounts.
+    attachPullSecrets: false
+    # -- `--cluster-name`, which a hub's mirrors in other clusters carry.
+    clusterName: ""
     # -- `--log-format`: `text` or `json`.
     logFormat: ""
-    # -- `--watch-timeout`, such as `20s`.
+    # -- `--watch-timeout`, such as `7s`.
     watchTimeout: ""
-    # -- `--stale-after`, such as `60s`.
+    # -- `--stale-after`, such as `30s`.
     staleAfter: ""
     # -- `--resync-period`, such as `10m`.
     resyncPeriod: ""
@@ -57,6 +65,13 @@ configuration:
     kubeconfig: ""
     # -- `--context`.
     context: ""
+# -- Sources that cannot be annotated, each as `{kind, namespace, name, annotations}`. A change rolls the pod.
+sources: []
+clusters:
+  # -- A Secret beside the controller, with a kubeconfig whose contexts are the other clusters.
+  existingSecret: ""
+  # -- The kubeconfig's key in that Secret.
+  key: kubeconfig
 # -- The port of the probes and metrics.
 containerPort: 8080
 # -- More arguments for the controller.
@@ -192,11 +207,13 @@ service:
   # -- Annotations on the Service.
   annotations: {}
 networkPolicy:
-  # -- Limits the pod's traffic to its one port and to the API server.
+  # -- Limits the pod's traffic to its one port, to DNS and to the API server.
   enabled: false
   # -- Peers that may scrape. Empty allows any.
   ingressFrom: []
-  # -- Egress rules, which must reach the API server.
+  # -- Allows DNS, without which the pod never gets ready where the API server's host is a name.
+  dns: true
+  # -- Egress rules, which must reach the API server, and those of any other clusters.
   # @default -- TCP 443 and 6443
   egress:
     - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]

@@ -16,50 +16,53 @@ import (
 	"time"
 )
 
-// hopelessFactor times the stale limit is how long a watcher may stay stale,
+// restartFactor times the stale limit is how long a watcher may stay stale,
 // for no reason that lies with the server, before a restart is worth a try.
-const hopelessFactor = 10
+const restartFactor = 10
 
-// Monitor holds the parts and the pulses of one process.
+// Monitor holds the checks and the watchdogs of one process.
 type Monitor struct {
 	staleAfter time.Duration
 	log        *slog.Logger
 
-	mu     sync.Mutex
-	parts  []*Part
-	pulses map[*Pulse]struct{}
+	mu        sync.Mutex
+	checks    []*Check
+	watchdogs map[*Watchdog]struct{}
 }
 
-// NewMonitor calls a part stale once it has had no contact for staleAfter.
+// NewMonitor calls a check stale once it has had no contact for staleAfter.
 func NewMonitor(staleAfter time.Duration, log *slog.Logger) *Monitor {
-	return &Monitor{staleAfter: staleAfter, log: log, pulses: map[*Pulse]struct{}{}}
+	return &Monitor{staleAfter: staleAfter, log: log, watchdogs: map[*Watchdog]struct{}{}}
 }
 
-// Run logs each part that goes stale, until the context ends.
+// StaleAfter is how long a check may go without contact.
+func (m *Monitor) StaleAfter() time.Duration { return m.staleAfter }
+
+// Run logs each check that goes stale, until the context ends.
 func (m *Monitor) Run(ctx context.Context) {
 	for tick := time.Tick(min(time.Second, m.staleAfter/10)); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			for _, part := range m.allParts() {
-				part.logStaleness()
+			for _, check := range m.allChecks() {
+				check.logStaleness()
 			}
 		}
 	}
 }
 
-func (m *Monitor) allParts() []*Part {
+func (m *Monitor) allChecks() []*Check {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Clone(m.parts)
+	return slices.Clone(m.checks)
 }
 
-func (m *Monitor) describe(matches func(*Part) bool) []string {
+func (m *Monitor) describe(matches func(*Check) bool) []string {
 	var lines []string
-	for _, part := range m.allParts() {
-		if matches(part) {
-			lines = append(lines, part.String())
+	for _, check := range m.allChecks() {
+		if matches(check) {
+			lines = append(lines, check.String())
 		}
 	}
 	return lines
@@ -67,27 +70,27 @@ func (m *Monitor) describe(matches func(*Part) bool) []string {
 
 // StaleWatchers describes each required watcher that is not fresh.
 func (m *Monitor) StaleWatchers() []string {
-	return m.describe(func(p *Part) bool { return p.role == Watcher && !p.Fresh() })
+	return m.describe(func(c *Check) bool { return c.role == Watcher && !c.Fresh() })
 }
 
 // StaleOptional describes each optional watcher that has something to watch, and is not fresh.
 func (m *Monitor) StaleOptional() []string {
-	return m.describe(func(p *Part) bool { return p.role == OptionalWatcher && p.Dormancy() == nil && !p.Fresh() })
+	return m.describe(func(c *Check) bool { return c.role == OptionalWatcher && c.Dormancy() == nil && !c.Fresh() })
 }
 
-// Unready describes each required part that is not fresh.
+// Unready describes each required check that is not fresh.
 func (m *Monitor) Unready() []string {
-	return m.describe(func(p *Part) bool { return p.role != OptionalWatcher && !p.Fresh() })
+	return m.describe(func(c *Check) bool { return c.role != OptionalWatcher && !c.Fresh() })
 }
 
 // Dead describes what only a restart might mend.
 func (m *Monitor) Dead() []string {
-	lines := m.describe((*Part).hopeless)
+	lines := m.describe((*Check).needsRestart)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for pulse := range maps.Keys(m.pulses) {
-		if late := pulse.overdue(); late > 0 {
-			lines = append(lines, fmt.Sprintf("%s: wedged, %s overdue", pulse.name, late.Round(time.Second)))
+	for watchdog := range maps.Keys(m.watchdogs) {
+		if late := watchdog.overdue(); late > 0 {
+			lines = append(lines, fmt.Sprintf("%s: wedged, %s overdue", watchdog.name, late.Round(time.Second)))
 		}
 	}
 	return lines

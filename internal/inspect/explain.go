@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -15,10 +14,10 @@ import (
 
 // Explanation says why one object is or is not mirrored.
 type Explanation struct {
-	Ref
+	rules.Ref
 	Role Role `json:"role"`
 	// Source is what a mirror reflects.
-	Source   Ref        `json:"source,omitzero"`
+	Source   rules.Ref  `json:"source,omitzero"`
 	Findings []*Finding `json:"findings"`
 	Problems []Problem  `json:"problems"`
 	Notes    []string   `json:"notes"`
@@ -33,6 +32,7 @@ const (
 	RoleAutomatic Role = "automatic mirror"
 	RoleDirect    Role = "direct mirror"
 	RoleForeign   Role = "foreign object"
+	RoleMissing   Role = "missing source"
 	RoleAwaited   Role = "not yet issued"
 )
 
@@ -44,194 +44,229 @@ type Finding struct {
 	Cause
 }
 
-// Explain lists a view of one kind, and explains the object called key. to,
+// Explain lists the cluster, and explains the object called ref. to,
 // unless it is empty, is the one namespace of interest.
-func Explain(ctx context.Context, view *store.View, key rules.Key, to string) (*Explanation, error) {
-	x := &explainer{
-		Store: view.Stores[0], to: to,
-		Explanation: &Explanation{Ref: refTo(view.Stores[0].Kind(), key), Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}},
+func Explain(ctx context.Context, s *store.Store, ref rules.Ref, to string) (*Explanation, error) {
+	x := &explainer{Store: s, Explanation: newExplanation(ref), to: to, dryRuns: map[rules.Problem]string{}, deletions: map[string]string{}}
+	if !x.Scope().Watches(ref.Namespace) {
+		return nil, unwatched(ref.Namespace)
 	}
-	if !x.Scope().Watches(key.Namespace) {
-		return nil, fmt.Errorf("--watch-namespaces leaves out %s, so nothing there is mirrored; add it, or check -n", key.Namespace)
-	}
-	if err := patiently(ctx, view.List); err != nil {
+	if err := retryIfBusy(ctx, s.List); err != nil {
 		return nil, err
 	}
-	return x.Explanation, x.explain(ctx, key)
+	return x.Explanation, x.explain(ctx, ref)
+}
+
+func newExplanation(ref rules.Ref) *Explanation {
+	return &Explanation{Ref: ref, Role: RoleForeign, Findings: []*Finding{}, Problems: []Problem{}, Notes: []string{}}
 }
 
 type explainer struct {
 	*store.Store
 	*Explanation
 	to string
+	// dryRuns has a command for each way in which writes fail, so that mirrors which fail alike make one finding.
+	dryRuns map[rules.Problem]string
+	// deletions has, for each cluster, the command that ends a hold.
+	deletions map[string]string
 }
 
-func (x *explainer) explain(ctx context.Context, key rules.Key) error {
-	object, err := x.Read(ctx, key, 0)
+func (x *explainer) explain(ctx context.Context, ref rules.Ref) error {
+	object, err := x.Get(ctx, ref)
 	if err != nil {
 		return err
 	}
-	x.addProblems(key)
+	if x.addProblems(ref); x.Scope().Declared[ref] != nil {
+		x.Notes = append(x.Notes, "--sources-file declares it, so its own annotations do not count.")
+	}
+	if tool := x.Peers()[ref]; tool != "" {
+		x.Notes = append(x.Notes, "It has annotations of "+tool+", which Reflector ignores. To convert them, see reflector adopt.")
+	}
 	if object == nil {
-		return x.asMissing(key)
+		return x.asMissing(ctx, ref)
 	}
 
 	if mirror := object.Rules.Mirror; mirror != nil {
-		if err := x.asMirror(ctx, key, mirror); err != nil || !object.Rules.Shares() && x.to == "" {
+		if err := x.asMirror(ctx, object); err != nil || !object.Rules.Shares() && x.to == "" {
 			return err
 		}
 	} else {
 		if object.Rules.Shares() {
 			x.Role = RoleSource
 		}
-		for _, v := range plan.Decide(x.Store, key).Rivals {
-			x.Notes = append(x.Notes, fmt.Sprintf("The source %s wants this name for a mirror, and leaves this object alone. Delete or rename it to get the mirror.", v.Source))
+		for _, status := range plan.Decide(x.World(), ref).Rivals {
+			x.Notes = append(x.Notes, fmt.Sprintf("The source %s wants this name for a mirror, and leaves this object alone. Delete or rename it to get the mirror.", status.Source.Path()))
 		}
 	}
-	return x.asSource(ctx, key, object)
+	return x.asSource(ctx, ref, object)
 }
 
-// asMissing is an error, unless a Certificate is to make the object.
-func (x *explainer) asMissing(key rules.Key) error {
-	if certificates, _ := x.Certificates(key); len(certificates) > 0 {
-		x.Role = RoleAwaited
-		x.Notes = append(x.Notes, fmt.Sprintf("The Certificate %s is to make it. Mirrors that its secretTemplate wants stay meanwhile.", certificates[0].Key.Name))
-		return nil
-	}
-	for _, subject := range slices.SortedFunc(slices.Values(x.Subjects()), rules.CompareKeys) {
-		if o, _ := x.Object(subject); o != nil && o.HasOwnRules() && o.MirrorName() == key.Name {
-			return fmt.Errorf("%s not found; to see why it is no mirror of %s, run: reflector explain %s/%s -n %s --to %s",
-				x.Ref, subject, x.Ref.Kind.Singular(), subject.Name, subject.Namespace, key.Namespace)
-		}
-	}
-	return fmt.Errorf("%s not found; check the name, and -n", x.Ref)
-}
-
-func (x *explainer) addProblems(key rules.Key) {
-	x.Problems = append(x.Problems, problems(x.Store, key, nil)...)
-}
-
-func (x *explainer) add(mirror rules.Key, state State, cause Cause) {
-	place := placeOf(mirror.Namespace, mirror.Name, x.Name)
-	if i := slices.IndexFunc(x.Findings, func(f *Finding) bool { return f.State == state && f.Cause == cause }); i >= 0 {
-		x.Findings[i].Places = append(x.Findings[i].Places, place)
-	} else {
-		x.Findings = append(x.Findings, &Finding{[]string{place}, state, cause})
-	}
-}
-
-func (x *explainer) asMirror(ctx context.Context, key rules.Key, mirror *rules.Mirror) error {
-	if x.Role = RoleDirect; mirror.Automatic {
-		x.Role = RoleAutomatic
-	}
-	if mirror.Valid() && mirror.Source != key {
-		x.Source = refTo(x.Ref.Kind, mirror.Source)
-		if err := x.Prefetch(ctx, mirror.Source); err != nil {
-			return err
-		}
-		x.addProblems(mirror.Source)
-	}
-	d, err := x.Judge(ctx, x.Store, key)
-	if err != nil {
+// asMissing is an error, unless the object has automatic mirrors, is declared, or a Certificate is to make it.
+func (x *explainer) asMissing(ctx context.Context, ref rules.Ref) error {
+	if _, err := x.addMirrors(ctx, ref); err != nil {
 		return err
 	}
-	state := Frozen
-	if d.State != "" {
-		state = stateOf(d, d.Verdict)
+	if certificates, _ := x.Certificates(ref); len(certificates) > 0 {
+		x.Role = RoleAwaited
+		x.Notes = append(x.Notes, fmt.Sprintf("The Certificate %s is to make it. Mirrors that its secretTemplate wants stay meanwhile.", certificates[0].Ref.Name))
+		return nil
 	}
-	x.add(key, state, advisor{x.Store, key.Namespace}.onMirror(key, d))
+	var automatic bool
+	var direct []string
+	for _, cluster := range everyCluster(x.Store) {
+		for _, mirror := range cluster.MirrorsOf(ref) {
+			if plan.Decide(cluster.World(), mirror).Automatic {
+				automatic = true
+			} else {
+				direct = append(direct, mirror.Path())
+			}
+		}
+	}
+	if automatic || x.Scope().Declared[ref] != nil {
+		x.Role = RoleMissing
+		return nil
+	}
+	if direct != nil {
+		return fmt.Errorf("%s not found; create it, or correct the annotation of its direct mirrors: %s", x.Ref, plan.Enumerate(direct))
+	}
+	for _, subject := range x.Subjects() {
+		if o, _ := x.Object(subject); o != nil && o.HasOwnRules() && (o.Ref.Kind == ref.Kind && o.MirrorName() == ref.Name || slices.Contains(o.MirrorsIn(ref.Namespace), ref)) {
+			return fmt.Errorf("%s not found; to see why it is no mirror of %s, run: reflector explain %s/%s -n %s --to %s",
+				x.Ref, subject.Path(), subject.Kind.Singular(), subject.Name, subject.Namespace, ref.Namespace)
+		}
+	}
+	return notFound(ref)
+}
+
+func (x *explainer) addProblems(ref rules.Ref) {
+	x.Problems = append(x.Problems, problems(x.World(), ref, nil)...)
+}
+
+func (e *Explanation) add(mirror rules.Ref, state State, cause Cause) {
+	place := placeOf(mirror, e.Ref)
+	if i := slices.IndexFunc(e.Findings, func(f *Finding) bool { return f.State == state && f.Cause == cause }); i >= 0 {
+		e.Findings[i].Places = append(e.Findings[i].Places, place)
+	} else {
+		e.Findings = append(e.Findings, &Finding{[]string{place}, state, cause})
+	}
+}
+
+func (e *Explanation) setMirror(object *plan.Object) {
+	if e.Role = RoleDirect; object.Automatic() {
+		e.Role = RoleAutomatic
+	}
+	if source := object.Rules.Mirror.Source; source != object.Ref {
+		e.Source = source
+	}
+}
+
+func (x *explainer) asMirror(ctx context.Context, object *plan.Object) error {
+	if x.setMirror(object); !x.Source.IsZero() {
+		if err := x.Prefetch(ctx, x.Source); err != nil {
+			return err
+		}
+		x.addProblems(x.Source)
+	}
+	w := worldOf(x.Store)
+	chain := append([]rules.Ref{object.Ref}, plan.Upstream(w, object.Ref)...)
+	decisions := make([]plan.Decision, len(chain))
+	for i, link := range chain {
+		var err error
+		if decisions[i], err = decide(ctx, x.Store, w, link); err != nil {
+			return err
+		}
+	}
+	holdMassDeletions(w, decisions)
+	d, state := decisions[0], statesThroughChains(w, decisions)[object.Ref]
+	x.add(object.Ref, state, x.causeOf(d, state, findFailures(ctx, x.Store, decisions[:1])))
 	return nil
 }
 
-func (x *explainer) asSource(ctx context.Context, key rules.Key, object *plan.Object) error {
-	decisions, err := survey(ctx, x.Store, []rules.Key{key})
+func (x *explainer) causeOf(d plan.Decision, state State, failures map[rules.Ref]rules.Problem) Cause {
+	if failure, failing := failures[d.Mirror]; failing {
+		if x.dryRuns[failure] == "" {
+			x.dryRuns[failure] = dryRunCommand(d)
+		}
+		failure.Fix = "to see the API server's own words, run this, with --as for the controller's account if the rule depends on who asks:\n" + x.dryRuns[failure]
+		return fromProblem(failure)
+	}
+	if d.Account != nil {
+		return Cause{rules.ServiceAccounts.Name(), whyPatched(d), "none, if the controller is running"}
+	}
+	if d.State == plan.Synced && state != InSync {
+		return Cause{rules.Reflects.Name(), "it matches " + d.Source.Path() + ", which is itself behind", "explain that one"}
+	}
+	cause := adviseOn(x.Store, d.Mirror).onMirror(d)
+	if cluster := d.Mirror.Cluster; cause.Rule == massDeleteRule {
+		if x.deletions[cluster] == "" {
+			x.deletions[cluster] = deleteCommand(plan.MassDeletion(worldOf(x.For(cluster)), d.Source))
+		}
+		cause.Fix += x.deletions[cluster]
+	}
+	return cause
+}
+
+// addMirrors adds those that the source has or wants, and theirs. It returns their namespaces.
+func (x *explainer) addMirrors(ctx context.Context, ref rules.Ref) (map[string]bool, error) {
+	w := worldOf(x.Store)
+	decisions, err := surveyEverywhere(ctx, x.Store, []rules.Ref{ref})
+	if err != nil {
+		return nil, err
+	}
+	decisions = append(decisions, accountWrites(x.Store, w)...)
+	served, copies := map[string]bool{}, sets.New(plan.Copies(w, ref)...)
+	states, failures := statesThroughChains(w, decisions), findFailures(ctx, x.Store, decisions)
+	for _, d := range decisions {
+		if d.Mirror == ref || x.to != "" && d.Mirror.Namespace != x.to {
+			continue
+		}
+		switch rival := slices.IndexFunc(d.Rivals, func(s plan.Status) bool { return s.Source == ref }); {
+		case rival >= 0:
+			x.add(d.Mirror, Blocked, fromProblem(d.Rivals[rival].Problem))
+		case d.Source == ref:
+			x.add(d.Mirror, states[d.Mirror], x.causeOf(d, states[d.Mirror], failures))
+		case copies.Has(d.Source):
+			cause := x.causeOf(d, states[d.Mirror], failures)
+			cause.Why = "it is a copy of the copy " + d.Source.Path() + ": " + cause.Why
+			x.add(d.Mirror, states[d.Mirror], cause)
+		default:
+			continue
+		}
+		served[d.Mirror.Place()] = served[d.Mirror.Place()] || d.Account == nil
+	}
+	return served, nil
+}
+
+func (x *explainer) asSource(ctx context.Context, ref rules.Ref, object *plan.Object) error {
+	served, err := x.addMirrors(ctx, ref)
 	if err != nil {
 		return err
 	}
-	a, served := advisor{x.Store, x.to}, map[string]bool{}
-	for _, d := range decisions {
-		if d.State == "" && d.Source == key && Filter(x.to).admits(d.Mirror) {
-			served[d.Mirror.Namespace] = true
-			x.add(d.Mirror, Frozen, a.onMirror(d.Mirror, d))
+	for _, cluster := range everyCluster(x.Store) {
+		if cluster != x.Store && (object.Rules.Source == nil || !slices.Contains(object.Rules.Source.Clusters(), cluster.Name())) {
+			continue
 		}
-		for _, v := range d.Verdicts() {
-			if v.Source != key || v.Mirror == key || !Filter(x.to).admits(v.Mirror) {
-				continue
+		for _, ns := range x.namespacesOf(cluster) {
+			place := rules.Ref{Cluster: cluster.Name(), Kind: ref.Kind, Namespace: ns.Name, Name: ref.Name}
+			if !served[place.Place()] && (place != ref || x.to != "") {
+				x.add(place, NotMirrored, advisor{cluster.World(), x.to}.onAbsence(object, ns))
 			}
-			served[v.Mirror.Namespace] = true
-			if v == d.Verdict {
-				x.add(v.Mirror, stateOf(d, v), advisor{x.Store, v.Mirror.Namespace}.onMirror(v.Mirror, d))
-			} else {
-				x.add(v.Mirror, Blocked, fromProblem(v.Problem))
-			}
-		}
-	}
-
-	source := *object // A foreign object is kept without its key.
-	source.Key = key
-	for _, ns := range x.namespaces() {
-		if !served[ns.Name] && (ns.Name != key.Namespace || x.to != "") {
-			x.add(rules.Key{Namespace: ns.Name, Name: key.Name}, NotMirrored, a.onAbsence(&source, ns))
 		}
 	}
 	if x.to != "" {
-		x.addProblems(rules.Key{Namespace: x.to})
-		if x.Namespace(x.to).Exists == rules.No && x.Scope().Watched == nil {
+		x.addProblems(rules.Ref{Kind: rules.KindNamespace, Name: x.to})
+		if x.Store.Namespace(x.to).Exists == rules.No && x.Scope().Watched == nil {
 			x.Notes = append(x.Notes, "There is no namespace "+x.to+".")
 		}
 	}
-	x.addNotes(&source)
+	x.addClusterNotes(object)
+	x.addSourceNotes(object)
 	return nil
 }
 
-func (x *explainer) namespaces() []*rules.Namespace {
+func (x *explainer) namespacesOf(cluster *store.Store) []*rules.Namespace {
 	if x.to != "" {
-		return []*rules.Namespace{x.Namespace(x.to)}
+		return []*rules.Namespace{cluster.Namespace(x.to)}
 	}
-	return slices.SortedFunc(slices.Values(x.Namespaces()), func(a, b *rules.Namespace) int { return strings.Compare(a.Name, b.Name) })
-}
-
-// stranger is a namespace that no list or selector would pick on purpose.
-var stranger = &rules.Namespace{Name: "q7-unheard-of-x9", Exists: rules.Yes, Labels: labels.Set{}}
-
-func (x *explainer) addNotes(source *plan.Object) {
-	if source.Rules.Source.Allows(stranger).Answer == rules.Yes {
-		because := "nothing narrows " + rules.Allowed.Name()
-		for _, a := range []rules.Annotation{rules.AllowedSelector, rules.AllowedNamespaces} {
-			if _, set := source.Annotations[string(a)]; set && a.In(source.Annotations) == "" {
-				because = a.Name() + " is blank, as an empty template variable would leave it"
-			}
-		}
-		but := ""
-		if rules.ExcludedNamespaces.In(source.Annotations) != "" {
-			but = " that is not excluded"
-		}
-		x.Notes = append(x.Notes, fmt.Sprintf("Any namespace%s may pull this %s: %s. To limit that, set %s.", but, x.Ref.Kind, because, rules.AllowedNamespaces.Name()))
-	}
-
-	allowed, wanted := 0, 0
-	for _, ns := range x.Namespaces() {
-		switch ruling := source.Rules.Source.Wants(ns, true); {
-		case ns.Name == source.Key.Namespace:
-		case ruling.Answer != rules.No:
-			wanted++
-		case ruling.Rule == rules.AutoNamespaces || ruling.Rule == rules.AutoSelector:
-			allowed++
-		}
-	}
-	if allowed > 0 && wanted == 0 {
-		x.Notes = append(x.Notes, "The allowed namespaces and the automatic ones do not overlap. A namespace must pass both.")
-	}
-	if certificates, _ := x.Certificates(source.Key); len(certificates) > 0 && certificates[0].Template.Source == nil {
-		x.Notes = append(x.Notes, fmt.Sprintf(
-			"The Certificate %s fills this Secret. Put the annotations in its secretTemplate, or they and the mirrors go when the Secret is made again.", certificates[0].Key.Name))
-	}
-	for _, a := range []rules.Annotation{rules.Keys, rules.AutoKeyMapping, rules.NameOverride, rules.CopyLabels, rules.CopyAnnotations} {
-		if a.In(source.Annotations) != "" {
-			x.Notes = append(x.Notes, "Its mirrors are shaped by "+setting(source, a)+".")
-		}
-	}
-	if expiry := source.Expiry(); !expiry.IsZero() {
-		x.Notes = append(x.Notes, "Its certificate expires on "+date(expiry)+".")
-	}
+	return cluster.AllNamespaces()
 }

@@ -1,153 +1,132 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/store"
 )
 
-// Forecast is every write that the controller would make now.
+// Forecast is every write that the controller would make.
 type Forecast struct {
-	Changes []Change `json:"changes"`
+	// Access and Warnings are nil unless the forecast is for manifests.
+	Access   []Access  `json:"access,omitzero"`
+	Changes  []Change  `json:"changes"`
+	Warnings []Problem `json:"warnings,omitzero"`
 }
 
 // Change is one write. A replacement is a delete and a create.
 type Change struct {
 	Action plan.Action `json:"action"`
-	Ref
-	Source Ref    `json:"source"`
-	Why    string `json:"why"`
+	rules.Ref
+	Source rules.Ref `json:"source"`
+	Why    string    `json:"why"`
 }
 
-// TakeForecast lists the view, and plays the planner's decisions to their end.
-func TakeForecast(ctx context.Context, view *store.View, filter Filter) (*Forecast, error) {
-	forecast := &Forecast{Changes: []Change{}}
-	return forecast, surveyAll(ctx, view, filter, func(s *store.Store, decisions []plan.Decision) error {
-		r := &rehearsal{Store: s, written: map[rules.Key]*plan.Object{}, settled: sets.New[rules.Key]()}
-		for _, d := range decisions {
-			if err := r.settle(ctx, d.Mirror); err != nil {
-				return err
-			}
+// Empty reports whether nothing would change.
+func (f *Forecast) Empty() bool { return len(f.Access)+len(f.Changes)+len(f.Warnings) == 0 }
+
+// TakeForecast is for the cluster as it is.
+func TakeForecast(ctx context.Context, s *store.Store, filter Filter) (*Forecast, error) {
+	subjects, err := filter.load(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r, err := simulateEverywhere(ctx, s, worldOf(s), subjects)
+	if err != nil {
+		return nil, err
+	}
+	return &Forecast{Changes: slices.DeleteFunc(r.changes(), func(c Change) bool { return !filter.admitsMirror(c.Ref, c.Source) })}, nil
+}
+
+func (r *simulation) changes() []Change {
+	changes := []Change{}
+	for _, d := range r.writes {
+		actions, why := []plan.Action{d.Action}, whyWritten(d)
+		switch {
+		case d.Action == plan.Delete:
+			why += map[plan.Hold]string{plan.ForGrace: " (after --delete-grace)", plan.ForMassDelete: " (after --mass-delete-grace)"}[r.holds[d.Mirror]]
+		case blockedByFinalizer(d):
+			actions = []plan.Action{plan.Delete}
+		case d.Action == plan.Replace:
+			actions = []plan.Action{plan.Delete, plan.Create}
 		}
-		changes := slices.DeleteFunc(r.changes, func(c Change) bool { return !filter.admits(c.key(), c.Source.key()) })
-		slices.SortStableFunc(changes, func(a, b Change) int { return rules.CompareKeys(a.key(), b.key()) })
-		forecast.Changes = append(forecast.Changes, changes...)
-		return nil
-	})
-}
-
-// rehearsal is the cluster as it would be after the changes so far.
-type rehearsal struct {
-	*store.Store
-	// written holds nil for a deleted object.
-	written map[rules.Key]*plan.Object
-	settled sets.Set[rules.Key]
-	changes []Change
-}
-
-// Object implements plan.World.
-func (r *rehearsal) Object(key rules.Key) (*plan.Object, bool) {
-	if object, ok := r.written[key]; ok {
-		return object, true
-	}
-	return r.Store.Object(key)
-}
-
-// MissingSince implements plan.World. A deletion is worth showing before its grace has passed.
-func (r *rehearsal) MissingSince(rules.Key) time.Time { return time.Time{} }
-
-// settle takes a chain from its top, as the controller does.
-func (r *rehearsal) settle(ctx context.Context, key rules.Key) error {
-	if r.settled.Has(key) {
-		return nil
-	}
-	r.settled.Insert(key)
-	if object, _ := r.Object(key); object != nil && object.Rules.Mirror != nil && object.Rules.Mirror.Valid() {
-		if err := r.settle(ctx, object.Rules.Mirror.Source); err != nil {
-			return err
+		for _, action := range actions {
+			changes = append(changes, Change{action, d.Mirror, d.Source, why})
 		}
 	}
-	// The most is a deletion, and then another source's create.
-	for range 2 {
-		d, err := r.Judge(ctx, r, key)
-		if err != nil || !d.Action.Writes() {
-			return err
-		}
-		r.apply(d)
-	}
-	return nil
-}
-
-func (r *rehearsal) apply(d plan.Decision) {
-	why := whyWritten(d)
-	if d.From == nil && r.Scope().DeleteGrace > 0 {
-		why += " (after --delete-grace)"
-	}
-	note := func(action plan.Action) {
-		r.changes = append(r.changes, Change{action, refTo(r.Kind(), d.Mirror), refTo(r.Kind(), d.Source), why})
-	}
-	if d.Action.Deletes() {
-		note(plan.Delete)
-		r.written[d.Mirror] = nil
-		if len(d.Present.Finalizers) > 0 {
-			lingering := *d.Present
-			lingering.Deleting, r.written[d.Mirror] = true, &lingering
-		}
-	}
-	switch {
-	case d.Action == plan.Update:
-		note(plan.Update)
-	case d.Action != plan.Delete && r.written[d.Mirror] == nil:
-		note(plan.Create)
-	default:
-		return
-	}
-	object := plan.Stamp(d, time.Now())
-	object.Rules = rules.Parse(object.Key, object.Annotations)
-	r.written[d.Mirror] = object
+	slices.SortStableFunc(changes, func(a, b Change) int { return rules.CompareRefs(a.Ref, b.Ref) })
+	return changes
 }
 
 func whyWritten(d plan.Decision) string {
 	switch {
+	case d.Account != nil:
+		return whyPatched(d)
 	case d.Action == plan.Create:
 		return "it is missing"
-	case d.Action == plan.Delete && d.From == nil:
-		return "its source is gone"
 	case d.Action == plan.Delete:
-		return cmp.Or(d.Ruling.Rule, rules.AutoEnabled).Name() + " no longer wants it"
-	case d.Action == plan.Replace && d.Present.Body.Type != d.Desired.Body.Type:
+		return d.WhyUnwanted()
+	case d.Action == plan.Replace && d.Current.Body.Type != d.Desired.Body.Type:
 		return "its type must change"
 	case d.Action == plan.Replace:
 		return "it is immutable, and holds other content"
 	case d.Differs():
 		return "it holds other content"
 	default:
-		return "its copied labels or annotations differ"
+		return "its copied labels, annotations or marks differ"
 	}
 }
 
 // Print lists every change.
 func (f *Forecast) Print(p *Page) {
-	if len(f.Changes) == 0 {
+	if f.Empty() {
 		p.line(good, "No changes.")
 		return
 	}
+	if len(f.Access) > 0 {
+		p.line(bold, "Access:")
+		for _, access := range f.Access {
+			access.print(p)
+		}
+		p.line(plain)
+	}
+
 	tones := map[plan.Action]tone{plan.Create: good, plan.Update: wary, plan.Delete: bad}
 	counts := map[plan.Action]int{}
 	var rows []row
 	for _, c := range f.Changes {
 		counts[c.Action]++
-		rows = append(rows, row{tones[c.Action], []string{string(c.Action), c.Kind.Singular(), c.Namespace, c.Name, c.Source.key().String(), c.Why}})
+		rows = append(rows, row{tones[c.Action], []string{string(c.Action), c.Kind.Singular(), c.Place(), c.Name, sourceOf(c.Ref, c.Source), c.Why}})
 	}
-	p.table([]string{"ACTION", "KIND", "NAMESPACE", "NAME", "SOURCE", "WHY"}, rows)
-	p.line(plain)
-	p.line(bold, fmt.Sprintf("%d to create, %d to update, %d to delete.", counts[plan.Create], counts[plan.Update], counts[plan.Delete]))
+	if rows != nil {
+		p.table([]string{"ACTION", "KIND", "NAMESPACE", "NAME", "SOURCE", "WHY"}, rows)
+		p.line(plain)
+	}
+
+	summary := fmt.Sprintf("%d to create, %d to update, %d to delete", counts[plan.Create], counts[plan.Update], counts[plan.Delete])
+	if len(f.Warnings) > 0 {
+		p.line(bold, "New Warnings:")
+		for _, warning := range f.Warnings {
+			p.line(bad, "  ", warning.String())
+		}
+		p.line(plain)
+		summary += ", " + count(len(f.Warnings), "new Warning")
+	}
+	p.line(bold, summary, ".")
+}
+
+// sourceOf names a mirror's source, with its kind if that is another.
+func sourceOf(mirror, source rules.Ref) string {
+	switch {
+	case source.IsZero():
+		return "-"
+	case source.Kind != mirror.Kind:
+		return source.String()
+	default:
+		return source.Path()
+	}
 }

@@ -16,7 +16,7 @@ func Names(ctx context.Context, cluster *kube.Cluster, resource, namespace strin
 	if err != nil {
 		return nil
 	}
-	list, err := kube.Call(ctx, conn, "list", resource, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+	list, err := kube.Call(ctx, conn, kube.Request{Verb: "list", Resource: resource}, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
 		return client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	})
 	if err != nil {

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
 // The most lines of each part of a summary, which then fits 40.
 const (
 	mostSources  = 15
-	mostMirrors  = 7
-	mostProblems = 7
+	mostMirrors  = 5
+	mostKept     = 2
+	mostProblems = 5
 )
 
 // Print writes a summary.
@@ -24,14 +26,13 @@ func (s *Status) Print(p *Page) {
 	slices.SortStableFunc(sources, func(a, b *Source) int { return cmp.Compare(min(len(b.OutOfSync), 1), min(len(a.OutOfSync), 1)) })
 
 	var rows []row
-	var mirrors, problems []string
-	synced, wanted := 0, 0
+	var mirrors, kept, problems []string
 	for _, source := range sources {
-		rows, mirrors = append(rows, source.row()), append(mirrors, source.details(s.Unabridged)...)
-		synced, wanted = synced+source.Synced, wanted+source.Wanted
+		rows, mirrors = append(rows, source.row()), append(mirrors, source.details(source.OutOfSync, s.Unabridged)...)
+		kept = append(kept, source.details(source.Kept, s.Unabridged)...)
 	}
 	for _, problem := range s.Problems {
-		problems = append(problems, fmt.Sprintf("%s: %s: %s", problem.Ref, problem.Reason, problem.Message))
+		problems = append(problems, problem.String())
 	}
 
 	if len(rows) > 0 {
@@ -41,13 +42,42 @@ func (s *Status) Print(p *Page) {
 		p.line(plain)
 	}
 	s.section(p, "Out of sync:", mirrors, mostMirrors)
+	s.section(p, "Kept, though their source is gone:", kept, mostKept)
 	s.section(p, "Problems:", problems, mostProblems)
 
-	verdict := good
-	if !s.InSync {
-		verdict = bad
+	if len(s.Adoptable) > 0 {
+		p.line(wary, fmt.Sprintf("Note: Reflector ignores the annotations of kubed or kubernetes-replicator on %s, such as %s. See reflector adopt.", count(len(s.Adoptable), "object"), s.Adoptable[0]))
 	}
-	p.line(verdict, fmt.Sprintf("%s, %d of %s in sync, %s.", count(len(sources), "source"), synced, count(wanted, "mirror"), count(len(problems), "problem")))
+	if s.InSync && (s.Controller == nil || s.Controller.Alive) {
+		p.line(good, s.summary())
+	} else {
+		p.line(bad, s.summary())
+	}
+}
+
+// summary never reads as if all were well when it is not.
+func (s *Status) summary() string {
+	synced, wanted, outOfSync := 0, 0, 0
+	for _, source := range s.Sources {
+		synced, wanted, outOfSync = synced+source.Synced, wanted+source.Wanted, outOfSync+len(source.OutOfSync)
+	}
+	parts := []string{count(len(s.Sources), "source"), fmt.Sprintf("%d of %s in sync", synced, count(wanted, "mirror"))}
+	if !s.InSync && synced == wanted {
+		parts[1] = count(synced, "mirror") + " up to date"
+	}
+	if unwanted := outOfSync - (wanted - synced); unwanted > 0 {
+		parts = append(parts, fmt.Sprint(unwanted, " to be deleted"))
+	}
+	if s.InSync || len(s.Problems) > 0 {
+		parts = append(parts, count(len(s.Problems), "problem"))
+	}
+	if s.Unreached != nil {
+		parts = append(parts, count(len(s.Unreached), "cluster")+" not reached")
+	}
+	if s.Controller != nil && !s.Controller.Alive {
+		parts = append(parts, "but no controller is running")
+	}
+	return strings.Join(parts, ", ") + "."
 }
 
 func (s *Status) shown(n, most int) int {
@@ -95,13 +125,13 @@ func (s *Source) row() row {
 }
 
 // details has a line for each state that some of the source's mirrors are in.
-func (s *Source) details(unabridged bool) (lines []string) {
-	for _, state := range []State{Differs, Missing, Blocked, Held, Outdated, Unwanted} {
+func (s *Source) details(mirrors []Mirror, unabridged bool) (lines []string) {
+	for _, state := range []State{Differs, Missing, Blocked, Held, Outdated, Unwanted, Kept} {
 		var names []string
 		var expiry time.Time
-		for _, mirror := range s.OutOfSync {
+		for _, mirror := range mirrors {
 			if mirror.State == state {
-				names, expiry = append(names, placeOf(mirror.Namespace, mirror.Name, s.Name)), plan.Earliest(expiry, mirror.Expires)
+				names, expiry = append(names, placeOf(rules.Ref{Cluster: mirror.Cluster, Kind: cmp.Or(mirror.Kind, s.Kind), Namespace: mirror.Namespace, Name: mirror.Name}, s.Ref)), plan.Earliest(expiry, mirror.Expires)
 			}
 		}
 		if names == nil {
@@ -119,10 +149,14 @@ func (s *Source) details(unabridged bool) (lines []string) {
 	return lines
 }
 
-// placeOf names a mirror by its namespace alone, if it has the usual name.
-func placeOf(namespace, name, usual string) string {
-	if name == usual {
-		return namespace
+// placeOf names a mirror by its namespace alone, if it has the kind and the name of the object in question.
+func placeOf(mirror, object rules.Ref) string {
+	switch {
+	case mirror.Kind != object.Kind:
+		return mirror.String()
+	case mirror.Name != object.Name:
+		return mirror.Path()
+	default:
+		return mirror.Place()
 	}
-	return namespace + "/" + name
 }

@@ -1,4 +1,4 @@
-// Package inspect answers status, plan and explain.
+// Package inspect answers the commands that only read, such as status, plan and lint.
 //
 // It asks the controller's own planner, so it cannot disagree with it. It
 // writes nothing, and nothing that it returns holds an object's data.
@@ -7,9 +7,6 @@ package inspect
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,86 +16,84 @@ import (
 	"github.com/reflector/reflector/internal/mirror/store"
 )
 
-// Ref names an object.
-type Ref struct {
-	Kind      plan.Kind `json:"kind"`
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
+// worldOf leaves out the default --delete-grace, which is over before anyone has read about it.
+func worldOf(s *store.Store) plan.World {
+	w := s.World()
+	if w.Scope.DeleteGrace <= rules.DefaultDeleteGrace {
+		w.Scope.DeleteGrace = 0
+	}
+	return w
 }
 
-func refTo(kind plan.Kind, key rules.Key) Ref { return Ref{kind, key.Namespace, key.Name} }
-
-func (r Ref) key() rules.Key { return rules.Key{Namespace: r.Namespace, Name: r.Name} }
-
-func (r Ref) String() string {
-	return r.Kind.Singular() + " " + strings.TrimPrefix(r.key().String(), "/")
+// holdMassDeletions marks the deletions that the controller would first hold.
+func holdMassDeletions(w plan.World, decisions []plan.Decision) {
+	held := map[rules.Ref]bool{}
+	for i, d := range decisions {
+		if !d.DueToGo() || d.Mirror.Cluster != w.TargetName {
+			continue
+		}
+		if _, counted := held[d.Source]; !counted {
+			held[d.Source] = plan.MassDeletion(w, d.Source) != nil
+		}
+		if held[d.Source] {
+			decisions[i] = d.HoldUntil(w.Now)
+		}
+	}
 }
 
-// Filter is the namespace of interest, or "" for all.
-type Filter string
+var errUnsettled = errors.New("the objects keep changing")
 
-func (f Filter) admits(keys ...rules.Key) bool {
-	return f == "" || slices.ContainsFunc(keys, func(key rules.Key) bool { return key.Namespace == string(f) })
+// decide asks the planner about a mirror, and reads the content that it needs for that.
+// The commands write nothing, so they skip the live reads that only confirm a write.
+func decide(ctx context.Context, s *store.Store, w plan.World, ref rules.Ref) (plan.Decision, error) {
+	for range 8 {
+		d := plan.Decide(w, ref)
+		if d.Read.IsZero() {
+			return d, nil
+		}
+		if _, err := s.Read(ctx, d); err != nil {
+			return d, err
+		}
+	}
+	return plan.Decision{}, errUnsettled
 }
 
-// survey judges every mirror that the subjects have, want or are, in the order of their keys.
-func survey(ctx context.Context, s *store.Store, subjects []rules.Key) ([]plan.Decision, error) {
-	if err := each(ctx, subjects, func(ctx context.Context, _ int, key rules.Key) error { return s.Prefetch(ctx, key) }); err != nil {
+// survey decides about every mirror that the subjects have, want or are, in the order of their Refs.
+func survey(ctx context.Context, s *store.Store, w plan.World, subjects []rules.Ref) ([]plan.Decision, error) {
+	if err := each(ctx, subjects, func(ctx context.Context, _ int, ref rules.Ref) error { return s.Prefetch(ctx, ref) }); err != nil {
 		return nil, err
 	}
-	var keys []rules.Key
+	var refs []rules.Ref
 	for _, subject := range subjects {
-		keys = append(keys, s.Targets(subject)...)
+		refs = append(refs, plan.Targets(w, subject)...)
 	}
-	slices.SortFunc(keys, rules.CompareKeys)
-	keys = slices.Compact(keys)
+	refs = rules.SortRefs(refs)
 
-	decisions := make([]plan.Decision, len(keys))
-	return decisions, each(ctx, keys, func(ctx context.Context, i int, key rules.Key) (err error) {
-		decisions[i], err = s.Judge(ctx, s, key)
+	decisions := make([]plan.Decision, len(refs))
+	err := each(ctx, refs, func(ctx context.Context, i int, ref rules.Ref) (err error) {
+		decisions[i], err = decide(ctx, s, w, ref)
 		return err
 	})
+	holdMassDeletions(w, decisions)
+	return decisions, err
 }
 
-// surveyAll lists the cluster, and shows the survey of each kind to visit.
-func surveyAll(ctx context.Context, view *store.View, filter Filter, visit func(*store.Store, []plan.Decision) error) error {
-	if err := patiently(ctx, view.List); err != nil {
-		return err
-	}
-	if filter != "" && view.Stores[0].Namespace(string(filter)).Exists == rules.No {
-		return fmt.Errorf("namespace %s not found, or not watched; check -n", filter)
-	}
-	for _, s := range view.Stores {
-		if err := patiently(ctx, s.PrefetchAll); err != nil {
-			return err
-		}
-		decisions, err := survey(ctx, s, s.Subjects())
-		if err == nil {
-			err = visit(s, decisions)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func each(ctx context.Context, keys []rules.Key, do func(context.Context, int, rules.Key) error) error {
+func each(ctx context.Context, refs []rules.Ref, do func(context.Context, int, rules.Ref) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
-	for i, key := range keys {
+	for i, ref := range refs {
 		group.Go(func() error {
-			return patiently(ctx, func(ctx context.Context) error { return do(ctx, i, key) })
+			return retryIfBusy(ctx, func(ctx context.Context) error { return do(ctx, i, ref) })
 		})
 	}
 	return group.Wait()
 }
 
-// patiently tries again, a few times, where the server or the objects are busy.
-func patiently(ctx context.Context, do func(context.Context) error) error {
+// retryIfBusy tries again, a few times, where the server or the objects are busy.
+func retryIfBusy(ctx context.Context, do func(context.Context) error) error {
 	for failures := 0; ; failures++ {
 		err := do(ctx)
-		busy := kube.ClassOf(err) == kube.Throttled || errors.Is(err, store.ErrUnsettled)
+		busy := kube.ClassOf(err) == kube.Throttled || errors.Is(err, errUnsettled)
 		if !busy || failures == 3 || !kube.Sleep(ctx, kube.Backoff(failures, err)) {
 			return err
 		}

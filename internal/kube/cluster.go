@@ -1,17 +1,20 @@
 // Package kube makes connections to the API server.
 //
-// Each connection has a dialer of its own, so cutting one harms no other.
-// Credentials refresh on a 401. No request is retried behind its caller's back
-// when the server asks for a pause, and no error's text holds an object's data.
+// Each connection has a dialer of its own, so replacing one harms no other.
+// Credentials refresh on a 401. No other request is retried behind its caller's
+// back, only the API server is believed, and no error's text holds an object's data.
 package kube
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -50,6 +53,12 @@ type Cluster struct {
 	token   *tokenFile
 	timeout time.Duration
 	metrics *metrics
+	outages *outageWatch
+	// auditIDSeen is shared by the responseGuards of all connections.
+	auditIDSeen atomic.Bool
+
+	mu        sync.Mutex
+	redialers []*redialer
 }
 
 // Load finds the cluster as kubectl would, and then as a pod would. It sends no request.
@@ -67,6 +76,12 @@ func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
 		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
 	}
 
+	cluster := newCluster(config, options, registry)
+	cluster.Namespace = namespace
+	return cluster, shortenPings()
+}
+
+func newCluster(config *rest.Config, options Options, registry prometheus.Registerer) *Cluster {
 	config.UserAgent = options.UserAgent
 	config.QPS = -1
 	// An admission policy's warning can quote the object.
@@ -74,23 +89,34 @@ func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
 	if options.SkipTLSVerify {
 		config.Insecure, config.CAFile, config.CAData = true, "", nil
 	}
-	cluster := &Cluster{Namespace: namespace, config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
+	cluster := &Cluster{config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
+	cluster.outages = newOutageWatch(func(ctx context.Context) error { return cluster.ping(ctx, probePeriod) })
 	if config.BearerTokenFile != "" {
 		cluster.token = &tokenFile{path: config.BearerTokenFile, token: config.BearerToken}
 		config.BearerToken, config.BearerTokenFile = "", ""
 	}
-	return cluster, shortenPings()
+	return cluster
+}
+
+// Disconnect closes each connection, once its requests have ended.
+func (c *Cluster) Disconnect() {
+	c.outages.close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.redialers {
+		r.redial()
+	}
 }
 
 // Host is the API server's address.
 func (c *Cluster) Host() string { return c.config.Host }
 
-// shortenPings makes a dead HTTP/2 connection show within 20 s rather than 45 s,
+// shortenPings makes a dead HTTP/2 connection show within 8 s rather than 45 s,
 // so that an idle one is gone before a write needs it. client-go takes these
 // settings from the environment alone.
 func shortenPings() error {
 	for _, name := range []string{"HTTP2_READ_IDLE_TIMEOUT_SECONDS", "HTTP2_PING_TIMEOUT_SECONDS"} {
-		if err := os.Setenv(name, cmp.Or(os.Getenv(name), "10")); err != nil {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), "4")); err != nil {
 			return err
 		}
 	}

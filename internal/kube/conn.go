@@ -3,49 +3,61 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/connrotation"
 )
 
 // Conn is a connection of its own to the API server.
 type Conn struct {
-	config  *rest.Config
-	client  *http.Client
-	dialer  *connrotation.Dialer
-	timeout time.Duration
+	client   *http.Client
+	redialer *redialer
+	outages  *outageWatch
+	timeout  time.Duration
 }
 
-// connect prepares a connection, which is dialled on first use.
-func (c *Cluster) connect() (*Conn, error) {
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: 5 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
-	config := rest.CopyConfig(c.config)
-	config.Dial = dialer.DialContext
-	transport, err := rest.TransportFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("check the certificates and credentials in --kubeconfig: %w", err)
-	}
-	transport = &reauthenticator{next: c.metrics.measure(transport), token: c.token, refreshes: c.metrics.refreshes}
-	return &Conn{config: config, client: &http.Client{Transport: responseGuard{transport}}, dialer: dialer, timeout: c.timeout}, nil
-}
-
-// Dial builds a client-go client, given its NewForConfigAndClient, on a new connection.
+// Dial builds a client-go client, given its NewForConfigAndClient, on a new
+// connection. The connection is made on first use.
 func Dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, error)) (C, *Conn, error) {
-	conn, err := cluster.connect()
+	client, conn, err := dial(cluster, build)
+	if err == nil {
+		cluster.mu.Lock()
+		defer cluster.mu.Unlock()
+		cluster.redialers = append(cluster.redialers, conn.redialer)
+	}
+	return client, conn, err
+}
+
+// dial is Dial for a connection that its caller closes.
+func dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, error)) (C, *Conn, error) {
+	redialer, err := newRedialer(cluster.config)
 	if err != nil {
 		var none C
 		return none, nil, err
 	}
-	client, err := build(conn.config, conn.client)
+	measured := cluster.metrics.measure(outageGuard{next: redialer, outages: cluster.outages})
+	authenticated := &reauthenticator{next: measured, token: cluster.token, refreshes: cluster.metrics.refreshes}
+	guarded := responseGuard{next: authenticated, auditIDSeen: &cluster.auditIDSeen}
+	conn := &Conn{client: &http.Client{Transport: guarded}, redialer: redialer, outages: cluster.outages, timeout: cluster.timeout}
+	client, err := Share(conn, build)
 	return client, conn, err
 }
 
-// Cut closes the connection. The next request dials afresh.
-func (c *Conn) Cut() { c.dialer.CloseAll() }
+// Share builds another client on the connection.
+func Share[C any](conn *Conn, build func(*rest.Config, *http.Client) (C, error)) (C, error) {
+	return build(rest.CopyConfig(conn.redialer.config), conn.client)
+}
+
+// Redial makes the next request open a new connection, which a load balancer may
+// send to another API server. Requests in flight finish on the old one.
+func (c *Conn) Redial() { c.redialer.redial() }
+
+// ReportHang takes the news that a request got no answer in time. It redials, and finds out whether the server is down.
+func (c *Conn) ReportHang() {
+	c.Redial()
+	c.outages.suspect()
+}
 
 // WithTimeout returns the same connection, with another deadline for its calls.
 func (c *Conn) WithTimeout(timeout time.Duration) *Conn {
@@ -57,18 +69,25 @@ func (c *Conn) WithTimeout(timeout time.Duration) *Conn {
 // Timeout is the deadline of one call.
 func (c *Conn) Timeout() time.Duration { return c.timeout }
 
-// Call makes one request under the deadline, and cuts the connection if it
-// hangs. The error, if any, is an *Error.
-func Call[T any](ctx context.Context, conn *Conn, verb, resource string, request func(context.Context) (T, error)) (T, error) {
+// Request says what a call asks for, so that its answer can be checked and its failure worded.
+type Request struct {
+	Verb, Resource string
+	// Name is empty for a list or a watch.
+	Name string
+}
+
+// Call makes one request under the deadline, and dials again if it hangs. The
+// error, if any, is an *Error.
+func Call[T any](ctx context.Context, conn *Conn, request Request, send func(context.Context) (T, error)) (T, error) {
 	callCtx, cancel := context.WithTimeoutCause(ctx, conn.timeout, ErrNoAnswer)
 	defer cancel()
-	result, err := request(callCtx)
+	result, err := send(callCtx)
 	if err == nil {
 		return result, nil
 	}
 	if errors.Is(context.Cause(callCtx), ErrNoAnswer) {
-		conn.Cut()
+		conn.ReportHang()
 		err = ErrNoAnswer
 	}
-	return result, Explain(verb, resource, err)
+	return result, request.Explain(err)
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -28,18 +28,36 @@ const (
 	Throttled    Class = "throttled"
 	Unavailable  Class = "unavailable"
 	ServerError  Class = "server_error"
-	Rejected     Class = "rejected"
-	Refused      Class = "connection_refused"
-	Network      Class = "network"
-	Timeout      Class = "timeout"
-	Broken       Class = "broken_stream"
+	// Denied is a refusal by validation, a webhook, a policy or a quota.
+	Denied      Class = "rejected"
+	ConnRefused Class = "connection_refused"
+	Network     Class = "network"
+	Timeout     Class = "timeout"
+	Broken      Class = "broken_stream"
+	// NotAPIServer is an answer from something on the way, such as a gateway.
+	NotAPIServer Class = "not_api_server"
+	// Behind is an API server, or a watch, that does not keep up with etcd.
+	Behind Class = "behind_etcd"
 )
 
 // Errors that callers find for themselves, to pass to Explain.
 var (
-	ErrNoAnswer   = errors.New("no answer in time")
-	ErrEndedEarly = errors.New("the stream ended early")
+	ErrNoAnswer     = errors.New("no answer in time")
+	ErrEndedEarly   = errors.New("the stream ended early")
+	ErrServerBehind = errors.New("the API server's cache does not catch up with etcd")
+	ErrWatchBehind  = errors.New("the watch does not deliver what etcd holds")
+	// ErrWrongAnswer is a success that is about something other than what was asked for.
+	ErrWrongAnswer error = foreignAnswer(http.StatusOK)
 )
+
+// foreignAnswer is the status code of an answer that is not the API server's.
+type foreignAnswer int
+
+func (code foreignAnswer) Error() string {
+	return statusLine(int(code)) + ", but not from the API server"
+}
+
+func statusLine(code int) string { return fmt.Sprintf("%d %s", code, http.StatusText(code)) }
 
 // Error is a failed request. Its text is safe to show: an admission webhook
 // can quote a Secret in its refusal, so the server's own words are left out.
@@ -47,12 +65,13 @@ type Error struct {
 	Class Class
 	// RetryAfter is the pause that the server asked for, up to a minute.
 	RetryAfter time.Duration
+	// What is what failed, and why. Fix is empty where there is no advice.
+	What, Fix string
 
-	text  string
 	cause error
 }
 
-func (e *Error) Error() string { return e.text }
+func (e *Error) Error() string { return strings.TrimSuffix(e.What+"; "+e.Fix, "; ") }
 func (e *Error) Unwrap() error { return e.cause }
 
 // ClassOf returns the class of an *Error, or "".
@@ -63,47 +82,102 @@ func ClassOf(err error) Class {
 	return ""
 }
 
-// General reports whether the failure says something of the server, or of the
-// way to it, rather than of one object.
-func (c Class) General() bool {
-	return c == Unauthorized || c == Throttled || c == Unavailable || c == Refused || c == Network || c == Timeout || c == Broken
+// Outdated reports whether a write failed only because the object had changed.
+func Outdated(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
-// Explain classifies the failure of a request.
-func Explain(verb, resource string, err error) *Error {
-	e := &Error{cause: err}
+// ServerWide reports whether the failure says something of the server, or of the
+// way to it, rather than of one object.
+func (c Class) ServerWide() bool {
+	return slices.Contains([]Class{Unauthorized, Throttled, Unavailable, ConnRefused, Network, Timeout, Broken, NotAPIServer}, c)
+}
+
+// Transient reports whether the same request may succeed later, with nothing changed.
+func (c Class) Transient() bool { return c.ServerWide() || c == ServerError }
+
+// Explain classifies the failure of the request.
+func (r Request) Explain(err error) *Error {
+	opaque, fromTransport := errors.AsType[opaqueError](err)
+	if fromTransport {
+		err = opaque.cause
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	// A webhook picks its own code, and its 404 or 409 says nothing of the object.
+	refused := answered && refusers.MatchString(status.ErrStatus.Message)
+	if answered && !refused && !r.believes(status) {
+		err, answered = foreignAnswer(status.ErrStatus.Code), false
+	}
+
+	e := &Error{}
+	if !refused {
+		e.cause = err
+	}
 	var why string
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		e.Class, why = explainStatus(verb, resource, status.ErrStatus)
-		if refusers.MatchString(status.ErrStatus.Message) {
-			// A webhook picks its own code, and its 404 or 409 says nothing of the object.
-			e.cause = nil
-		}
+	if answered {
+		e.Class, why, e.Fix = explainStatus(r.Verb, r.Resource, status.ErrStatus)
 		if details := status.ErrStatus.Details; details != nil {
 			e.RetryAfter = min(time.Duration(details.RetryAfterSeconds)*time.Second, time.Minute)
 		}
 	} else {
-		e.Class, why = explainTransport(err)
+		e.Class, why = explainTransport(err, fromTransport)
+		e.Fix = transportFixes[e.Class]
 	}
-	e.text = fmt.Sprintf("cannot %s %s: %s", verb, resource, why)
+	e.What = fmt.Sprintf("cannot %s %s: %s", r.Verb, r.Resource, why)
 	return e
 }
 
-func explainTransport(err error) (Class, string) {
-	request, sent := errors.AsType[*url.Error](err)
+// believes reports whether a status that would make us delete or forget something
+// is the API server's own, and is about this request.
+func (r Request) believes(err *apierrors.StatusError) bool {
+	status, collection := err.ErrStatus, r.Verb == "list" || r.Verb == "watch"
+	isStatus := !apierrors.IsUnexpectedServerError(err)
+	var kind, name string
+	if status.Details != nil {
+		kind, name = strings.ToLower(status.Details.Kind), status.Details.Name
+	}
+	// A failed precondition names the kind, and all else the resource.
+	aboutObject := isStatus && name == r.Name && (kind == r.Resource || kind+"s" == r.Resource)
+
+	switch status.Code {
+	case http.StatusNotFound:
+		// responseGuard has checked the 404 for a resource that is not installed.
+		return aboutObject || collection && name == "" || isStatus && kind == "namespaces" && (r.Verb == "create" || r.Verb == "update")
+	case http.StatusConflict:
+		return aboutObject || isStatus && kind == "resourcequotas"
+	case http.StatusGone:
+		return isStatus && collection && (status.Reason == metav1.StatusReasonExpired || status.Reason == metav1.StatusReasonGone)
+	case http.StatusForbidden:
+		return isStatus || !collection
+	default:
+		return true
+	}
+}
+
+var transportFixes = map[Class]string{
+	NotAPIServer: "look at the gateways and proxies on the way",
+	Behind:       "look at the API server, at its etcd, and at proxies on the way",
+}
+
+func explainTransport(err error, fromTransport bool) (Class, string) {
 	operation, onSocket := errors.AsType[*net.OpError](err)
+	foreign, isForeign := errors.AsType[foreignAnswer](err)
 	switch {
+	case isForeign:
+		return NotAPIServer, foreign.Error()
 	case errors.Is(err, ErrNoAnswer), errors.Is(err, context.DeadlineExceeded):
 		return Timeout, "the API server gave no answer in time"
+	case errors.Is(err, ErrServerBehind), errors.Is(err, ErrWatchBehind):
+		return Behind, err.Error()
 	case errors.Is(err, ErrEndedEarly):
 		return Broken, ErrEndedEarly.Error()
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return Refused, "the API server refused the connection"
+		return ConnRefused, "the API server refused the connection"
 	case onSocket:
 		// Without the local port, so that a repeat reads the same.
 		return Network, operation.Op + ": " + operation.Err.Error()
-	case sent:
-		return Network, request.Err.Error()
+	case fromTransport:
+		return Network, err.Error()
 	default:
 		return Broken, "the answer was cut short or could not be decoded"
 	}
@@ -113,40 +187,40 @@ func explainTransport(err error) (Class, string) {
 var refusers = regexp.MustCompile(`^(?:[a-z]+ "[a-z0-9.-]+" is forbidden: |Internal error occurred: )?` +
 	`(admission webhook "[a-z0-9.-]+"|failed calling webhook "[a-z0-9.-]+"|ValidatingAdmissionPolicy '[a-z0-9.-]+'|(?:exceeded|status unknown for) quota: [a-z0-9.-]+)`)
 
-func explainStatus(verb, resource string, status metav1.Status) (Class, string) {
-	code := fmt.Sprintf("%d %s", status.Code, http.StatusText(int(status.Code)))
+func explainStatus(verb, resource string, status metav1.Status) (_ Class, why, fix string) {
+	code := statusLine(int(status.Code))
 	if apierrors.HasStatusCause(&apierrors.StatusError{ErrStatus: status}, "ClientWatchDecoding") {
-		return Broken, "the stream was cut short or could not be decoded"
+		return Broken, "the stream was cut short or could not be decoded", ""
 	}
 	if who := refusers.FindStringSubmatch(status.Message); who != nil {
-		return Rejected, code + " (" + who[1] + "); change that rule, or leave the namespace out"
+		return Denied, code + " (" + who[1] + ")", "change that rule, or leave the namespace out"
 	}
 	switch status.Code {
 	case http.StatusUnauthorized:
-		return Unauthorized, code + "; check the credentials"
+		return Unauthorized, code, "check the credentials"
 	case http.StatusForbidden:
 		if strings.Contains(status.Message, " cannot ") || verb == "list" || verb == "watch" {
-			return Forbidden, fmt.Sprintf("%s; grant the verb %q on %s", code, verb, resource)
+			return Forbidden, code, fmt.Sprintf("grant the verb %q on %s", verb, resource)
 		}
-		return Rejected, code
+		return Denied, code, ""
 	case http.StatusNotFound:
-		return NotFound, code
+		return NotFound, code, ""
 	case http.StatusGone:
-		return Expired, code
+		return Expired, code, ""
 	case http.StatusTooManyRequests:
-		return Throttled, code
+		return Throttled, code, ""
 	case http.StatusBadGateway, http.StatusServiceUnavailable:
-		return Unavailable, code
+		return Unavailable, code, ""
 	case http.StatusGatewayTimeout:
 		if apierrors.HasStatusCause(&apierrors.StatusError{ErrStatus: status}, metav1.CauseTypeResourceVersionTooLarge) {
-			return Expired, code
+			return Expired, code, ""
 		}
-		return ServerError, code + "; look for a slow admission webhook, or a slow etcd"
+		return ServerError, code, "look for a slow admission webhook, or a slow etcd"
 	case http.StatusUnprocessableEntity:
-		return Rejected, code + "; check that the data suits the mirror's type"
+		return Denied, code, "check that the data suits the mirror's type"
 	}
 	if status.Code >= http.StatusInternalServerError {
-		return ServerError, code
+		return ServerError, code, ""
 	}
-	return Rejected, code
+	return Denied, code, ""
 }

@@ -1,69 +1,94 @@
 package kube
 
 import (
-	"errors"
+	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// responseGuard keeps client-go from waiting where the caller should decide.
-type responseGuard struct{ next http.RoundTripper }
+// responseGuard stands between client-go and the network. It keeps client-go from
+// retrying on its own, and from taking a gateway's answer for the API server's.
+type responseGuard struct {
+	next http.RoundTripper
+	// auditIDSeen is set once any answer had the Audit-Id header, which the API server
+	// always sends. Until then, a proxy may be stripping it.
+	auditIDSeen *atomic.Bool
+}
+
+// opaqueError hides a network error from client-go. Given a reset connection, that
+// would retry a watch ten times, and then return an empty one with no error.
+type opaqueError struct{ cause error }
+
+func (opaqueError) Error() string { return "the request failed" }
 
 func (g responseGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := g.next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	// client-go would retry each such request ten times on its own. As an
-	// error, it reaches a caller that can pause all of its requests at once.
-	if after := response.Header.Get("Retry-After"); after != "" && response.StatusCode >= http.StatusTooManyRequests {
+	if err == nil {
+		if err = g.check(request, response); err == nil {
+			return response, nil
+		}
 		_ = response.Body.Close()
-		seconds, _ := strconv.Atoi(after)
-		return nil, apierrors.NewGenericServerResponse(response.StatusCode, request.Method, schema.GroupResource{}, "", "", seconds, false)
 	}
-	if kind := response.Header.Get("Content-Type"); strings.Contains(kind, "protobuf") && strings.Contains(kind, "stream=watch") {
-		response.Body = &frameGuard{ReadCloser: response.Body}
-	}
-	return response, nil
+	return nil, opaqueError{err}
 }
 
-// maxFrame is well above the largest object that an API server stores.
-const maxFrame = 16 << 20
-
-var errGarbage = errors.New("garbage in the stream")
-
-// frameGuard checks the length that precedes each event of a protobuf watch.
-// Given garbage for a length, client-go would wait for gigabytes, and swallow
-// every event meanwhile.
-type frameGuard struct {
-	io.ReadCloser
-	header    int // bytes of the length that have been read
-	remaining int64
+func (g responseGuard) check(request *http.Request, response *http.Response) error {
+	audited := response.Header.Get("Audit-Id") != ""
+	if audited {
+		g.auditIDSeen.Store(true)
+	}
+	switch status, retryAfter := response.StatusCode, response.Header.Get("Retry-After"); {
+	case status >= http.StatusTooManyRequests && retryAfter != "":
+		// client-go would retry each such request ten times on its own. As an
+		// error, it reaches a caller that can pause all of its requests at once.
+		seconds, _ := strconv.Atoi(retryAfter)
+		return apierrors.NewGenericServerResponse(status, request.Method, schema.GroupResource{}, "", "", seconds, false)
+	case status == http.StatusNotFound && request.Method == http.MethodGet && !audited && g.auditIDSeen.Load():
+		// For a resource that is not installed, the API server's 404 is plain text, like a gateway's.
+		return foreignAnswer(status)
+	case status < http.StatusMultipleChoices:
+		return checkBody(request, response)
+	default:
+		return nil
+	}
 }
 
-func (f *frameGuard) Read(p []byte) (int, error) {
-	n, err := f.ReadCloser.Read(p)
-	for i := 0; i < n; {
-		if f.header < 4 {
-			f.remaining = f.remaining<<8 | int64(p[i])
-			f.header++
-			i++
-			if f.remaining<<(8*(4-f.header)) > maxFrame {
-				return 0, errGarbage
-			}
-		} else {
-			skip := min(f.remaining, int64(n-i))
-			f.remaining -= skip
-			i += int(skip)
-		}
-		if f.header == 4 && f.remaining == 0 {
-			f.header = 0
-		}
+// checkBody refuses a success that is not a Kubernetes answer. client-go would
+// decode any JSON, such as {}, into an empty object or an empty list.
+func checkBody(request *http.Request, response *http.Response) error {
+	if limit, ok := request.Context().Value(maxBytesKey{}).(int64); ok {
+		response.Body = &limitedBody{response.Body, limit}
 	}
-	return n, err
+	contentType := response.Header.Get("Content-Type")
+	switch watch := request.URL.Query().Has("watch"); {
+	case strings.HasPrefix(contentType, runtime.ContentTypeProtobuf):
+		if watch {
+			response.Body = &frameGuard{ReadCloser: response.Body}
+		}
+		return nil
+	case !strings.HasPrefix(contentType, runtime.ContentTypeJSON):
+		return foreignAnswer(response.StatusCode)
+	case watch:
+		return nil
+	}
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	var object metav1.TypeMeta
+	if json.Unmarshal(body, &object) != nil || object.Kind == "" || object.APIVersion == "" {
+		return foreignAnswer(response.StatusCode)
+	}
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return nil
 }

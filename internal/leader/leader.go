@@ -25,8 +25,9 @@ import (
 // Config names the Lease.
 type Config struct {
 	Namespace, Name string
-	// StaleAfter is the monitor's limit. A Lease lasts a quarter of it, from 6 s to 15 s.
+	// StaleAfter is the monitor's limit. A Lease lasts half of it, from 6 s to 15 s.
 	StaleAfter time.Duration
+	Notice     Notice
 	Monitor    *health.Monitor
 	Log        *slog.Logger
 }
@@ -47,30 +48,37 @@ func New(cluster *kube.Cluster, config Config) (*Elector, error) {
 	if err != nil {
 		return nil, err
 	}
-	duration := min(max(config.StaleAfter/4, 6*time.Second), 15*time.Second).Truncate(time.Second)
-	e := &Elector{config: config, duration: duration, retry: duration / 10}
 	host, _ := os.Hostname()
+	config.Notice.Identity = host + "_" + rand.Text()[:8]
+	publisher, err := newPublisher(client.Leases(config.Namespace), config.Notice)
+	return newElector(config, conn, &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name}, Client: publisher,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: config.Notice.Identity},
+	}), err
+}
+
+func newElector(config Config, conn *kube.Conn, lease resourcelock.Interface) *Elector {
+	duration := min(max(config.StaleAfter/2, 6*time.Second), 15*time.Second).Truncate(time.Second)
+	e := &Elector{config: config, duration: duration, retry: duration / 10}
 	e.lock = &lock{
-		Interface: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name}, Client: client,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()[:8]},
-		},
-		conn: conn.WithTimeout(3 * e.retry),
-		part: config.Monitor.Part(health.Lease, "leases", "lease "+config.Namespace+"/"+config.Name),
-		fit:  e.fit,
+		Interface:     lease,
+		name:          config.Name,
+		conn:          conn.WithTimeout(3 * e.retry),
+		check:         config.Monitor.Check(health.Lease, "leases", "lease "+config.Namespace+"/"+config.Name),
+		watchersFresh: e.watchersFresh,
 		// A standby looks every 2.2 retry periods at the least.
 		headStart: 3 * e.retry,
 	}
-	return e, nil
+	return e
 }
 
-// fit reports whether this process sees the whole cluster.
-func (e *Elector) fit() bool { return e.config.Monitor.StaleWatchers() == nil }
+// watchersFresh reports whether this process sees the whole cluster.
+func (e *Elector) watchersFresh() bool { return e.config.Monitor.StaleWatchers() == nil }
 
-// Run does the work in each term of office, until finish is closed or ctx ends.
+// Run does the work whenever this process holds the Lease, until finish is closed or ctx ends.
 func (e *Elector) Run(ctx context.Context, finish <-chan struct{}, work Work) error {
 	// A first attempt before the caches have synced would be held back, and cost a retry period.
-	for start := time.Now(); !e.fit() && time.Since(start) < e.retry && ctx.Err() == nil; {
+	for start := time.Now(); !e.watchersFresh() && time.Since(start) < e.retry && ctx.Err() == nil; {
 		kube.Sleep(ctx, 20*time.Millisecond)
 	}
 	for ctx.Err() == nil {
@@ -129,10 +137,14 @@ func (e *Elector) lead(leading context.Context, finish <-chan struct{}, work Wor
 	ctx, giveWay := context.WithCancel(leading)
 	var group sync.WaitGroup
 	group.Go(func() {
-		for start, wasFit := time.Now(), e.fit(); kube.Sleep(ctx, e.retry/3); {
-			if e.fit() {
-				wasFit = true
-			} else if wasFit || time.Since(start) >= e.config.StaleAfter {
+		for start, wasFresh := time.Now(), e.watchersFresh(); kube.Sleep(ctx, e.retry/3); {
+			switch {
+			case time.Since(*e.lock.renewed.Load()) > e.duration-2*e.retry:
+				// After a pause of the process, client-go would try to renew for a whole RenewDeadline more.
+				giveWay()
+			case e.watchersFresh():
+				wasFresh = true
+			case wasFresh || time.Since(start) >= e.config.StaleAfter:
 				e.config.Log.Warn("a watcher is stale, so offering the Lease to a standby")
 				giveWay()
 			}

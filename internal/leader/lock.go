@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,13 +17,17 @@ import (
 var errHeldBack = errors.New("a replica that is fresh may have the Lease first")
 
 // lock gives each request for the Lease a deadline, reports on it to the
-// monitor, and holds an unfit candidate back. One goroutine uses it at a time.
+// monitor, and holds a candidate with a stale watcher back. One goroutine uses it at a time.
 type lock struct {
 	resourcelock.Interface
-	conn      *kube.Conn
-	part      *health.Part
-	fit       func() bool
-	headStart time.Duration
+	name          string
+	conn          *kube.Conn
+	check         *health.Check
+	watchersFresh func() bool
+	headStart     time.Duration
+
+	// renewed is when the last request that took or renewed the Lease was sent. Any goroutine may read it.
+	renewed atomic.Pointer[time.Time]
 
 	holder string
 	seen   []byte
@@ -31,10 +36,10 @@ type lock struct {
 }
 
 func (l *lock) call(ctx context.Context, verb string, request func(context.Context) error) error {
-	_, err := kube.Call(ctx, l.conn, verb, "leases", func(ctx context.Context) (struct{}, error) { return struct{}{}, request(ctx) })
+	_, err := kube.Call(ctx, l.conn, kube.Request{Verb: verb, Resource: "leases", Name: l.name}, func(ctx context.Context) (struct{}, error) { return struct{}{}, request(ctx) })
 	routine := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && verb != "create"
 	if err != nil && !routine && ctx.Err() == nil {
-		l.part.Fail(err)
+		l.check.Fail(err)
 	}
 	return err
 }
@@ -50,7 +55,7 @@ func (l *lock) Get(ctx context.Context) (record *resourcelock.LeaderElectionReco
 	}
 	if !bytes.Equal(raw, l.seen) {
 		if l.seen != nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
-			l.part.Contact()
+			l.check.Contact()
 		}
 		l.holder, l.seen, l.vacantSince = record.HolderIdentity, raw, time.Time{}
 	}
@@ -66,7 +71,7 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 }
 
 func (l *lock) claim(ctx context.Context, verb string, request func(context.Context) error) error {
-	if l.holder != l.Identity() && !l.fit() {
+	if l.holder != l.Identity() && !l.watchersFresh() {
 		if l.vacantSince.IsZero() {
 			l.vacantSince = time.Now()
 		}
@@ -74,10 +79,12 @@ func (l *lock) claim(ctx context.Context, verb string, request func(context.Cont
 			return errHeldBack
 		}
 	}
+	sent := time.Now()
 	err := l.call(ctx, verb, request)
 	if err == nil {
+		l.renewed.Store(&sent)
 		l.holder = l.Identity()
-		l.part.Contact()
+		l.check.Contact()
 	}
 	return err
 }

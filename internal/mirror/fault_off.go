@@ -2,4 +2,6 @@
 
 package mirror
 
-func injectFault(item) {}
+import "github.com/reflector/reflector/internal/mirror/queue"
+
+func injectFault(queue.Item) {}

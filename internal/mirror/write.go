@@ -2,74 +2,115 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/queue"
+	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// write carries out a decision that live reads have confirmed.
-func (r *reconciler) write(ctx context.Context, d plan.Decision) error {
-	if err := r.writes.Acquire(ctx, 1); err != nil {
-		return kube.Explain(string(d.Action), r.store.Kind().Resource(), err)
-	}
-	defer r.writes.Release(1)
+// errNamespaceMissing means that one of --watch-namespaces is terminating or gone.
+var errNamespaceMissing = errors.New("the namespace takes no new objects")
 
-	if err := r.perform(ctx, d); err != nil {
-		return err
+// write carries out a decision that live reads have confirmed. If the server shows
+// that the caches were behind, it brings them up to date, and reports false with no error.
+func (w *worker) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wrote bool, err error) {
+	switch err = w.perform(ctx, turn, d); {
+	case err == nil:
+		w.repairs.Wrote(d, w.store.Namespace(d.Mirror.Namespace).UID)
+		w.reporter.Wrote(d, turn.Began)
+		return true, nil
+	case refusedByNamespace(err):
+		return false, w.recheckNamespace(ctx, d)
+	case kube.Outdated(err):
+		w.watchdog.Expect(w.stepTimeout())
+		err = w.store.Refresh(ctx, d.Mirror)
 	}
-	r.gate.wrote()
-	r.history.wrote(d)
-	r.log.Info("wrote a mirror", "action", string(d.Action), "mirror", d.Mirror.String(), "source", d.Source.String())
-	return nil
+	return false, err
 }
 
-func (r *reconciler) perform(ctx context.Context, d plan.Decision) error {
+func (w *worker) perform(ctx context.Context, turn *queue.Turn, d plan.Decision) error {
+	request := func(ctx context.Context, operation plan.Action, o *plan.Object) (err error) {
+		w.watchdog.Expect(w.stepTimeout())
+		var stored *plan.Body
+		switch operation {
+		case plan.Create:
+			stored, err = w.store.Create(ctx, o)
+		case plan.Update:
+			stored, err = w.store.Update(ctx, o)
+		default:
+			err = w.store.Delete(ctx, o)
+		}
+		if w.reporter.Count(d.Mirror, operation, err); stored != nil {
+			w.altered.note(o, stored)
+		}
+		return err
+	}
+	if d.Account != nil {
+		err := turn.Write(ctx, func(ctx context.Context) error { return w.store.PatchAccount(ctx, d.Account) })
+		w.reporter.Count(d.Mirror, d.Action, err)
+		return err
+	}
 	if d.Action == plan.Delete {
-		return r.count(plan.Delete, r.store.Delete(ctx, d.Present))
+		return turn.Write(ctx, func(ctx context.Context) error { return request(ctx, plan.Delete, d.Current) })
 	}
-	if carryOver := r.history.carryOver(d); carryOver != nil {
-		d = plan.Inherit(d, *carryOver)
-	}
-	object := plan.Stamp(d, time.Now())
-	if d.Present != nil && d.Present.Trimmed {
-		if err := r.store.Untrim(ctx, object); err != nil {
+
+	object := plan.Stamp(w.replacements.inherit(d), time.Now())
+	if d.Current != nil && d.Current.Trimmed > 0 {
+		if err := w.store.Untrim(ctx, object); err != nil {
 			return err
 		}
 	}
-	switch d.Action {
-	case plan.Update:
-		return r.count(plan.Update, r.store.Update(ctx, object))
-	case plan.Replace:
-		return r.replace(ctx, d, object)
-	default:
-		return refusedByNamespace(r.count(plan.Create, r.store.Create(ctx, object)))
-	}
-}
-
-// replace deletes a mirror only once a dry run has shown that it can come back.
-func (r *reconciler) replace(ctx context.Context, d plan.Decision, object *plan.Object) error {
-	if err := r.store.TryCreate(ctx, object); err != nil {
-		return refusedByNamespace(r.count(plan.Create, err))
-	}
-	// Kept first, as a delete can succeed and its answer be lost.
-	r.history.keepForCreate(d, object.Metadata)
-	if err := r.count(plan.Delete, r.store.Delete(ctx, d.Present)); err != nil {
+	if d.Action != plan.Replace {
+		err := turn.Write(ctx, func(ctx context.Context) error { return request(ctx, d.Action, object) })
+		if err == nil {
+			w.replacements.forget(d.Mirror)
+		}
 		return err
 	}
-	if len(d.Present.Finalizers) > 0 {
-		return nil // It is created once it has gone.
+
+	// A mirror is deleted only once a dry run has shown that it can come back. What follows is never abandoned.
+	if err := turn.Write(ctx, func(ctx context.Context) error { return w.store.TryCreate(ctx, object) }); err != nil {
+		w.reporter.Count(d.Mirror, plan.Create, err)
+		return err
 	}
-	return refusedByNamespace(r.count(plan.Create, r.store.Create(ctx, object)))
+	// Kept first, as a delete can succeed and its answer be lost.
+	d.Desired = object
+	w.replacements.keep(d)
+	if err := request(ctx, plan.Delete, d.Current); err != nil || len(d.Current.Finalizers) > 0 {
+		return err // With finalizers, it is created once it has gone.
+	}
+	err := request(ctx, plan.Create, object)
+	if err == nil {
+		w.replacements.forget(d.Mirror)
+	}
+	return err
 }
 
-func (r *reconciler) count(operation plan.Action, err error) error {
-	result := resultSuccess
-	if outdated(err) {
-		result = resultConflict
-	} else if err != nil {
-		result = resultError
+func refusedByNamespace(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	missing := ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == rules.KindNamespace.Resource()
+	return missing || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
+
+// recheckNamespace finds out who is right about a namespace that we took for active.
+// Admission goes by its own cache, which may lag behind one that has been made again.
+func (w *worker) recheckNamespace(ctx context.Context, d plan.Decision) error {
+	if w.store.Scope().Watched != nil {
+		return errNamespaceMissing
 	}
-	r.metrics.writes.WithLabelValues(r.store.Kind().Singular(), string(operation), result).Inc()
-	return err
+	w.watchdog.Expect(w.stepTimeout())
+	d.Read = plan.Read{What: plan.ReadNamespace, Ref: d.Mirror.NamespaceRef()}
+	if _, err := w.store.Read(ctx, d); err != nil {
+		return err
+	}
+	if plan.Decide(w.world(), d.Mirror).Action != plan.None {
+		return errUnsettled
+	}
+	return nil
 }

@@ -30,32 +30,33 @@ type Change[T any] struct {
 	Initial bool
 }
 
-type item[T any] struct {
-	value   *T
-	version version
-	// unwatched is set while only a Ticket has told of this version.
-	unwatched bool
-}
-
-// Cache holds one resource. Watch events, lists and the results of single
+// Cache holds one resource. Watch events, lists and the answers to single
 // requests all flow into it, in any order, and the newest wins.
 type Cache[T any] struct {
 	// onChange runs under the lock, so it must not call back.
 	onChange func(Change[T])
 
-	mu      sync.RWMutex
-	items   map[Key]item[T]
-	version version
-	synced  bool
-	tickets map[*Ticket[T]]struct{}
+	mu     sync.RWMutex
+	table  table[T]
+	synced bool
+	// position is how far the watch, or a list, has come. listed is the version of the last list.
+	position, listed version
+	// expected is the newest version that a request has seen, and that the watch must reach.
+	expected version
+	// tombstones holds the last version of each object that has lately gone, so
+	// that a late or replayed event does not bring it back.
+	tombstones map[Key]version
+	requests   map[*InflightRequest[T]]struct{}
 	// moved holds the changes that arrived during the list in progress.
 	moved map[Key]version
-	// suspects are what a resync found changed, and no event has yet explained.
-	suspects map[Key]struct{}
+	// undelivered is what a resync found changed, and no event has yet explained.
+	undelivered map[keyHash]struct{}
+	// missed counts the changes that the watch had passed without delivering them.
+	missed int
 }
 
-func newCache[T any](onChange func(Change[T])) *Cache[T] {
-	return &Cache[T]{onChange: onChange, items: map[Key]item[T]{}, tickets: map[*Ticket[T]]struct{}{}}
+func newCache[T any](bare *T, onChange func(Change[T])) *Cache[T] {
+	return &Cache[T]{onChange: onChange, table: newTable(bare, 0, 0), tombstones: map[Key]version{}, requests: map[*InflightRequest[T]]struct{}{}}
 }
 
 // Get returns nil for an object that does not exist. Until the first list has
@@ -63,7 +64,7 @@ func newCache[T any](onChange func(Change[T])) *Cache[T] {
 func (c *Cache[T]) Get(key Key) (value *T, known bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.items[key].value, c.synced
+	return c.table.get(key).value, c.synced
 }
 
 // Synced reports whether a list has finished.
@@ -76,15 +77,15 @@ func (c *Cache[T]) Synced() bool {
 func (c *Cache[T]) Len() int {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return len(c.items)
+	return len(c.table.items) + len(c.table.versions)
 }
 
-// Values returns every object, in no order.
+// Values returns every object that is not bare, in no order.
 func (c *Cache[T]) Values() []*T {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	values := slices.Grow([]*T(nil), len(c.items))
-	for it := range maps.Values(c.items) {
+	values := slices.Grow([]*T(nil), len(c.table.items))
+	for it := range maps.Values(c.table.items) {
 		values = append(values, it.value)
 	}
 	return values
@@ -94,9 +95,9 @@ func (c *Cache[T]) Values() []*T {
 func (c *Cache[T]) Enrich(key Key, resourceVersion string, value *T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if it, ok := c.items[key]; ok && it.version == parseVersion(resourceVersion) {
+	if it := c.table.get(key); it.value != nil && it.version == parseVersion(resourceVersion) {
 		it.value = value
-		c.items[key] = it
+		c.table.put(key, it)
 	}
 }
 
@@ -104,32 +105,32 @@ func (c *Cache[T]) Enrich(key Key, resourceVersion string, value *T) {
 func (c *Cache[T]) at(key Key, v version) *T {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if it := c.items[key]; it.version == v {
+	if it := c.table.get(key); it.version == v {
 		return it.value
 	}
 	return nil
 }
 
-func (c *Cache[T]) resumeFrom() version {
+func (c *Cache[T]) progress() (position, expected version) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.version
+	return c.position, c.expected
 }
 
 // set stores an item, or removes one that has no value.
 func (c *Cache[T]) set(key Key, it item[T]) {
-	old := c.items[key].value
-	if it.value == nil {
-		delete(c.items, key)
+	old := c.table.get(key).value
+	if c.table.put(key, it); it.value == nil {
+		c.tombstones[key] = it.version
 	} else {
-		c.items[key] = it
+		delete(c.tombstones, key)
 	}
 	if c.moved != nil {
 		c.moved[key] = it.version
 	}
-	for ticket := range c.tickets {
-		if ticket.key == key {
-			ticket.overtake(it.version)
+	for request := range c.requests {
+		if request.key == key {
+			request.overtake(it.version)
 		}
 	}
 	if old != nil || it.value != nil {
@@ -137,27 +138,59 @@ func (c *Cache[T]) set(key Key, it item[T]) {
 	}
 }
 
-// event applies a watch event. A nil value is a deletion.
-func (c *Cache[T]) event(key Key, v version, value *T) {
+// knows reports whether the cache holds this version of the object, or a later state.
+func (c *Cache[T]) knows(key Key, v version) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return v <= max(c.listed, c.table.get(key).version, c.tombstones[key])
+}
+
+// event applies a watch event, which may be a replay. shrink makes the value,
+// and is called only if that is news. It is nil for a deletion.
+func (c *Cache[T]) event(key Key, v version, shrink func() *T) {
+	var value *T
+	if shrink != nil && !c.knows(key, v) {
+		value = shrink()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if v <= c.version {
-		// A list has overtaken this event. A later one, such as the echo of a repair, explains nothing.
-		delete(c.suspects, key)
-		return
-	}
-	c.version = v
-	switch it := c.items[key]; {
-	case it.version < v, it.version == v && value == nil:
-		c.set(key, item[T]{value: value, version: v})
-	case it.version == v:
+	switch it := c.table.get(key); {
+	case v <= c.listed:
+		// The list was only quicker than the watch, so the change was not missed.
+		delete(c.undelivered, hashOf(key))
+	case v == it.version && shrink != nil:
+		if it.unwatched && v <= c.position {
+			c.missed++
+		}
 		it.unwatched = false
-		c.items[key] = it
+		c.table.put(key, it)
+	case v >= it.version && v > c.tombstones[key] && (value != nil || shrink == nil):
+		if v <= c.position && (it.value != nil || value != nil) {
+			c.missed++
+		}
+		c.set(key, item[T]{value: value, version: v})
 	}
+	c.position = max(c.position, v)
 }
 
 func (c *Cache[T]) bookmark(v version) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.version = max(c.version, v)
+	c.position = max(c.position, v)
+}
+
+// pruneTombstones drops those that no event after the given version can contradict.
+func (c *Cache[T]) pruneTombstones(upTo version) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tombstones, func(_ Key, v version) bool { return v <= upTo })
+}
+
+// takeMissed counts the missed changes that have been made up for since the last call.
+func (c *Cache[T]) takeMissed() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.missed
+	c.missed = 0
+	return n
 }

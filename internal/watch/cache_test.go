@@ -11,12 +11,19 @@ import (
 func TestNewestWins(t *testing.T) {
 	key := Key{Name: "a"}
 	type cache = Cache[string]
+	bare := new("bare")
+	is := func(value string) func() *string {
+		if value == *bare {
+			return func() *string { return bare }
+		}
+		return func() *string { return &value }
+	}
 	list := func(c *cache, at, itemAt version, value string, meanwhile func()) {
-		from := c.beginList()
+		l, from := c.beginList()
 		meanwhile()
-		l := listing[string]{items: map[Key]item[string]{}, version: at, rewound: at < from, audit: true}
+		l.version, l.rewound, l.audit = at, at < from, true
 		if value != "" {
-			l.items[key] = item[string]{value: &value, version: itemAt}
+			l.table.put(key, item[string]{value: is(value)(), version: itemAt})
 		}
 		c.swap(l)
 	}
@@ -28,53 +35,87 @@ func TestNewestWins(t *testing.T) {
 		repairs int
 	}{
 		"a lagging event is ignored": {want: "written", play: func(c *cache) {
-			c.Ticket(key).Found("30", new("written"))
-			c.event(key, 20, new("lagging"))
+			c.Begin(key).Found("30", new("written"))
+			c.event(key, 20, is("lagging"))
 			c.event(key, 21, nil)
 		}},
 		"an echo keeps the fuller value": {want: "written", play: func(c *cache) {
-			c.Ticket(key).Found("30", new("written"))
-			c.event(key, 30, new("echo"))
+			c.Begin(key).Found("30", new("written"))
+			c.event(key, 30, is("echo"))
 		}},
 		"a slow answer does not undo a deletion": {play: func(c *cache) {
-			ticket := c.Ticket(key)
+			request := c.Begin(key)
 			c.event(key, 31, nil)
-			ticket.Found("30", new("written"))
+			request.Found("30", new("written"))
 		}},
 		"a slow 404 does not undo a creation": {want: "created", play: func(c *cache) {
-			ticket := c.Ticket(key)
-			c.event(key, 31, new("created"))
-			ticket.Gone()
+			request := c.Begin(key)
+			c.event(key, 31, is("created"))
+			request.Gone()
 		}},
-		"an answer heals a lost event": {want: "read", play: func(c *cache) {
+		"an answer heals a lost event": {want: "read", repairs: 1, play: func(c *cache) {
 			c.bookmark(50)
-			c.Ticket(key).Found("30", new("read"))
+			c.Begin(key).Found("30", new("read"))
+		}},
+		"a late event does not bring back what we deleted": {play: func(c *cache) {
+			c.Begin(key).Found("30", new("written"))
+			c.Begin(key).Deleted("30")
+			c.event(key, 30, is("late"))
+		}},
+		"a list finds that an object has become bare": {want: "bare", repairs: 1, play: func(c *cache) { list(c, 20, 19, "bare", nothing) }},
+		"a list finds that a bare object has gone": {repairs: 1, play: func(c *cache) {
+			c.event(key, 11, is("bare"))
+			list(c, 20, 0, "", nothing)
+		}},
+		"a slow list does not undo a bare object": {want: "bare", play: func(c *cache) {
+			list(c, 20, 5, "first", func() { c.event(key, 21, is("bare")) })
+		}},
+		"a bare object gets a value": {want: "second", play: func(c *cache) {
+			c.event(key, 11, is("bare"))
+			c.event(key, 12, is("second"))
+			c.event(key, 11, is("bare"))
+		}},
+		"a replay changes nothing": {play: func(c *cache) {
+			for range 2 {
+				c.event(key, 20, is("second"))
+				c.event(key, 21, nil)
+			}
+			c.event(key, 20, is("second"))
+		}},
+		"a replay heals a lost change": {want: "replayed", repairs: 1, play: func(c *cache) {
+			c.bookmark(50)
+			c.event(key, 20, is("replayed"))
+		}},
+		"a replay heals a lost deletion": {repairs: 1, play: func(c *cache) {
+			c.bookmark(50)
+			c.event(key, 20, nil)
 		}},
 		"a slow list does not undo a deletion": {play: func(c *cache) {
 			list(c, 20, 5, "first", func() { c.event(key, 21, nil) })
 		}},
 		"a slow list does not undo a write": {want: "written", play: func(c *cache) {
-			list(c, 20, 0, "", func() { c.Ticket(key).Found("21", new("written")) })
+			list(c, 20, 0, "", func() { c.Begin(key).Found("21", new("written")) })
 		}},
 		"an event behind a list is no repair": {want: "listed", play: func(c *cache) {
 			list(c, 20, 19, "listed", nothing)
-			c.event(key, 18, new("lagging"))
+			c.event(key, 18, is("lagging"))
 		}},
 		"the echo of a repair does not hide it": {want: "echo", repairs: 1, play: func(c *cache) {
 			list(c, 20, 0, "", nothing)
-			c.event(key, 21, new("echo"))
+			c.event(key, 21, is("echo"))
 		}},
 		"a lost event is a repair":    {want: "listed", repairs: 1, play: func(c *cache) { list(c, 20, 19, "listed", nothing) }},
 		"a lost deletion is a repair": {repairs: 1, play: func(c *cache) { list(c, 20, 0, "", nothing) }},
 		"after a restore, versions count from the list": {want: "after", play: func(c *cache) {
 			list(c, 6, 5, "restored", nothing)
-			c.event(key, 7, new("after"))
+			c.event(key, 7, is("after"))
 		}},
 		"after a restore, an equal version proves nothing": {want: "restored", play: func(c *cache) { list(c, 6, 5, "restored", nothing) }},
 	} {
-		c := newCache(func(Change[string]) {})
+		c := newCache(bare, func(Change[string]) {})
 		list(c, 10, 5, "first", nothing)
-		c.takeSuspects()
+		c.countUndelivered()
+		c.takeMissed()
 		row.play(c)
 
 		var have string
@@ -82,6 +123,7 @@ func TestNewestWins(t *testing.T) {
 			have = *value
 		}
 		assert.Equal(t, row.want, have, name)
-		assert.Equal(t, row.repairs, c.takeSuspects(), name)
+		c.countUndelivered()
+		assert.Equal(t, row.repairs, c.takeMissed(), name)
 	}
 }

@@ -12,14 +12,22 @@ import (
 	"github.com/reflector/reflector/internal/kube"
 )
 
+// listPatience is how long ListSince waits on a list that another caller began.
+const listPatience = 2 * time.Second
+
+// A page that runs out of time, or passes maxPageBytes, makes the next ones smaller
+// by pageFactor. After pagesToGrow in a row, they grow again.
 const (
-	pageSize = 500
-	// listPatience is how long ListSince waits on a list that another caller began.
-	listPatience = 2 * time.Second
+	largestPage  = 500
+	smallestPage = 4
+	pageFactor   = 5
+	pagesToGrow  = 20
+	// maxPageBytes bounds memory: a page is held several times over while it is decoded.
+	maxPageBytes = 3 << 20
 )
 
-// ErrListSlow means that another caller's list is taking long. Try again later.
-var ErrListSlow = errors.New("a list is still in progress")
+// errListSlow means that another caller's list is taking long. Try again later.
+var errListSlow = errors.New("a list is still in progress")
 
 // ListSince makes sure that the cache holds a consistent list begun after t.
 // Callers share one list where they can.
@@ -30,7 +38,7 @@ func (w *Watcher[T]) ListSince(ctx context.Context, t time.Time) error {
 	select {
 	case w.listing <- struct{}{}:
 	case <-time.After(listPatience):
-		return ErrListSlow
+		return errListSlow
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -47,7 +55,7 @@ func (w *Watcher[T]) listedSince(t time.Time) bool {
 }
 
 // relist lists, whatever other callers have done. With audit, it keeps what
-// the list changed as suspects.
+// the list changed, to see whether the watch still delivers it.
 func (w *Watcher[T]) relist(ctx context.Context, audit bool, beforePage func()) error {
 	select {
 	case w.listing <- struct{}{}:
@@ -62,56 +70,98 @@ func (w *Watcher[T]) relist(ctx context.Context, audit bool, beforePage func()) 
 // watch carries on meanwhile.
 func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) error {
 	began := time.Now()
-	from := w.beginList()
+	l, from := w.beginList()
 	defer w.endList()
 
-	l := listing[T]{items: make(map[Key]item[T], w.Len())}
-	for options := (metav1.ListOptions{Limit: pageSize, FieldSelector: w.source.FieldSelector}); ; {
-		beforePage()
-		page, err := kube.Call(ctx, w.source.Conn, "list", w.source.Resource, func(ctx context.Context) (List, error) {
-			return w.source.List(ctx, options)
-		})
-		if w.absent(err) {
-			w.listAbsent(began, err)
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	err := w.eachPage(ctx, beforePage, func(page List) error {
 		l.version = parseVersion(page.GetResourceVersion())
 		l.rewound = l.version < from
 		l.audit = audit || l.rewound
-		if err := meta.EachListItem(page, func(o runtime.Object) error { return w.collect(&l, o) }); err != nil {
-			return kube.Explain("list", w.source.Resource, err)
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			break
-		}
+		return meta.EachListItem(page, func(o runtime.Object) error { return w.collect(&l, o) })
+	})
+	if w.absent(err) {
+		w.listAbsent(began, err)
+		return nil
+	}
+	if err != nil {
+		return err
 	}
 
-	first := w.swap(l)
+	first, unnamed := w.swap(l)
 	w.unlisted.Store(false)
 	w.listBegan.Store(&began)
 	if l.rewound {
 		w.restartWatch()
-		w.countRepairs()
+		w.countUndelivered()
+		w.countMissed()
 	}
-	if first || audit {
+	if first || audit || unnamed {
 		w.source.OnList(first)
 	}
 	return nil
 }
 
+// eachPage lists in pages that the server can finish in time. Up to Kubernetes
+// 1.33 it fills a page by reading objects from etcd until enough pass the field
+// selector, which among many Helm releases can take any time. So once a page has
+// run out of time, lists go without the selector, and collect does its job.
+func (w *Watcher[T]) eachPage(ctx context.Context, beforePage func(), visit func(List) error) error {
+	mayGrow := true
+	for next, pages := "", 1; ; pages++ {
+		options := metav1.ListOptions{Limit: w.pageSize, Continue: next}
+		if !w.slowPages {
+			options.FieldSelector = w.source.FieldSelector
+		}
+		beforePage()
+		pageCtx := ctx
+		if w.pageSize > smallestPage {
+			pageCtx = kube.WithMaxBytes(ctx, maxPageBytes)
+		}
+		page, err := w.listPage(pageCtx, w.source.Namespace, options)
+		slow := kube.ClassOf(err) == kube.Timeout || kube.ClassOf(err) == kube.ServerError
+		if (slow || errors.Is(err, kube.ErrTooLarge)) && w.pageSize > smallestPage {
+			w.pageSize, w.slowPages, mayGrow = w.pageSize/pageFactor, w.slowPages || slow, false
+			// A first page that times out may mean a server in trouble, so the caller backs off.
+			if next != "" || !slow {
+				continue
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return w.request("list").Explain(err)
+		}
+		if next = page.GetContinue(); next == "" {
+			return nil
+		}
+		if mayGrow && pages%pagesToGrow == 0 {
+			w.pageSize = min(w.pageSize*pageFactor, largestPage)
+			w.slowPages = w.slowPages && w.pageSize < largestPage
+		}
+	}
+}
+
+func (w *Watcher[T]) listPage(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
+	return kube.Call(ctx, w.source.Conn, w.request("list"), func(ctx context.Context) (List, error) {
+		page, err := w.source.List(ctx, namespace, options)
+		if err == nil && parseVersion(page.GetResourceVersion()) == 0 {
+			err = kube.ErrWrongAnswer
+		}
+		return page, err
+	})
+}
+
 func (w *Watcher[T]) collect(l *listing[T], o runtime.Object) error {
 	key, v, err := identify(o)
-	if err != nil {
+	if err != nil || w.source.Unselected != nil && w.source.Unselected(o) {
 		return err
 	}
 	value := w.at(key, v)
 	if value == nil || l.rewound {
 		value = w.source.Shrink(o)
 	}
-	l.items[key] = item[T]{value: value, version: v}
+	l.table.put(key, item[T]{value: value, version: v})
 	return nil
 }
 
@@ -121,73 +171,4 @@ func identify(o runtime.Object) (Key, version, error) {
 		return Key{}, 0, err
 	}
 	return Key{Namespace: object.GetNamespace(), Name: object.GetName()}, parseVersion(object.GetResourceVersion()), nil
-}
-
-type listing[T any] struct {
-	items   map[Key]item[T]
-	version version
-	// rewound is set when etcd was restored. Versions are then handed out a
-	// second time, so an equal one proves nothing.
-	rewound bool
-	audit   bool
-}
-
-func (c *Cache[T]) beginList() version {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.moved = map[Key]version{}
-	return c.version
-}
-
-func (c *Cache[T]) endList() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.moved = nil
-}
-
-// swap makes the cache match a list, and reports whether it was the first.
-func (c *Cache[T]) swap(l listing[T]) (first bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	moved := c.moved
-	c.moved = nil
-	if l.audit {
-		c.suspects = map[Key]struct{}{}
-	}
-	for key, old := range c.items {
-		if _, listed := l.items[key]; !listed && moved[key] <= l.version {
-			// The watch may never show it: a field selector can hide it.
-			if l.audit && !old.unwatched {
-				c.suspects[key] = struct{}{}
-			}
-			c.set(key, item[T]{version: l.version})
-		}
-	}
-	for key, it := range l.items {
-		differs := c.items[key].version != it.version
-		if moved[key] > l.version || !differs && !l.rewound {
-			continue
-		}
-		if l.audit && differs {
-			c.suspects[key] = struct{}{}
-		}
-		c.set(key, it)
-	}
-	for ticket := range c.tickets {
-		ticket.floor = max(ticket.floor, l.version)
-	}
-	if l.rewound || l.version > c.version {
-		c.version = l.version
-	}
-	first, c.synced = !c.synced, true
-	return first
-}
-
-// takeSuspects counts the changes that only the last resync found.
-func (c *Cache[T]) takeSuspects() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	n := len(c.suspects)
-	c.suspects = nil
-	return n
 }

@@ -8,9 +8,12 @@ import (
 )
 
 // Metrics counts what all watchers do.
-type Metrics struct{ restarts, resyncs, repairs *prometheus.CounterVec }
+type Metrics struct {
+	restarts, resyncs, repairs *prometheus.CounterVec
+	revision                   *prometheus.GaugeVec
+}
 
-// NewMetrics registers the watchers' counters.
+// NewMetrics registers them.
 func NewMetrics(registry prometheus.Registerer) *Metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -18,7 +21,10 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 	return &Metrics{
 		restarts: counter("reflector_watcher_restarts_total", "Lists and watches that failed, and were started again.", "resource", "reason"),
 		resyncs:  counter("reflector_resyncs_total", "Periodic relists that finished.", "resource"),
-		repairs:  counter("reflector_resync_repairs_total", "Changes that only a resync found.", "resource"),
+		repairs:  counter("reflector_resync_repairs_total", "Changes that the watch missed, and that a replay, a read or a resync found.", "resource"),
+		revision: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "reflector_watcher_revision", Help: "The resourceVersion that the watcher has reached.",
+		}, []string{"resource"}),
 	}
 }
 

@@ -11,24 +11,24 @@ import (
 // first, before that counts as a repair.
 const eventGrace = 2 * time.Second
 
-// resyncLoop relists on a period. Nothing else heals a lost event.
+// resyncLoop relists on a period. It heals whatever the rounds and the reads of sources have missed.
 func (w *Watcher[T]) resyncLoop(ctx context.Context) {
-	pulse := w.settings.Monitor.Pulse(w.name + " resync")
-	defer pulse.Stop()
+	watchdog := w.settings.Monitor.Watchdog(w.name + " resync")
+	defer watchdog.Stop()
 
 	for failures, pause := 0, w.settings.ResyncPeriod; kube.Sleep(ctx, pause); {
 		pause = w.settings.ResyncPeriod
 		if !w.Synced() || w.Absence() != nil {
 			continue
 		}
-		err := w.relist(ctx, true, func() { pulse.Expect(3 * w.source.Conn.Timeout()) })
-		pulse.Rest()
+		err := w.relist(ctx, true, func() { watchdog.Expect(3 * w.source.Conn.Timeout()) })
+		watchdog.Pause()
 		if ctx.Err() != nil {
 			return
 		}
-		w.resyncFailed.Store(err != nil)
+		w.resyncFailed.Store(err != nil && w.Absence() == nil)
 		if err != nil {
-			w.part.Fail(err)
+			w.check.Fail(err)
 			pause = kube.Backoff(failures, err)
 			failures++
 			continue
@@ -38,15 +38,9 @@ func (w *Watcher[T]) resyncLoop(ctx context.Context) {
 
 		grace := min(eventGrace, pause)
 		if kube.Sleep(ctx, grace) {
-			w.countRepairs()
+			w.countUndelivered()
+			w.countMissed()
 		}
 		pause -= grace
-	}
-}
-
-func (w *Watcher[T]) countRepairs() {
-	if repairs := w.takeSuspects(); repairs > 0 {
-		w.settings.Metrics.repairs.WithLabelValues(w.source.Resource).Add(float64(repairs))
-		w.settings.Log.Warn("a resync found changes that the watch had missed", "part", w.name, "changes", repairs)
 	}
 }

@@ -1,12 +1,13 @@
 // Package watch keeps one resource's cache fresh, whatever happens. It knows
 // nothing of mirrors.
 //
-// No error ends a watcher, and every request has a deadline on this side.
-// Proof of contact is an event, a list followed by an open watch, or a watch
-// that the server ended on time. Silence is not proof, nor is an open alone.
+// A watcher lists, and then watches in short rounds (round.go), during which it
+// proves that it has reached etcd's present state (proof.go). It also lists again
+// on a period (resync.go). No error ends it, and every request has a deadline.
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -33,25 +34,34 @@ type Source[T any] struct {
 	Resource string
 	// Namespace is empty for the whole cluster.
 	Namespace     string
+	ClusterScoped bool
 	FieldSelector string
+	// Unselected, if set, picks what FieldSelector leaves out, for a list that has to go without it.
+	Unselected func(runtime.Object) bool
 	// Optional makes the watcher poll for a resource that is not installed, or not
 	// ours to watch, and take that as no failure. It has no say in the probes.
 	Optional bool
-	// Conn must serve this watcher alone, as it is cut at every missed deadline.
-	Conn  *kube.Conn
-	List  func(context.Context, metav1.ListOptions) (List, error)
+	// Conn is the connection of List and Watch.
+	Conn *kube.Conn
+	// Companion, if set, is another connection that should leave a server which this watcher finds sick.
+	Companion *kube.Conn
+	// List takes the namespace, or "" for the whole cluster.
+	List  func(ctx context.Context, namespace string, options metav1.ListOptions) (List, error)
 	Watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 
 	// Shrink keeps what is needed of an object, and no pointer to it.
 	Shrink func(runtime.Object) *T
+	// Bare, if set, is what Shrink returns for an object of which only the existence matters. Those cost a few bytes each.
+	Bare *T
 	// OnChange runs under the cache's lock.
 	OnChange func(Change[T])
-	// OnList runs after the first list, and after each resync.
+	// OnList runs after the first list, each resync, and any list that changed a bare object.
 	OnList func(first bool)
 }
 
 // Settings are shared by all watchers.
 type Settings struct {
+	// WatchTimeout is the longest that a round may last.
 	WatchTimeout, ResyncPeriod time.Duration
 	Monitor                    *health.Monitor
 	Metrics                    *Metrics
@@ -64,11 +74,18 @@ type Watcher[T any] struct {
 	source   Source[T]
 	settings Settings
 	name     string
-	part     *health.Part
+	check    *health.Check
 
-	listing      chan struct{} // held for the length of a list
+	roundLength time.Duration
+	prover      *prover
+	// replayFrom is where the next round starts. Only watchLoop uses it.
+	replayFrom  version
+	cancelWatch atomic.Pointer[context.CancelCauseFunc]
+
+	listing      chan struct{} // held for the length of a list, and guards the next two
+	pageSize     int64
+	slowPages    bool
 	listBegan    atomic.Pointer[time.Time]
-	cancelWatch  atomic.Pointer[context.CancelCauseFunc]
 	resyncFailed atomic.Bool
 	// unlisted is set while the last list found an optional resource absent.
 	unlisted atomic.Bool
@@ -80,19 +97,52 @@ func New[T any](source Source[T], settings Settings) *Watcher[T] {
 	if source.Namespace != "" {
 		name += " in " + source.Namespace
 	}
-	role := health.Watcher
+	// With a proof in every other of four rounds, one can fail and be made up for before the watcher is stale.
+	staleAfter := settings.Monitor.StaleAfter()
+	role, roundLength, proofInterval := health.Watcher, min(settings.WatchTimeout, staleAfter/4), staleAfter/3
 	if source.Optional {
-		role = health.OptionalWatcher
+		// No probe depends on it, so it makes half as many requests.
+		role, roundLength, proofInterval = health.OptionalWatcher, min(2*settings.WatchTimeout, staleAfter/2), 2*staleAfter/3
 	}
 	settings.Metrics.add(source.Resource)
-	return &Watcher[T]{
-		Cache: newCache(source.OnChange), source: source, settings: settings, name: name,
-		part: settings.Monitor.Part(role, source.Resource, name), listing: make(chan struct{}, 1),
+	w := &Watcher[T]{
+		Cache: newCache(source.Bare, source.OnChange), source: source, settings: settings, name: name,
+		check: settings.Monitor.Check(role, source.Resource, name), listing: make(chan struct{}, 1), pageSize: largestPage,
+		roundLength: max(time.Second, roundLength.Truncate(time.Second)),
+	}
+	w.prover = &prover{
+		list: w.listAbsentName, progress: w.progress, fresh: w.contact, check: w.check, request: w.request("watch"), leave: w.leaveServer, interval: proofInterval,
+	}
+	return w
+}
+
+func (w *Watcher[T]) request(verb string) kube.Request {
+	return kube.Request{Verb: verb, Resource: w.source.Resource}
+}
+
+func (w *Watcher[T]) listAbsentName(ctx context.Context, options metav1.ListOptions) (version, error) {
+	// Across all namespaces, a list by name would scan the resource.
+	namespace := cmp.Or(w.source.Namespace, metav1.NamespaceDefault)
+	if w.source.ClusterScoped {
+		namespace = ""
+	}
+	options.FieldSelector = "metadata.name=" + absentName
+	page, err := w.listPage(ctx, namespace, options)
+	if err != nil {
+		return 0, err
+	}
+	return parseVersion(page.GetResourceVersion()), nil
+}
+
+func (w *Watcher[T]) leaveServer() {
+	w.source.Conn.Redial()
+	if w.source.Companion != nil {
+		w.source.Companion.Redial()
 	}
 }
 
 // Fresh reports whether the watcher has synced and has had contact lately, or has nothing to watch.
-func (w *Watcher[T]) Fresh() bool { return w.part.Fresh() || w.Absence() != nil }
+func (w *Watcher[T]) Fresh() bool { return w.check.Fresh() || w.Absence() != nil }
 
 // Run keeps the cache fresh until the context ends.
 func (w *Watcher[T]) Run(ctx context.Context) {
@@ -103,51 +153,63 @@ func (w *Watcher[T]) Run(ctx context.Context) {
 }
 
 func (w *Watcher[T]) watchLoop(ctx context.Context) {
-	pulse := w.settings.Monitor.Pulse(w.name)
-	defer pulse.Stop()
+	watchdog := w.settings.Monitor.Watchdog(w.name)
+	defer watchdog.Stop()
 
 	for failures, mustList := 0, true; ctx.Err() == nil; {
 		var err error
 		if mustList {
-			pulse.Rest()
-			err = w.relist(ctx, false, func() { pulse.Expect(3 * w.source.Conn.Timeout()) })
+			watchdog.Pause()
+			err = w.relist(ctx, false, func() { watchdog.Expect(3 * w.source.Conn.Timeout()) })
 		}
 		dormant := err == nil && w.unlisted.Load()
 		if err == nil && !dormant {
-			pulse.Expect(w.settings.WatchTimeout + 3*w.source.Conn.Timeout())
+			watchdog.Expect(w.roundLength + 3*w.source.Conn.Timeout())
 			var progressed bool
-			progressed, err = w.watch(ctx, mustList, failures > 0)
-			mustList = kube.ClassOf(err) == kube.Expired
+			progressed, err = w.watch(ctx, mustList)
+			w.countMissed()
+			mustList = kube.ClassOf(err) == kube.Expired || errors.Is(err, errRewound)
 			if progressed {
 				failures = 0
 			}
 			if dormant = w.absent(err); dormant {
-				w.part.SetDormant(err)
+				w.setDormant(err)
 			}
 		}
-		if dormant {
-			pulse.Rest()
+		watchdog.Pause()
+		switch {
+		case dormant:
 			kube.Sleep(ctx, w.pollInterval(w.Absence()))
 			failures, mustList = 0, true
-			continue
+		case err != nil && ctx.Err() == nil:
+			w.report(err, failures)
+			kube.Sleep(ctx, kube.Backoff(failures, err))
+			failures++
 		}
-		if err == nil || ctx.Err() != nil {
-			continue
-		}
-		w.settings.Metrics.restarts.WithLabelValues(w.source.Resource, string(kube.ClassOf(err))).Inc()
-		// Servers end watches and forget old versions in the normal course of things.
-		if routine := errors.Is(err, kube.ErrEndedEarly) || kube.ClassOf(err) == kube.Expired; !routine || failures > 0 {
-			w.part.Fail(err)
-		}
-		pulse.Rest()
-		kube.Sleep(ctx, kube.Backoff(failures, err))
-		failures++
 	}
 }
 
-// contact is withheld while resyncs fail, as nothing would then heal a lost event.
-func (w *Watcher[T]) contact() {
+// report counts a failure, and logs it unless it is one that healthy servers cause now and then.
+func (w *Watcher[T]) report(err error, failuresBefore int) {
+	if errors.Is(err, errRewound) || errors.Is(err, errUnproven) {
+		return
+	}
+	w.settings.Metrics.restarts.WithLabelValues(w.source.Resource, string(kube.ClassOf(err))).Inc()
+	if routine := errors.Is(err, kube.ErrEndedEarly) || kube.ClassOf(err) == kube.Expired; !routine || failuresBefore > 0 {
+		w.check.Fail(err)
+	}
+}
+
+// contact is withheld while resyncs fail, as they are the last defence against a lost event.
+func (w *Watcher[T]) contact(at time.Time) {
 	if !w.resyncFailed.Load() {
-		w.part.Contact()
+		w.check.ContactAt(at)
+	}
+}
+
+func (w *Watcher[T]) countMissed() {
+	if missed := w.takeMissed(); missed > 0 {
+		w.settings.Metrics.repairs.WithLabelValues(w.source.Resource).Add(float64(missed))
+		w.settings.Log.Warn("made up for changes that the watch had missed", "part", w.name, "changes", missed)
 	}
 }

@@ -34,7 +34,7 @@ func (s stage) peakThroughResync(mirrors int) (mib samples) {
 		c := s.link.Start("--resync-period=5s")
 		awaitSynced(c, mirrors)
 		c.AwaitResyncs(1)
-		mib.add(s.peakMiB(c))
+		mib.add(c.PeakMiB())
 		c.Stop()
 	}
 	return mib
@@ -42,10 +42,28 @@ func (s stage) peakThroughResync(mirrors int) (mib samples) {
 
 func unrelatedObjects(t *testing.T) {
 	s := newStage(t, 100)
-	s.addUnrelated(0, 10_000)
+	s.addUnrelated(0, 100)
+	for i := range 5 {
+		s.Create(fmt.Sprint("vault/source-", i), Value("one"), Allowed)
+	}
+	atMost(t, "At rest beside 100 Secrets", s.requestRateAtRest(), 1, "requests/s")
+	s.addUnrelated(100, 10_000)
 	atMost(t, "Peak RSS: 10,000 unrelated 10 KiB Secrets", s.peakThroughResync(0), 64, "MiB")
 	s.addUnrelated(10_000, 100_000)
-	atMost(t, "Peak RSS: 100,000 unrelated 10 KiB Secrets", s.peakThroughResync(0), 128, "MiB")
+	atMost(t, "Peak RSS: 100,000 unrelated 10 KiB Secrets", s.peakThroughResync(0), 64, "MiB")
+	atMost(t, "At rest beside 100,000 Secrets", s.requestRateAtRest(), 1, "requests/s")
+}
+
+// restWindow holds a whole number of the controller's cycles of 14 s, and nearly of its others.
+const restWindow = 70 * time.Second
+
+func (s stage) requestRateAtRest() samples {
+	c := s.link.Start()
+	defer c.Stop()
+	c.Settle()
+	before := c.Metrics().Sum("rest_client_requests_total")
+	time.Sleep(restWindow)
+	return samples{(c.Metrics().Sum("rest_client_requests_total") - before) / restWindow.Seconds()}
 }
 
 func largeSource(t *testing.T) {
@@ -63,7 +81,7 @@ func largeSource(t *testing.T) {
 			c := s.link.Start()
 			awaitSynced(c, n)
 			c.AwaitMetric(writes, "reflector_writes_total")
-			peak = max(peak, s.peakMiB(c))
+			peak = max(peak, c.PeakMiB())
 			c.Stop()
 		}
 		mib.add(peak)
@@ -74,8 +92,14 @@ func largeSource(t *testing.T) {
 func TestManyMirrors(t *testing.T) {
 	const n, sources = 1000, 20
 	s := newStage(t, n)
+	for i := range sources / 10 {
+		s.Create(fmt.Sprint("vault/source-", i), payload(i, secretSize), PushedTo(tenants))
+	}
+	require.Zero(t, s.link.Run("--once").Status)
+	atMost(t, "Peak RSS: 2,000 mirrors of 2 sources", s.peakThroughResync(n*sources/10), 80, "MiB")
+
 	c := s.link.Start()
-	for i := range sources {
+	for i := sources / 10; i < sources; i++ {
 		if i == sources/2 {
 			awaitSynced(c, n*i)
 			s.measureStatus(n * i)
@@ -83,27 +107,26 @@ func TestManyMirrors(t *testing.T) {
 		s.Create(fmt.Sprint("vault/source-", i), payload(i, secretSize), PushedTo(tenants))
 	}
 	awaitSynced(c, n*sources)
-	atMost(t, "Peak RSS: creating 20,000 mirrors of 20 sources (one round)", samples{s.peakMiB(c)}, 128, "MiB")
+	atMost(t, "Peak RSS: creating 18,000 more (one round)", samples{c.PeakMiB()}, 80, "MiB")
 	c.Stop()
-	atMost(t, "Peak RSS: 20,000 mirrors of 20 sources", s.peakThroughResync(n*sources), 128, "MiB")
+	atMost(t, "Peak RSS: 20,000 mirrors of 20 sources", s.peakThroughResync(n*sources), 80, "MiB")
 	resyncCPU := s.measureResync(n * sources)
 
 	var restart, writes, requests, cpu samples
-	for range rounds {
+	for round := range rounds {
 		start := time.Now()
 		c := s.link.Launch()
 		awaitSynced(c, n*sources)
 		restart.add(time.Since(start).Seconds())
-
-		c.AwaitIdle()
-		const rest = 40 * time.Second
-		before := c.Metrics()
-		time.Sleep(rest)
-		after := c.Metrics()
-		rate := func(name string) float64 { return (after.Sum(name) - before.Sum(name)) / rest.Seconds() }
-		requests.add(rate("rest_client_requests_total"))
-		cpu.add(100 * (rate("process_cpu_seconds_total") + resyncCPU/(10*time.Minute).Seconds()))
-		writes.add(after.Sum("reflector_writes_total"))
+		if c.AwaitIdle(); round == 0 {
+			before := c.Metrics()
+			time.Sleep(restWindow)
+			after := c.Metrics()
+			rate := func(name string) float64 { return (after.Sum(name) - before.Sum(name)) / restWindow.Seconds() }
+			requests.add(rate("rest_client_requests_total"))
+			cpu.add(100 * (rate("process_cpu_seconds_total") + resyncCPU/(10*time.Minute).Seconds()))
+		}
+		writes.add(c.Metrics().Sum("reflector_writes_total"))
 		c.Stop()
 	}
 	atMost(t, "Restart with 20,000 mirrors: all verified", restart, 15, "s")
@@ -165,7 +188,7 @@ func TestUnwantedNamespace(t *testing.T) {
 			c.AwaitIdle()
 			ms.add(1000 * (cpuSeconds(c) - before) / added)
 			requests.add(float64(c.Proxy.Count(faultproxy.Since(start).And(func(r faultproxy.Request) bool {
-				return r.Verb != "watch" && r.Resource != "certificates" && r.Name != fmt.Sprint("source-", round)
+				return !faultproxy.Upkeep(r) && r.Name != fmt.Sprint("source-", round)
 			}))))
 		}
 		c.Stop()

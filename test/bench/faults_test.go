@@ -17,7 +17,7 @@ func TestFaults(t *testing.T) {
 	var pool Pool
 	defer pool.Close()
 
-	// Three wait ten minutes for a resync. The others take turns beside them.
+	// Three wait for ten minutes or more. The others take turns beside them.
 	slots := make(chan struct{}, 5)
 	stages := make([]faults.Stage, len(faults.Scenarios))
 	var group sync.WaitGroup

@@ -35,8 +35,10 @@ func measurePeer(t *testing.T, binary string) {
 	const n = 1000
 	s := newStage(t, n)
 	wide, other := s.observe("wide"), s.observe("other")
-	var floor lifeTimes
-	s.floor(&floor, wide, n)
+	f := floor{s.bare(), make([]*Object, n)}
+	createFloor := wide.time(n, 1, func() { f.create(payload(1, secretSize)) })
+	updateFloor := wide.time(n, 2, func() { f.update(payload(2, secretSize)) })
+	wide.time(n, gone, f.remove)
 	report := func(work string, took, floor float64) {
 		addRow(t, "Peer: "+work+" (one round)", figure(took, "s"), figure(floor, "s"), fmt.Sprintf("%.2f×", took/floor), "", "")
 	}
@@ -47,9 +49,9 @@ func measurePeer(t *testing.T, binary string) {
 	s.Create("vault/other", payload(0, secretSize), Note(peerAnnotation, "app"))
 	other.await(1, 0)
 	created := wide.time(n, 1, func() { s.Create("vault/wide", payload(1, secretSize), Note(peerAnnotation, tenants)) })
-	report("create in 1,000 namespaces", created, floor.create.median())
+	report("create in 1,000 namespaces", created, createFloor)
 	took, updated := s.interrupt(wide, other, n, 2, func() { s.Change("vault/other", payload(2, secretSize)) })
-	report("update in 1,000 namespaces", updated, floor.update.median())
+	report("update in 1,000 namespaces", updated, updateFloor)
 	report("another source's change, beside that fan-out", took, updated)
 	c.Kill()
 
@@ -60,5 +62,5 @@ func measurePeer(t *testing.T, binary string) {
 	s.Change("vault/other", payload(3, secretSize))
 	other.await(1, 3)
 	time.Sleep(5 * time.Second) // It may mirror before its caches are full.
-	addRow(t, "Peer: peak RSS, 10,000 unrelated 10 KiB Secrets (one round)", figure(s.peakMiB(c), "MiB"), "", "", "", "")
+	addRow(t, "Peer: peak RSS, 10,000 unrelated 10 KiB Secrets (one round)", figure(c.PeakMiB(), "MiB"), "", "", "", "")
 }

@@ -18,57 +18,106 @@ const (
 	tenants    = `t-\d+`
 )
 
-// lifeTimes is the seconds to create, update and delete a Secret in every namespace.
-type lifeTimes struct{ create, update, remove samples }
-
 // floor holds the objects, which look like mirrors, and writes them 32 at a time over protobuf.
-func (s stage) floor(times *lifeTimes, o observer, n int) {
-	r, held := s.bare(), make([]*Object, n)
-	marks := func(object *Object) {
-		for _, edit := range []Edit{
-			Reflects("vault/wide"), Annotate("auto-reflects", "True"),
-			Annotate("reflected-version", "123456"), Annotate("reflected-at", time.Now().Format(time.RFC3339)),
-		} {
-			edit(object)
-		}
+type floor struct {
+	*Rig
+	held []*Object
+}
+
+func marks(object *Object) {
+	for _, edit := range []Edit{
+		Reflects("vault/wide"), Annotate("auto-reflects", "True"),
+		Annotate("reflected-version", "123456"), Annotate("reflected-at", time.Now().Format(time.RFC3339)),
+	} {
+		edit(object)
 	}
-	first, second := payload(1, secretSize), payload(2, secretSize)
-	times.create.add(o.time(n, 1, func() { Each(r, n, func(i int) { held[i] = r.Create(fmt.Sprintf("t-%d/wide", i), first, marks) }) }))
-	times.update.add(o.time(n, 2, func() {
-		Each(r, n, func(i int) {
-			_, err := r.Update(held[i], second, marks)
-			r.Must(err)
-		})
-	}))
-	times.remove.add(o.time(n, gone, func() { Each(r, n, func(i int) { r.Delete(held[i].Key()) }) }))
+}
+
+func (f floor) create(data Edit) {
+	Each(f.Rig, len(f.held), func(i int) { f.held[i] = f.Create(fmt.Sprintf("t-%d/wide", i), data, marks) })
+}
+
+func (f floor) update(data Edit) {
+	Each(f.Rig, len(f.held), func(i int) {
+		var err error
+		f.held[i], err = f.Update(f.held[i], data, marks)
+		f.Must(err)
+	})
+}
+
+func (f floor) remove() { Each(f.Rig, len(f.held), func(i int) { f.Delete(f.held[i].Key()) }) }
+
+// pairs holds the seconds of the controller and of the floor, which took turns.
+type pairs struct{ ours, floor, ratios samples }
+
+func (p *pairs) add(ours, floor float64) {
+	p.ours.add(ours)
+	p.floor.add(floor)
+	p.ratios.add(ours / floor)
+}
+
+func (p *pairs) report(t *testing.T, work string, limit float64) {
+	t.Helper()
+	ratio := p.ratios.median()
+	addRow(t, work, figure(p.ours.median(), "s"), figure(p.floor.median(), "s"), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
+}
+
+// race has the controller and the floor take turns at a fan-out. The floor runs on a twin cluster that has no controller, whose watch would slow it.
+type race struct {
+	// sources is the cluster that the controller runs in, and mirrors the one that it writes to.
+	sources, mirrors  stage
+	n, lives, updates int
+	updateLimit       float64
+	where             string
+	edit              Edit
+	// settle waits until the controller is idle. afterUpdates may be nil.
+	settle       func()
+	afterUpdates func(observer)
+}
+
+func (r race) run() {
+	s, twin := r.sources, newStage(r.sources.t, r.n)
+	o, twinObserver, f := r.mirrors.observe("wide"), twin.observe("wide"), floor{twin.bare(), make([]*Object, r.n)}
+	pair := func(into *pairs, number int, ours, floors func()) {
+		floorSeconds := twinObserver.time(r.n, number, floors)
+		oursSeconds := o.time(r.n, number, ours)
+		r.settle()
+		into.add(oursSeconds, floorSeconds)
+	}
+	var create, update, remove pairs
+	for range r.lives {
+		data := payload(0, secretSize)
+		pair(&create, 0, func() { s.Create("vault/wide", data, PushedTo(tenants), r.edit) }, func() { f.create(data) })
+		for number := 1; number <= r.updates; number++ {
+			data := payload(number, secretSize)
+			pair(&update, number, func() { s.Change("vault/wide", data) }, func() { f.update(data) })
+		}
+		if r.afterUpdates != nil {
+			r.afterUpdates(o)
+		}
+		pair(&remove, gone, func() { s.Delete("vault/wide") }, f.remove)
+	}
+	where := fmt.Sprintf(" a 4 KiB Secret in %d namespaces%s", r.n, r.where)
+	create.report(s.t, "Create"+where, 1.25)
+	update.report(s.t, "Update"+where, r.updateLimit)
+	remove.report(s.t, "Delete"+where, 1.5)
 }
 
 func TestFanOut(t *testing.T) {
-	// A fan-out of two seconds varies by a quarter from round to round, so it gets more of them.
-	for _, size := range []struct{ namespaces, rounds int }{{1000, 21}, {10_000, rounds}} {
-		n := size.namespaces
-		t.Run(fmt.Sprint(n), func(t *testing.T) {
-			s := newStage(t, n)
-			o := s.observe("wide")
-			var floor, ours lifeTimes
-			for range size.rounds {
-				// With no controller running, or its watch would slow the floor.
-				s.floor(&floor, o, n)
-				c := s.link.Start()
-				c.Settle()
-				ours.create.add(o.time(n, 1, func() { s.Create("vault/wide", payload(1, secretSize), PushedTo(tenants)) }))
-				c.AwaitIdle()
-				ours.update.add(o.time(n, 2, func() { s.Change("vault/wide", payload(2, secretSize)) }))
-				c.AwaitIdle()
-				ours.remove.add(o.time(n, gone, func() { s.Delete("vault/wide") }))
-				c.Stop()
+	for _, r := range []race{{n: 100, lives: 7, updates: 3, updateLimit: 1.15}, {n: 1000, lives: 7, updates: 3, updateLimit: 1.15}, {n: 10_000, lives: 1, updates: 3, updateLimit: 1.25}} {
+		t.Run(fmt.Sprint(r.n), func(t *testing.T) {
+			s := newStage(t, r.n)
+			// No grace, or the time of a deletion would be mostly that.
+			c := s.link.Start("--delete-grace=0s")
+			c.Settle()
+			unready := pollReadiness(c)
+			r.sources, r.mirrors, r.edit, r.settle = s, s, Pushed, c.AwaitIdle
+			if r.n == 10_000 {
+				r.afterUpdates = func(o observer) { s.measureWait(o, r.n, r.updates+1) }
 			}
-			t.Log(floor, ours)
-			where := " a 4 KiB Secret in " + thousands(n) + " namespaces"
-			beside(t, "Create"+where, ours.create, floor.create, 1.25, "s")
-			beside(t, "Update"+where, ours.update, floor.update, 1.25, "s")
-			beside(t, "Delete"+where, ours.remove, floor.remove, 1.5, "s")
-			if n == 10_000 {
+			r.run()
+			atMost(t, "Readiness meanwhile", samples{unready()}, 0, "failed probes")
+			if c.Stop(); r.n == 10_000 {
 				s.measureHostileLists()
 			}
 		})

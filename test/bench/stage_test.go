@@ -6,8 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
-	"regexp"
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -133,15 +132,6 @@ func (o observer) time(n, number int, work func()) float64 {
 	return o.await(n, number).Sub(start).Seconds()
 }
 
-// peakMiB is the most memory that the process has had resident. It needs Linux.
-func (s stage) peakMiB(c *Controller) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Cmd.Process.Pid))
-	s.Must(err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	s.Must(err)
-	return kib / 1024
-}
-
 func cpuSeconds(c *Controller) float64 { return c.Metrics().Sum("process_cpu_seconds_total") }
 
 // awaitSynced waits until the controller has verified that many mirrors.
@@ -151,4 +141,26 @@ func awaitSynced(c *Controller, mirrors int) {
 
 func thousands(n int) string {
 	return strings.TrimSuffix(strconv.Itoa(n), "000") + ",000"
+}
+
+// pollReadiness asks /readyz twice a second until stop is called, which counts the failures.
+func pollReadiness(c *Controller) (stop func() float64) {
+	done, failures := make(chan struct{}), make(chan float64)
+	go func() {
+		for failed := 0.0; ; {
+			select {
+			case <-done:
+				failures <- failed
+				return
+			case <-time.After(500 * time.Millisecond):
+				if status, _ := c.Get("/readyz"); status != http.StatusOK {
+					failed++
+				}
+			}
+		}
+	}()
+	return func() float64 {
+		close(done)
+		return <-failures
+	}
 }

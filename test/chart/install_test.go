@@ -47,7 +47,8 @@ func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
 
 var flagValues = []string{
 	"logFormat=json", "watchTimeout=5s", "staleAfter=30s", "resyncPeriod=1h", "concurrency=4", "kubeApiQps=50", "kubeconfig=/dev/null", "context=other",
-	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}", "kinds={secrets}", "deleteGrace=5m", "pprofListen=127.0.0.1:0",
+	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}", "kinds={secrets}", "deleteGrace=5m", "massDeleteGrace=10m", "massDeleteThreshold=5",
+	"pprofListen=127.0.0.1:0", "attachPullSecrets=true", "clusterName=hub",
 }
 
 func TestEveryFlagHasAValue(t *testing.T) {
@@ -56,7 +57,7 @@ func TestEveryFlagHasAValue(t *testing.T) {
 	c := container(t, "--set=configuration.controller."+strings.Join(flagValues, ",configuration.controller."))
 
 	// These are set in other ways.
-	set := []string{"--help", "--version", "--once", "--log-level", "--excluded-namespaces"}
+	set := []string{"--help", "--version", "--once", "--log-level", "--excluded-namespaces", "--sources-file", "--clusters-kubeconfig"}
 	for _, arg := range c.Args {
 		set = append(set, strings.Split(arg, "=")[0])
 	}

@@ -62,7 +62,7 @@ func TestAlertsFireAndStayQuiet(t *testing.T) {
 		page, anchor, _ := strings.Cut(rule.Annotations.Runbook, "#")
 		text, err := os.ReadFile(filepath.Join(cluster.Root(), page))
 		require.NoError(t, err)
-		assert.Contains(t, strings.ToLower(string(text)), "### "+strings.ReplaceAll(anchor, "-", " ")+"\n")
+		assert.Contains(t, strings.ToLower(string(text)), "# "+strings.ReplaceAll(anchor, "-", " ")+"\n")
 	}
 }
 
@@ -86,7 +86,9 @@ func TestPrometheusHasEveryMetricThatAnAlertOrPanelUses(t *testing.T) {
 
 	r := realCluster(t)
 	r.Create("default/site", TLS(r.KeyPair("site", time.Now().Add(time.Hour))), PushedTo("kube-public"))
-	prometheus := startPrometheus(t, r.Start().Address)
+	clusters := filepath.Join(t.TempDir(), "clusters")
+	r.WriteClusters(clusters, map[string]*Link{"edge": realCluster(t).Link()})
+	prometheus := startPrometheus(t, r.Start(append(HubFlags("hub", clusters), "--source-namespaces=default")...).Address)
 	for _, query := range queries {
 		series := regexp.MustCompile(`\w+\{[^}]*\}`).FindAllString(query, -1)
 		require.NotEmpty(t, series, query)

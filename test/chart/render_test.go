@@ -5,13 +5,18 @@ package chart
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	. "github.com/reflector/reflector/test/rig"
 )
 
 func TestLintsAndRendersUnderHelm3And4(t *testing.T) {
@@ -123,7 +128,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
 		"image.repository=docker.io/emberstack/kubernetes-reflector": "still emberstack's image",
 		"image.repository=emberstack/kubernetes-reflector":           "still emberstack's image",
-		"configuration.logging.minimumLevel=loud":                    "minimumLevel",
+		"configuration.logging.minimumLevel=loud":                    `minimumLevel is "loud". Write debug, info, warn or error.`,
+		"configuration.controller.deleteGrace=5min":                  "Write a duration, such as 30s or 5m.",
 		"configuration.controller.staleAfter=60":                     "staleAfter",
 		"configuration.controler.sourceNamespaces={vault}":           "Write configuration.controller.sourceNamespaces",
 		"watchNamespaces={vault}":                                    "Write configuration.controller.watchNamespaces",
@@ -134,6 +140,37 @@ func TestBadValuesAreRefused(t *testing.T) {
 			result := run(t, os.DevNull, helm, "template", chart, "--set", value)
 			assert.NotZero(t, result.Status, value)
 			assert.Contains(t, result.Stderr, want)
+			assert.NotContains(t, result.Stderr, "pattern")
 		}
 	}
+}
+
+func TestProductionValues(t *testing.T) {
+	production := append([]string{"--values=" + chart + "/values-production.yaml"}, monitoring[1])
+	m := render(t, production...)
+	assert.Subset(t, slices.Collect(maps.Keys(m)), []string{"PodDisruptionBudget/reflector", "ServiceMonitor/reflector", "PrometheusRule/reflector", "ConfigMap/reflector"})
+	assert.Subset(t, container(t, production...).Args, []string{"--delete-grace=5m", "--mass-delete-grace=15m", "--target-namespaces=!kube-*"})
+
+	for values, want := range map[string][]string{
+		"networkPolicy.enabled=true": {"53/UDP", "53/TCP", "5353/UDP", "5353/TCP", "443/TCP", "6443/TCP"},
+		"networkPolicy.dns=null":     {"53/UDP", "53/TCP", "5353/UDP", "5353/TCP", "443/TCP", "6443/TCP"},
+		"networkPolicy.dns=false":    {"443/TCP", "6443/TCP"},
+	} {
+		var ports []string
+		for _, rule := range decode[networkingv1.NetworkPolicy](t, render(t, production[0], "--set="+values), "NetworkPolicy/reflector").Spec.Egress {
+			for _, port := range rule.Ports {
+				ports = append(ports, port.Port.String()+"/"+string(*port.Protocol))
+			}
+		}
+		assert.Equal(t, want, ports, values)
+	}
+}
+
+func TestHubMountsItsKubeconfig(t *testing.T) {
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	require.NoError(t, os.WriteFile(values, []byte(Example(t, "clusters.md", "Set it up", "yml")), 0o600))
+	pod := decode[appsv1.Deployment](t, render(t, "--values="+values), "Deployment/reflector").Spec.Template.Spec
+	assert.Equal(t, "clusters", pod.Volumes[0].Secret.SecretName)
+	assert.Subset(t, pod.Containers[0].Args, []string{"--clusters-kubeconfig=" + pod.Containers[0].VolumeMounts[0].MountPath + "/kubeconfig", "--cluster-name=hub"})
+	assert.Contains(t, run(t, os.DevNull, "helm", "template", chart, "--set=clusters.existingSecret=clusters").Stderr, "needs configuration.controller.clusterName")
 }

@@ -15,8 +15,10 @@ import (
 
 const (
 	packagedVersion = "1.34.3"
-	// builtVersion is the one that test/tools/controlplane/go.mod requires.
-	builtVersion = "1.37.2"
+	oldEtcdVersion  = "3.4.16"
+	// These two are what test/tools/controlplane/go.mod requires.
+	builtVersion     = "1.37.2"
+	builtEtcdVersion = "3.7.4"
 )
 
 // Root is the checkout's top directory.
@@ -25,35 +27,56 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// assets returns a directory that holds etcd and kube-apiserver.
-var assets = sync.OnceValues(func() (string, error) {
+// Binaries are the paths of a control plane's programs.
+type Binaries struct{ Etcd, APIServer string }
+
+var binaries = sync.OnceValues(func() (Binaries, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
-		for _, name := range []string{"etcd", "kube-apiserver"} {
-			if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
-				return "", fmt.Errorf("KUBEBUILDER_ASSETS has no %s; correct or unset it: %w", name, err)
+		b := Binaries{filepath.Join(dir, "etcd"), filepath.Join(dir, "kube-apiserver")}
+		for _, path := range []string{b.Etcd, b.APIServer} {
+			if _, err := exec.LookPath(path); err != nil {
+				return b, fmt.Errorf("correct or unset KUBEBUILDER_ASSETS: %w", err)
 			}
 		}
-		return dir, nil
+		return b, nil
 	}
-	_, noMamba := exec.LookPath("micromamba")
-	switch version := os.Getenv("KUBE_VERSION"); {
-	case version == builtVersion, version == "" && noMamba != nil:
-		return cached("built-"+builtVersion, build)
-	case noMamba != nil:
-		return "", fmt.Errorf("KUBE_VERSION=%s needs micromamba; without it, only %s is to be had", version, builtVersion)
-	case version != "":
-		return packaged(version)
-	}
-	dir, err := packaged(packagedVersion)
+	etcd, err := etcdDir()
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "conda-forge has no control plane for this machine (%v)\n", err)
-		return cached("built-"+builtVersion, build)
+		return Binaries{}, err
 	}
-	return dir, nil
+	apiServer, err := apiServerDir()
+	return Binaries{filepath.Join(etcd, "etcd"), filepath.Join(apiServer, "kube-apiserver")}, err
 })
 
 // Prepare gets etcd and kube-apiserver, which can take minutes the first time, and says where they are.
-func Prepare() (string, error) { return assets() }
+func Prepare() (Binaries, error) { return binaries() }
+
+// etcdDir builds a current etcd. conda-forge's is too old for the API server to
+// serve consistent reads from its cache, as today's clusters do.
+func etcdDir() (string, error) {
+	if os.Getenv("OLD_ETCD") != "" {
+		return packaged("etcd", oldEtcdVersion)
+	}
+	return built("etcd", builtEtcdVersion, "go.etcd.io/etcd/server/v3", "")
+}
+
+func apiServerDir() (string, error) {
+	version := os.Getenv("KUBE_VERSION")
+	if version != "" && version != builtVersion {
+		return packaged("kubernetes-server", version)
+	}
+	if version == "" {
+		dir, err := packaged("kubernetes-server", packagedVersion)
+		if err == nil {
+			return dir, nil
+		}
+		fmt.Fprintf(os.Stderr, "No packaged kube-apiserver is to be had (%v)\n", err)
+	}
+	parts := strings.Split(builtVersion, ".")
+	stamp := fmt.Sprintf("-X %[1]s.gitVersion=v%s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s",
+		"k8s.io/component-base/version", builtVersion, parts[0], parts[1])
+	return built("kube-apiserver", builtVersion, "k8s.io/kubernetes/cmd/kube-apiserver", stamp)
+}
 
 // cached fills a directory outside the checkout once, however many processes ask.
 func cached(name string, fill func(dir string) error) (string, error) {
@@ -85,25 +108,21 @@ func cached(name string, fill func(dir string) error) (string, error) {
 	return filepath.Join(dir, "bin"), err
 }
 
-func packaged(version string) (string, error) {
-	return cached("conda-"+version, func(dir string) error {
-		return announce("Installing etcd and kube-apiserver "+version+" from conda-forge", "",
-			"micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+version, "etcd")
+func packaged(name, version string) (string, error) {
+	return cached("conda-"+name+"-"+version, func(dir string) error {
+		if _, err := exec.LookPath("micromamba"); err != nil {
+			return fmt.Errorf("%s %s needs micromamba: %w", name, version, err)
+		}
+		return announce("Installing "+name+" "+version+" from conda-forge", "",
+			"micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", name+"="+version)
 	})
 }
 
-func build(dir string) error {
-	module := filepath.Join(Root(), "test", "tools", "controlplane")
-	parts := strings.Split(builtVersion, ".")
-	stamp := fmt.Sprintf("-s -w -X %[1]s.gitVersion=v%s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s",
-		"k8s.io/component-base/version", builtVersion, parts[0], parts[1])
-	if err := announce("Building etcd, once", module,
-		"go", "build", "-ldflags=-s -w", "-o", filepath.Join(dir, "bin", "etcd"), "go.etcd.io/etcd/server/v3"); err != nil {
-		return err
-	}
-	return announce("Building kube-apiserver "+builtVersion+", once; it takes several minutes", module,
-		"go", "build", "-ldflags="+stamp, "-o", filepath.Join(dir, "bin", "kube-apiserver"), "k8s.io/kubernetes/cmd/kube-apiserver")
+func built(name, version, pkg, ldflags string) (string, error) {
+	return cached("built-"+name+"-"+version, func(dir string) error {
+		return announce("Building "+name+" "+version+", once; it takes some minutes", filepath.Join(Root(), "test", "tools", "controlplane"),
+			"go", "build", "-ldflags=-s -w "+ldflags, "-o", filepath.Join(dir, "bin", name), pkg)
+	})
 }
 
 // announce runs a slow command, and shows that it is still going.

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -33,7 +34,8 @@ type Cluster struct {
 	// Kubeconfig is the path of a file that says the same as Config.
 	Kubeconfig string
 
-	dir, bin                          string
+	dir                               string
+	bin                               Binaries
 	etcdAddress, peerAddress, address string
 	extraFlags                        []string
 	etcd, apiServer                   *Process
@@ -101,8 +103,8 @@ func WriteKubeconfig(path, server string, ca []byte, user *clientcmdapi.AuthInfo
 	}, path)
 }
 
-func (c *Cluster) command(name string, args ...string) *exec.Cmd {
-	return exec.CommandContext(context.Background(), filepath.Join(c.bin, name), args...)
+func command(path string, args ...string) *exec.Cmd {
+	return exec.CommandContext(context.Background(), path, args...)
 }
 
 func (c *Cluster) startBoth() (err error) {
@@ -112,10 +114,10 @@ func (c *Cluster) startBoth() (err error) {
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer,
 		"--quota-backend-bytes", "8589934592",
 	}
-	if help, _ := c.command("etcd", "--help").CombinedOutput(); bytes.Contains(help, []byte("unsafe-no-fsync")) {
+	if help, _ := command(c.bin.Etcd, "--help").CombinedOutput(); bytes.Contains(help, []byte("unsafe-no-fsync")) {
 		args = append(args, "--unsafe-no-fsync")
 	}
-	if c.etcd, err = Spawn(c.command("etcd", args...), c.path("etcd.log")); err != nil {
+	if c.etcd, err = Spawn(command(c.bin.Etcd, args...), c.path("etcd.log")); err != nil {
 		return err
 	}
 	return c.StartAPIServer()
@@ -123,33 +125,59 @@ func (c *Cluster) startBoth() (err error) {
 
 // StartAPIServer undoes KillAPIServer, and returns once the server is ready.
 func (c *Cluster) StartAPIServer() (err error) {
-	host, port, _ := net.SplitHostPort(c.address)
-	c.apiServer, err = Spawn(c.command("kube-apiserver", append([]string{
-		"--etcd-servers=http://" + c.etcdAddress, "--bind-address=" + host, "--secure-port=" + port,
+	c.apiServer, err = c.startAPIServer(c.address, c.etcdAddress)
+	return err
+}
+
+// startAPIServer returns once the server is ready. With an error, it may still return the process.
+func (c *Cluster) startAPIServer(address, etcdAddress string) (*Process, error) {
+	config := rest.CopyConfig(c.Config)
+	config.Host = "https://" + address
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	host, port, _ := net.SplitHostPort(address)
+	server, err := Spawn(command(c.bin.APIServer, append([]string{
+		"--etcd-servers=http://" + etcdAddress, "--bind-address=" + host, "--secure-port=" + port,
 		"--advertise-address=" + host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--tls-cert-file=" + c.path("tls.crt"), "--tls-private-key-file=" + c.path("tls.key"),
 		"--token-auth-file=" + c.path("tokens"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://" + c.address, "--service-account-key-file=" + c.path("tls.key"),
 		"--service-account-signing-key-file=" + c.path("tls.key"),
-	}, c.extraFlags...)...), c.path("kube-apiserver.log"))
+	}, c.extraFlags...)...), c.path("kube-apiserver-"+port+".log"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-		if !c.apiServer.Running() || !c.etcd.Running() {
+		if !server.Running() || !c.etcd.Running() {
 			return false, errors.New("a process ended")
 		}
 		for _, path := range []string{"/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"} {
-			if c.Client.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() != nil {
+			if client.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() != nil {
 				return false, nil //nolint:nilerr // Not ready yet.
 			}
 		}
 		return true, nil
 	})
 	if err != nil {
-		return fmt.Errorf("the control plane did not start: %w\n%s\n%s", err, tail(c.etcd.Log()), tail(c.apiServer.Log()))
+		return server, fmt.Errorf("the control plane did not start: %w\n%s\n%s", err, tail(c.etcd.Log()), tail(server.Log()))
 	}
-	return nil
+	return server, nil
+}
+
+// Address is the API server's host and port.
+func (c *Cluster) Address() string { return c.address }
+
+// CacheCatchesUp reports whether the API server brings its cache up to etcd for a
+// consistent read. It does from 1.31 on, unless etcd is old.
+func (c *Cluster) CacheCatchesUp() (bool, error) {
+	server, err := c.Client.Discovery().ServerVersion()
+	if err != nil {
+		return false, err
+	}
+	etcd, err := command(c.bin.Etcd, "--version").Output()
+	return version.MustParseGeneric(server.GitVersion).AtLeast(version.MajorMinor(1, 31)) && !bytes.Contains(etcd, []byte(oldEtcdVersion)), err
 }
 
 func tail(log string) string { return log[max(0, len(log)-2000):] }

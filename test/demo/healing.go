@@ -5,11 +5,12 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/reflector/reflector/test/cluster"
 	"github.com/reflector/reflector/test/faultproxy"
 	"github.com/reflector/reflector/test/rig"
 )
 
-func healing(r *rig.Rig, c *rig.Controller) {
+func healing(r *rig.Rig, c *rig.Controller, server *cluster.Replica) {
 	var pair rig.Data
 	renew := func() {
 		pair = newCertificate(r)
@@ -20,21 +21,25 @@ func healing(r *rig.Rig, c *rig.Controller) {
 		timed("/readyz answers 503", func() { body = c.AwaitUnready("secrets watcher") })
 		show(body)
 	}
-	recovered := func() {
+	arrived := func() {
 		timed("the renewal reached both mirrors", func() {
 			for _, app := range apps {
 				r.AwaitData(app+"/wildcard-tls", pair)
 			}
 		})
+	}
+	recovered := func() {
+		arrived()
 		timed("/readyz answers 200, with no restart", c.AwaitReady)
 	}
 
-	heading("The Secret watch goes silent, and the certificate is renewed:")
-	end := c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)
+	heading("The API server's cache of Secrets freezes, though its watches look fine, and the certificate is renewed:")
+	server.Freeze()
 	renew()
+	arrived()
 	unready()
-	end()
-	recovered()
+	server.Thaw()
+	timed("the cache thaws, and /readyz answers 200, with no restart", c.AwaitReady)
 
 	heading("The token is rotated, the old one gets 401, and the certificate is renewed:")
 	c.RotateToken()
@@ -42,7 +47,7 @@ func healing(r *rig.Rig, c *rig.Controller) {
 	recovered()
 
 	heading("The API server answers 503 to everything, and the certificate is renewed:")
-	end = c.Proxy.Inject(faultproxy.Everything, faultproxy.Answer(http.StatusServiceUnavailable, 1))
+	end := c.Proxy.Inject(faultproxy.Everything, faultproxy.Answer(http.StatusServiceUnavailable, 1))
 	renew()
 	unready()
 	end()

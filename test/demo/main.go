@@ -25,15 +25,18 @@ func main() {
 		fmt.Println("Starting etcd, kube-apiserver and Reflector on loopback")
 		r := rig.Dedicated(s, binary)
 		r.Namespaces("vault", "app-blue", "app-green", "other")
-		c := r.Start(timers...)
+		server := r.Replica()
+		c := r.Through(server.Address).Start(timers...)
 
 		mirroring(r)
+		pipeline(r, c.Link)
 		heading("reflector status:")
 		status := c.Run("status")
 		require.Zero(s, status.Status, status)
 		show(status.Stdout)
 		if !*stay {
-			healing(r, c)
+			healing(r, c, server)
+			secondCluster(r, c)
 			heading("To try it yourself on such a cluster: make demo-cluster")
 			return
 		}

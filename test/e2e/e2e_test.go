@@ -31,6 +31,7 @@ func TestLifeOfARelease(t *testing.T) {
 		{"it installs in a restricted namespace", install},
 		{"both kinds are mirrored", mirrorBothKinds},
 		{"a pod sees a rotated Secret", podSeesRotation},
+		{"a pod in a new namespace is admitted with the pull secret", podGetsPullSecret},
 		{"a namespace with mirrors deletes cleanly", deleteNamespace},
 		{"the leader is deleted", deleteLeader},
 		{"the API server restarts", restartAPIServer},
@@ -38,6 +39,7 @@ func TestLifeOfARelease(t *testing.T) {
 		{"cron mode", cronMode},
 		{"the rollback guide turns restricted sources off", prepareRollback},
 		{"uninstall leaves the mirrors", uninstall},
+		{"a release installs with the production values, and so does a clone", installRelease},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(connect(t)) }) {
 			break
@@ -87,7 +89,8 @@ func (k kind) metrics() string {
 
 func install(k kind) {
 	k.Relabel(namespace, "pod-security.kubernetes.io/enforce=restricted")
-	k.helm("install", chart, "--set=replicaCount=2", "--wait")
+	k.helm("install", chart, "--set=replicaCount=2,configuration.controller.attachPullSecrets=true", "--wait",
+		`--set-json=sources=[{"kind":"Secret","namespace":"vault","name":"declared","annotations":{"reflection-allowed":"true"}}]`)
 	k.awaitPods(2, true)
 }
 
@@ -99,6 +102,9 @@ func mirrorBothKinds(k kind) {
 		r.Await("app/site", "one")
 		r.Await("app/alias", "one")
 	}
+	k.Create("vault/declared", Value("one"))
+	k.Create("app/declared", Reflects("vault/declared"))
+	k.Await("app/declared", "one")
 }
 
 func podSeesRotation(k kind) {
@@ -124,6 +130,16 @@ func podSeesRotation(k kind) {
 	sees("one")
 	k.rotate("rotated")
 	sees("rotated")
+}
+
+func podGetsPullSecret(k kind) {
+	k.Create("vault/registry", PullSecret, PushedTo("new"), Annotate("reflection-service-accounts", "default"))
+	k.Namespace("new")
+	k.AwaitPullSecrets("new/default", "registry")
+	k.Until("admission has seen the account", func() bool {
+		return k.run("kubectl", "-n", "new", "run", "web", "--image=web", "--dry-run=server", "-o=jsonpath={.spec.imagePullSecrets[*].name}") == "registry"
+	})
+	assert.Equal(k.t, "registry", k.run("kubectl", "-n", "new", "run", "web", "--image=reflector-reader:"+tag, "-o=jsonpath={.spec.imagePullSecrets[*].name}"))
 }
 
 func deleteNamespace(k kind) {

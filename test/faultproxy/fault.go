@@ -1,7 +1,9 @@
 package faultproxy
 
 import (
+	"cmp"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -15,8 +17,11 @@ type Fault struct {
 
 	status, retryAfter int
 	message            string
-	hang, late         bool
-	release            <-chan struct{}
+	// contentType is set for an answer whose body is the message itself.
+	contentType string
+	delay       time.Duration
+	hang, late  bool
+	release     <-chan struct{}
 
 	silence, noBookmarks bool
 	lag                  time.Duration
@@ -42,6 +47,8 @@ var (
 	ResetAtTimeout = Fault{late: true}
 	// Silence keeps watches open, but they never again deliver anything, not even their end.
 	Silence = Fault{silence: true}
+	// Swallow drops every event and bookmark, but lets watches end on time.
+	Swallow = Fault{tamper: lose, noBookmarks: true}
 	// NoBookmarks drops every bookmark.
 	NoBookmarks = Fault{noBookmarks: true}
 	// Abort resets one watch in the middle of its next event.
@@ -58,6 +65,14 @@ func Answer(status, retryAfter int) Fault { return Fault{status: status, retryAf
 // Refuse is Answer with a message.
 func Refuse(status int, message string) Fault { return Fault{status: status, message: message} }
 
+// Gateway answers as something on the way would, with a body of its own.
+func Gateway(status int, contentType, body string) Fault {
+	return Fault{status: status, contentType: contentType, message: body}
+}
+
+// Delay keeps each request waiting for that long.
+func Delay(d time.Duration) Fault { return Fault{delay: d} }
+
 // Hold keeps requests waiting until release is closed.
 func Hold(release <-chan struct{}) Fault { return Fault{release: release} }
 
@@ -73,7 +88,9 @@ func (f Fault) Once() Fault {
 	return f
 }
 
-func (f Fault) onRequest() bool { return f.hang || f.late || f.status != 0 || f.release != nil }
+func (f Fault) onRequest() bool {
+	return f.hang || f.late || f.status != 0 || f.release != nil || f.delay > 0
+}
 
 func failure(code int, message string) *metav1.Status {
 	status := &metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}
@@ -88,7 +105,11 @@ func (f Fault) answer(w http.ResponseWriter) {
 	if f.retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(f.retryAfter))
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", cmp.Or(f.contentType, "application/json"))
 	w.WriteHeader(f.status)
+	if f.contentType != "" {
+		_, _ = io.WriteString(w, f.message)
+		return
+	}
 	_ = json.NewEncoder(w).Encode(failure(f.status, f.message))
 }

@@ -3,6 +3,7 @@
 package faultproxy
 
 import (
+	"bytes"
 	"context"
 	"encoding/pem"
 	"io"
@@ -142,6 +143,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		answered(fault.status)
 		fault.answer(w)
 		return
+	case fault.delay > 0:
+		select {
+		case <-time.After(fault.delay):
+		case <-r.Context().Done():
+			return
+		}
 	case fault.release != nil:
 		select {
 		case <-fault.release:
@@ -157,8 +164,15 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 			answered(response.StatusCode)
 			if request.Verb == "watch" && response.StatusCode == http.StatusOK {
 				response.Body = p.relay(r.Context(), request, response)
+				return nil
 			}
-			return nil
+			defer response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			record.Bytes = len(body)
+			return err
 		},
 	}).ServeHTTP(w, r)
 }

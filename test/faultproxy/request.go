@@ -19,15 +19,19 @@ type Request struct {
 	Verb, Resource, Namespace, Name string
 	Query                           url.Values
 	Token                           string
+	// Connection is the client's address and port.
+	Connection string
 	// MetadataOnly is set when the answer will hold no data.
 	MetadataOnly bool
 	// Status is zero until there is an answer.
 	Status int
+	// Bytes is the size of the answer, unless that is a watch.
+	Bytes int
 }
 
 func parseRequest(r *http.Request) Request {
 	request := Request{
-		At: time.Now(), Query: r.URL.Query(), Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+		At: time.Now(), Connection: r.RemoteAddr, Query: r.URL.Query(), Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
 		MetadataOnly: strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata"),
 	}
 	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
@@ -101,6 +105,28 @@ var Writes = Verb("create", "update", "patch", "delete").And(Resource("secrets",
 
 // ContentReads matches the reads of Secrets and ConfigMaps that fetch their data.
 var ContentReads = Verb("get", "list").And(Resource("secrets", "configmaps")).And(func(r Request) bool { return !r.MetadataOnly })
+
+// FreshnessChecks matches the lists of one absent name by which a watcher learns etcd's revision.
+func FreshnessChecks(r Request) bool {
+	return r.Verb == "list" && r.Query.Get("fieldSelector") == "metadata.name=reflector-freshness-check"
+}
+
+// Probes matches the requests by which the controller learns whether the server answers at all.
+func Probes(r Request) bool { return r.Resource == "" }
+
+// Lists matches the lists of the resource, but for FreshnessChecks.
+func Lists(resource string) Match {
+	return Verb("list").And(Resource(resource)).And(Not(FreshnessChecks))
+}
+
+// Upkeep matches what the controller asks at rest: watches, FreshnessChecks, the
+// metadata of sources, and whether Certificates are installed. After a hang it also sends Probes.
+func Upkeep(r Request) bool {
+	return r.Verb == "watch" || FreshnessChecks(r) || r.Verb == "get" && r.MetadataOnly || r.Resource == "certificates" || Probes(r)
+}
+
+// Not matches what m does not.
+func Not(m Match) Match { return func(r Request) bool { return !m(r) } }
 
 // And matches what both match.
 func (m Match) And(other Match) Match { return func(r Request) bool { return m(r) && other(r) } }

@@ -5,6 +5,7 @@ package faults
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ type Scenario struct {
 }
 
 // Scenarios lists every fault, the slowest first.
-var Scenarios = slices.Concat(resyncScenarios, leaderScenarios, watchScenarios, serverScenarios, tokenScenarios, workerScenarios)
+var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios, serverScenarios, tokenScenarios, workerScenarios)
 
 // Figure is something measured, and its limit.
 type Figure struct {
@@ -75,13 +76,47 @@ func (s *Stage) change() {
 }
 
 func (s *Stage) requireUnhealed() {
-	require.NotEqual(s.T, fmt.Sprint(s.changes), s.Get("app/site").Value(), "the fault had no effect")
+	mirror := s.Get("app/site")
+	require.NotNil(s.T, mirror, "the mirror was deleted")
+	require.NotEqual(s.T, fmt.Sprint(s.changes), mirror.Value(), "the fault had no effect")
 }
 
 // healed waits for the last change to reach the mirror, and notes the time since from.
 func (s *Stage) healed(from time.Time, target time.Duration) {
 	s.Await("app/site", fmt.Sprint(s.changes))
 	s.took("healed", time.Since(from), target)
+}
+
+// newSourceArrives makes a source, waits for its mirror, and notes the time since from.
+func (s *Stage) newSourceArrives(from time.Time, target time.Duration) {
+	s.Create("vault/new", Value("new"), PushedTo("app"))
+	s.Await("app/new", "new")
+	s.took("a new source arrives", time.Since(from), target)
+}
+
+// goesUnready waits until /readyz fails, and notes when it was last asked and
+// passed. The target equals --stale-after, so the pause between two probes must not count.
+func (s *Stage) goesUnready(c *Controller, from time.Time) {
+	var lastReady time.Duration
+	s.Until("/readyz fails", func() bool {
+		asked := time.Since(from)
+		status, _ := c.Get("/readyz")
+		if status == http.StatusOK {
+			lastReady = asked
+		}
+		return status != http.StatusOK
+	})
+	s.took("last ready", lastReady, 30*time.Second)
+}
+
+func (s *Stage) cacheCatchesUp() bool {
+	catchesUp, err := s.Cluster.CacheCatchesUp()
+	s.Must(err)
+	return catchesUp
+}
+
+func repairs(c *Controller, resource string) float64 {
+	return c.Metrics().Sum("reflector_resync_repairs_total", "resource="+resource)
 }
 
 func (s *Stage) took(what string, took, target time.Duration) {

@@ -5,13 +5,17 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflector/reflector/test/faultproxy"
 	. "github.com/reflector/reflector/test/rig"
 )
 
 var leaderScenarios = []Scenario{
-	{Name: "leader goes blind", Play: failover(75*time.Second, func(c *Controller) { c.Proxy.Inject(secretWatches, faultproxy.Silence) })},
+	{Name: "all the leader's Secret requests hang", Play: failover(45*time.Second, func(c *Controller) {
+		c.Proxy.Inject(faultproxy.Resource("secrets"), faultproxy.Hang)
+	})},
 	{Name: "Lease requests hang", Play: leaseHangs},
 	{Name: "leader gets SIGKILL", Play: failover(25*time.Second, (*Controller).Kill)},
 	{Name: "leader gets SIGTERM", Play: failover(5*time.Second, (*Controller).Stop)},
@@ -49,12 +53,23 @@ func failover(target time.Duration, strike func(leader *Controller)) func(*Stage
 	}
 }
 
+// leaseHangs keeps the Lease's default length. The source changes all the while, so that writes would go on if they could.
 func leaseHangs(s *Stage) {
-	c := s.start(s.Link(), s.flags("--leader-elect")...)
+	c := s.start(s.Link(), "--leader-elect")
+	leases := faultproxy.Resource("leases")
+	end := c.Proxy.Inject(leases, faultproxy.Hang)
 	from := time.Now()
-	end := c.Proxy.Inject(faultproxy.Resource("leases"), faultproxy.Hang)
-	c.AwaitMetric(0, "reflector_leader")
-	s.took("writes stop, before the Lease expires", time.Since(from), 15*time.Second)
+	s.Until("it has stopped leading", func() bool {
+		s.change()
+		return c.Metrics().Sum("reflector_leader") == 0
+	})
+	lease, err := s.Client.CoordinationV1().Leases("default").Get(s.Ctx(), "reflector", metav1.GetOptions{})
+	s.Must(err)
+	writes := c.Proxy.Requests(faultproxy.Writes.And(faultproxy.Since(from)))
+	require.NotEmpty(s.T, writes)
+	s.counted("from the last renewal to the last write", writes[len(writes)-1].At.Sub(lease.Spec.RenewTime.Time).Seconds(), float64(*lease.Spec.LeaseDurationSeconds), "s")
+	assert.EqualValues(s.T, 15, *lease.Spec.LeaseDurationSeconds)
+
 	s.change()
 	throughout(max(time.Second, time.Until(from.Add(s.scaled(25*time.Second)))), func() {
 		s.requireUnhealed()

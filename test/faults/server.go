@@ -25,6 +25,7 @@ var serverScenarios = []Scenario{
 	}},
 	{Name: "429 on everything", Play: storm(faultproxy.Answer(http.StatusTooManyRequests, 1))},
 	{Name: "503 on everything", Play: storm(faultproxy.Answer(http.StatusServiceUnavailable, 1))},
+	{Name: "everything hangs", Play: swallowedWrite},
 	{Name: "429 on 1,000 pending writes", Dedicated: true, Play: throttledWrites},
 }
 
@@ -61,6 +62,27 @@ func storm(fault faultproxy.Fault) func(*Stage) {
 		s.healed(time.Now(), 6*time.Second)
 		c.AwaitReady()
 	}
+}
+
+// swallowedWrite has an outage begin during a write, which never gets an answer.
+func swallowedWrite(s *Stage) {
+	flags := s.flags()
+	if !s.Defaults {
+		flags = append(flags, "--stale-after=90s") // So that the write's own deadline outlasts the test's patience.
+	}
+	c := s.start(s.Link(), flags...)
+	from := time.Now()
+	endWrites := c.Proxy.Inject(faultproxy.Writes, faultproxy.Hang)
+	s.change()
+	s.Until("the write is under way", func() bool { return c.Proxy.Count(faultproxy.Writes.And(faultproxy.Since(from))) > 0 })
+	endAll := c.Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
+	s.Until("the controller probes the server", func() bool { return c.Proxy.Count(faultproxy.Probes) > 0 })
+	s.endure(c, from, 0)
+	s.requireUnhealed()
+	endWrites()
+	endAll()
+	s.healed(time.Now(), 10*time.Second)
+	c.AwaitReady()
 }
 
 func throttledWrites(s *Stage) {

@@ -23,8 +23,8 @@ var watchScenarios = []Scenario{
 		end := c.Proxy.Inject(secretWatches, faultproxy.Silence)
 		s.Until("a watch is silent", func() bool { return c.Proxy.Silenced() > 0 })
 		end()
-		s.change()
-		s.healed(from, 30*time.Second)
+		// A read of the source would make up for a change, but nothing else finds a new source.
+		s.newSourceArrives(from, 10*time.Second)
 		assert.Positive(s.T, c.Metrics().Sum("reflector_watcher_restarts_total", "resource=secrets", "reason=timeout"))
 	}},
 	{Name: "connections silently dropped", Play: func(s *Stage) {
@@ -32,7 +32,7 @@ var watchScenarios = []Scenario{
 		from := time.Now()
 		c.Proxy.DropConnections()
 		s.change()
-		s.healed(from, 30*time.Second)
+		s.healed(from, 10*time.Second)
 	}},
 	{Name: "stream aborted mid-frame", Play: brokenStream(faultproxy.Abort, 0)},
 	{Name: "garbage in the stream", Play: brokenStream(faultproxy.Garble, 0)},
@@ -50,11 +50,11 @@ var watchScenarios = []Scenario{
 	{Name: "lagging watch, busy mirror", Play: laggingWatch},
 }
 
-var secretLists = faultproxy.Verb("list").And(faultproxy.Resource("secrets"))
+var secretLists = faultproxy.Lists("secrets")
 
 func brokenStream(fault faultproxy.Fault, relists int) func(*Stage) {
 	return func(s *Stage) {
-		// The watch keeps its default life, so that its end heals nothing.
+		// The watch keeps its default life, so that its end does not come first.
 		c := s.start(s.Link())
 		from := time.Now()
 		c.Proxy.Inject(secretWatches, fault)
@@ -82,17 +82,7 @@ func secretRequestsHang(s *Stage) {
 	configMaps.Create("vault/settings", Value("one"), PushedTo("app"))
 	configMaps.Await("app/settings", "one")
 
-	// The target equals --stale-after, so the pause between two probes must not count.
-	var lastReady time.Duration
-	s.Until("/readyz fails", func() bool {
-		asked := time.Since(from)
-		status, _ := c.Get("/readyz")
-		if status == http.StatusOK {
-			lastReady = asked
-		}
-		return status != http.StatusOK
-	})
-	s.took("last ready", lastReady, time.Minute)
+	s.goesUnready(c, from)
 	body := c.AwaitUnready("secrets watcher", "last contact", "no answer")
 	assert.NotContains(s.T, body, "configmaps")
 	s.requireStatus(c, "/healthz", http.StatusOK)

@@ -188,7 +188,7 @@ func TestUnlabelledNamespaceNeverSeesTheNewValueThoughItsWatchLags(t *testing.T)
 func TestDeletionIsConfirmedByALiveRead(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Relabel("ops", "env=prod")
-		c := r.Start()
+		c := r.Start("--delete-grace=0s")
 		r.Create("vault/a", Value("one"), PushedTo("app"))
 		r.Create("vault/b", Value("one"), PushedWhere("env=prod"))
 		mirrors := []*Object{r.Await("app/a", "one"), r.Await("ops/b", "one")}
@@ -271,7 +271,7 @@ func TestNamespaceThatTerminatesAheadOfTheWatchIsSkippedQuietly(t *testing.T) {
 		c.Proxy.Inject(faultproxy.Watches("namespaces"), faultproxy.Silence)
 		r.Terminate("ops")
 		r.Create("vault/pull", Value("one"), PushedTo("app,ops"))
-		c.Settle()
+		c.CatchUp()
 		assert.ElementsMatch(t, []string{"create app", "create ops"}, c.Writes())
 		assert.Zero(t, c.Metrics().Sum("workqueue_retries_total"))
 		c.AwaitMetric(1, "reflector_mirrors")

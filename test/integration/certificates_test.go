@@ -34,6 +34,8 @@ func TestCertificates(t *testing.T) {
 		{"mirrors outlive a Secret that is to be made again", mirrorsOutliveTheSecret},
 		{"a late watch of Certificates loses no mirror", lateCertificateWatch},
 		{"unlisted Certificates are unknown", unlistedCertificates},
+		{"a failed resync is forgotten when the watcher goes dormant", dormantAfterFailedResync},
+		{"a gateway's 404 does not uninstall the Certificates", gatewayHidesCertificates},
 		{"a claimed mirror is foreign", claimedMirror},
 		{"misplaced annotations get a Warning", misplacedAnnotations},
 	} {
@@ -41,12 +43,15 @@ func TestCertificates(t *testing.T) {
 	}
 }
 
+// noGrace makes sure that only a Certificate can be what keeps a mirror.
+func noGrace(flags ...string) []string { return append([]string{"--delete-grace=0s"}, flags...) }
+
 func awaitCertificateWatcher(c *Controller, healthy float64) {
 	c.AwaitMetric(healthy, "reflector_watcher_healthy", "resource=certificates")
 }
 
 func crdComesAndGoes(t *testing.T, r *Rig) {
-	c := r.Start(shortTimers...)
+	c := r.Start(noGrace(shortTimers...)...)
 	r.Until("it has looked three times", func() bool { return c.Proxy.Count(certificateRequests) >= 3 })
 	assert.Len(t, c.Lines("certificates watcher"), 1)
 	assert.NotContains(t, c.AwaitStatus("/metrics", http.StatusOK), `reflector_watcher_healthy{resource="certificates"}`)
@@ -73,7 +78,7 @@ func crdComesAndGoes(t *testing.T, r *Rig) {
 
 func missingRight(t *testing.T, r *Rig) {
 	r.Role = UpstreamRole()
-	c := r.Start(shortTimers...)
+	c := r.Start(noGrace(shortTimers...)...)
 	r.Create("vault/plain", Value("one"), PushedTo("app"))
 	r.Await("app/plain", "one")
 	r.Delete("vault/plain")
@@ -91,7 +96,7 @@ func revokedRight(t *testing.T, r *Rig) {
 	r.CreateCertificate(NewCertificate("vault/held", PushedTo("app")))
 	held := r.Create("app/held", Value("one"), Reflects("vault/held"), Annotate("auto-reflects", "True"))
 	r.Create("app/stray", Value("one"), Reflects("vault/stray"), Annotate("auto-reflects", "True"))
-	c := r.Start(shortTimers...)
+	c := r.Start(noGrace(shortTimers...)...)
 	r.AwaitGone("app/stray")
 
 	c.Account.Grant(LeastRole().Without("certificates"))
@@ -103,8 +108,36 @@ func revokedRight(t *testing.T, r *Rig) {
 	r.Delete("app/held")
 }
 
+func dormantAfterFailedResync(_ *testing.T, r *Rig) {
+	c := r.Start(noGrace(append(shortTimers, quickResync)...)...)
+	awaitCertificateWatcher(c, 1)
+	endFailure := c.Proxy.Inject(faultproxy.Lists("certificates"), faultproxy.Answer(http.StatusInternalServerError, 0))
+	c.AwaitLine("cannot list certificates")
+	endRefusal := c.Proxy.Inject(certificateRequests, faultproxy.Answer(http.StatusForbidden, 0))
+	c.AwaitLine("idle until")
+	endFailure()
+	endRefusal()
+	resyncs := func() float64 { return c.Metrics().Sum("reflector_resyncs_total", "resource=certificates") }
+	before := resyncs()
+	r.Until("it resyncs again", func() bool { return resyncs() > before+1 })
+	awaitCertificateWatcher(c, 1)
+}
+
+func gatewayHidesCertificates(_ *testing.T, r *Rig) {
+	r.CreateCertificate(NewCertificate("vault/renewing", PushedTo("app")))
+	held := r.Create("app/renewing", Value("one"), Reflects("vault/renewing"), Annotate("auto-reflects", "True"))
+	c := r.Start(noGrace(append(shortTimers, quickResync)...)...)
+	c.Settle()
+	c.Proxy.Inject(certificateRequests, foreignAnswers["a text 404"])
+	r.Until("several requests are answered", func() bool { return c.Proxy.Count(faultproxy.Status(http.StatusNotFound)) > 4 })
+	c.CatchUp()
+	r.Untouched(held)
+	r.Delete("app/renewing")
+	r.DeleteCertificate("vault/renewing")
+}
+
 func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	pair := r.KeyPair("site", nextYear)
 	r.CreateCertificate(NewCertificate("vault/site", PushedTo("app,ops")))
 	r.Create("vault/site", TLS(pair), PushedTo("app,ops,default"))
@@ -115,7 +148,7 @@ func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
 	r.Delete("vault/site")
 	r.AwaitGone("default/site")
 	c.Stop()
-	c = c.Start()
+	c = c.Start(noGrace()...)
 	c.AwaitMetric(float64(nextYear.Unix()), expiryMetric, "namespace=vault", "name=site")
 	c.Settle()
 	r.Untouched(kept)
@@ -135,7 +168,7 @@ func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
 }
 
 func lateCertificateWatch(_ *testing.T, r *Rig) {
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	awaitCertificateWatcher(c, 1)
 	c.Proxy.Inject(faultproxy.Watches("certificates"), faultproxy.Silence)
 	r.Create("vault/rushed", Value("one"), PushedTo("app"))
@@ -158,7 +191,7 @@ func unlistedCertificates(_ *testing.T, r *Rig) {
 }
 
 func claimedMirror(t *testing.T, r *Rig) {
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	r.CreateCertificate(NewCertificate("default/shared"))
 	r.Create("vault/shared", Value("one"), PushedTo("app,ops,default"))
 	r.AwaitWarning("vault/shared", "ClaimedByCertificate: in default:")
@@ -173,7 +206,7 @@ func claimedMirror(t *testing.T, r *Rig) {
 	r.Change("vault/shared", Value("two"))
 	r.Await("ops/shared", "two")
 	c.Stop()
-	c = c.Start()
+	c = c.Start(noGrace()...)
 	c.Settle()
 	assert.Len(t, r.Warnings("vault/shared"), 2, "one for each state")
 	explains(r, reader(r), "app/shared", "", "rule: ClaimedByCertificate")
@@ -185,7 +218,7 @@ func claimedMirror(t *testing.T, r *Rig) {
 }
 
 func misplacedAnnotations(t *testing.T, r *Rig) {
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	own, legacy, templated := NewCertificate("vault/own"), NewCertificate("vault/legacy"), NewCertificate("vault/templated", Annotate("secret-reflection-allowed", "true"))
 	own.Annotations = map[string]string{Prefix + "reflection-allowed": "true", Prefix + "reflection-auto-enabled": "true"}
 	legacy.Annotations = map[string]string{Prefix + "secret-reflection-allowed": "true"}
@@ -206,7 +239,7 @@ func misplacedAnnotations(t *testing.T, r *Rig) {
 
 func TestTemporaryCertificateNeverReplacesAGoodOne(t *testing.T) {
 	r := lease(t)
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	good, temporary := r.KeyPair("site", nextYear), r.KeyPair("cert-manager.local", nextYear.AddDate(1, 0, 0))
 	r.Create("vault/site", TLS(good), PushedTo("app"))
 	kept := r.AwaitData("app/site", good)
@@ -239,7 +272,7 @@ func TestExpiryIsTheEarliestAmongASourceAndItsMirrors(t *testing.T) {
 	garbage := Data{"tls.crt": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "tls.key": ""}
 	r.Create("vault/garbage", TLS(garbage), PushedTo("ops"))
 
-	c := r.Start()
+	c := r.Start(noGrace()...)
 	r.AwaitData("ops/garbage", garbage)
 	c.AwaitMetric(float64(soon.Unix()), expiryMetric, "namespace=vault", "name=site")
 	r.Delete("app/refused")

@@ -157,7 +157,7 @@ func TestLivenessFailsOnlyWhereARestartCouldHelp(t *testing.T) {
 func TestFailingResyncsMakeTheWatcherStale(t *testing.T) {
 	r := lease(t)
 	c := r.Start(append(shortTimers, quickResync)...)
-	end := c.Proxy.Inject(faultproxy.Verb("list").And(faultproxy.Resource("secrets")), faultproxy.Answer(http.StatusInternalServerError, 0))
+	end := c.Proxy.Inject(faultproxy.Lists("secrets"), faultproxy.Answer(http.StatusInternalServerError, 0))
 	c.AwaitUnready("cannot list secrets")
 	end()
 	c.AwaitReady()
@@ -217,12 +217,32 @@ func TestDeletionRestsOnASourceAndANamespaceSeenTogether(t *testing.T) {
 	c.Settle()
 
 	release := make(chan struct{})
-	read := faultproxy.Verb("list").And(faultproxy.Resource("namespaces")).And(faultproxy.Since(time.Now()))
+	read := faultproxy.Lists("namespaces").And(faultproxy.Since(time.Now()))
 	c.Proxy.Inject(read, faultproxy.Hold(release))
 	c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)
 	r.Relabel("app", "env=b")
 	r.Until("the namespace is being read", func() bool { return c.Proxy.Count(read) > 0 })
 	r.Change("vault/db", PushedWhere("env=b"))
+	close(release)
+	c.AwaitIdle()
+	r.Untouched(mirror)
+}
+
+func TestDeletionThatWaitedForItsTurnReadsTheSourceAgain(t *testing.T) {
+	r := lease(t)
+	c := r.Start("--concurrency=1", "--delete-grace=0s")
+	r.Create("vault/db", Value("one"), PushedTo("app"))
+	mirror := r.Await("app/db", "one")
+
+	// A ConfigMap takes the only write, and the source's return goes unseen.
+	release := make(chan struct{})
+	c.Proxy.Inject(faultproxy.Writes.And(faultproxy.Resource("configmaps")), faultproxy.Hold(release))
+	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"))
+	r.Until("its write is in flight", func() bool { return len(c.Writes()) == 2 })
+	r.Delete("vault/db")
+	r.Until("the deletion waits", func() bool { return c.Metrics().Sum("workqueue_longest_running_processor_seconds", "name=secrets") > 1 })
+	c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)
+	r.Create("vault/db", Value("one"), PushedTo("app"))
 	close(release)
 	c.AwaitIdle()
 	r.Untouched(mirror)

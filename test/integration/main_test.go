@@ -41,7 +41,7 @@ func lease(t *testing.T) *Rig {
 func dedicated(t *testing.T) *Rig {
 	t.Helper()
 	t.Parallel()
-	r := Dedicated(t, binary)
+	r := pool.UseUp(t, binary)
 	r.Namespaces("vault", "app", "ops")
 	return r
 }

@@ -22,7 +22,7 @@ func TestPlanFollowsAChainAndAHandover(t *testing.T) {
 	r.Create("ops/token", Value("ops"), PushedTo("app"))
 	r.Create("app/token", Value("vault"), Reflects("vault/token"), Annotate("auto-reflects", "True"))
 	l := reader(r)
-	assert.Equal(t, Result{Status: 1, Stdout: `ACTION   KIND     NAMESPACE   NAME    SOURCE        WHY
+	assert.Equal(t, Result{Status: 1, Stderr: noLease, Stdout: `ACTION   KIND     NAMESPACE   NAME    SOURCE        WHY
 update   secret   app         db      ops/relay     it holds other content
 delete   secret   app         token   vault/token   its source is gone
 create   secret   app         token   ops/token     it is missing
@@ -30,7 +30,7 @@ update   secret   ops         relay   vault/db      it holds other content
 
 1 to create, 2 to update, 1 to delete.
 `}, l.Run("plan"))
-	assert.Equal(t, Result{Stdout: "No changes.\n"}, l.Run("plan", "-n", "default"))
+	assert.Equal(t, noChanges, l.Run("plan", "-n", "default"))
 }
 
 // dice draws seeded choices.
@@ -40,13 +40,19 @@ func roll[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
 
 var places = []string{"vault", "app", "ops"}
 
-// scatter fills the namespaces with small, separate tangles of sources, mirrors and foreign objects.
+type object struct {
+	key   string
+	edits []Edit
+}
+
+// scatter fills the namespaces with tangles.
 func scatter(r *Rig, d dice, tangles int, extra func() []Edit) {
-	type object struct {
-		key   string
-		edits []Edit
-	}
-	var objects []object
+	objects := tangle(d, tangles, extra)
+	Each(r, len(objects), func(i int) { r.Create(objects[i].key, objects[i].edits...) })
+}
+
+// tangle draws small, separate tangles of sources, mirrors and foreign objects.
+func tangle(d dice, tangles int, extra func() []Edit) (objects []object) {
 	for tangle := range tangles {
 		names := []string{fmt.Sprint("a", tangle), fmt.Sprint("b", tangle)}
 		for i := range 2 * len(places) {
@@ -67,31 +73,41 @@ func scatter(r *Rig, d dice, tangles int, extra func() []Edit) {
 			}
 		}
 	}
-	Each(r, len(objects), func(i int) { r.Create(objects[i].key, objects[i].edits...) })
+	return objects
 }
 
-// requirePlanIsWhatOnceDoes returns the number of writes.
-func requirePlanIsWhatOnceDoes(t *testing.T, r *Rig, flags ...string) int {
+func plannedWrites(t *testing.T, r *Rig, flags ...string) (planned []string) {
 	t.Helper()
 	plan := reader(r).Run(append([]string{"plan", "-o=json"}, flags...)...)
 	var forecast struct {
 		Changes []struct{ Action, Namespace, Name string }
 	}
 	require.NoError(t, json.Unmarshal([]byte(plan.Stdout), &forecast), plan.Stderr)
-	var planned, made []string
 	for _, change := range forecast.Changes {
 		planned = append(planned, change.Action+" "+change.Namespace+"/"+change.Name)
 	}
+	return planned
+}
 
+func requireOnceWrites(t *testing.T, r *Rig, planned []string, flags ...string) {
+	t.Helper()
 	l := r.Link()
 	once := l.Run(append([]string{"--once"}, flags...)...)
 	require.Zero(t, once.Status, once.Stderr)
+	var made []string
 	for _, request := range l.Proxy.Requests(faultproxy.Writes) {
 		made = append(made, request.Verb+" "+request.Namespace+"/"+request.Name)
 	}
 	require.ElementsMatch(t, planned, made)
-	require.Equal(t, Result{Stdout: "No changes.\n"}, reader(r).Run(append([]string{"plan"}, flags...)...))
-	return len(made)
+	require.Equal(t, noChanges, reader(r).Run(append([]string{"plan"}, flags...)...))
+}
+
+// requirePlanIsWhatOnceDoes returns the number of writes.
+func requirePlanIsWhatOnceDoes(t *testing.T, r *Rig, flags ...string) int {
+	t.Helper()
+	planned := plannedWrites(t, r, flags...)
+	requireOnceWrites(t, r, planned, flags...)
+	return len(planned)
 }
 
 func TestOnceMakesExactlyTheWritesThatPlanPrinted(t *testing.T) {

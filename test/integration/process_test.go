@@ -127,7 +127,7 @@ func TestProbesAndLogsUnderUpstreamsVariables(t *testing.T) {
 		c.AwaitStatus(path, http.StatusOK)
 	}
 	r.Until("the watch was opened again", func() bool { return c.Proxy.Count(faultproxy.Watches("secrets")) > 1 })
-	assert.Equal(t, 1, c.Proxy.Count(faultproxy.Verb("list").And(faultproxy.Resource("secrets"))))
+	assert.Equal(t, 1, c.Proxy.Count(faultproxy.Lists("secrets")))
 	assert.Equal(t, "1", c.Proxy.Requests(faultproxy.Watches("secrets"))[0].Query.Get("timeoutSeconds"))
 
 	var line struct{ Level, Msg string }

@@ -53,16 +53,20 @@ func applyRecipes(t *testing.T, r *Rig) {
 }
 
 func TestRecipesWork(t *testing.T) {
-	r := lease(t)
+	r := dedicated(t)
+	r.Role = LeastRole().WithAccounts()
+	r.CreateServiceAccount("ops/default")
 	r.Namespaces("argocd", "flux-system")
 	r.Relabel("app", "tenant=true")
-	c := r.Start()
+	c := r.Start(attach)
 	applyRecipes(t, r)
 	arrived := func(r *Rig, key string) *Object {
 		return r.AwaitThat(key, func(o *Object) bool { return len(o.Data) > 0 })
 	}
 
 	assert.EqualValues(t, "kubernetes.io/dockerconfigjson", arrived(r, "ops/registry").Type)
+	r.AwaitPullSecrets("ops/default", "registry")
+	r.As(ConfigMap).AwaitData("app/backend-ca", Data{"ca.crt": "…"})
 	r.AwaitData("app/internal-ca", Data{"ca.crt": "…"})
 	r.As(ConfigMap).AwaitData("app/trust", Data{"ca-certificates.crt": "…"})
 	assert.Equal(t, Data{"argocd.argoproj.io/secret-type": "repository"}, arrived(r, "argocd/git").Labels)
@@ -75,7 +79,7 @@ func TestRecipesWork(t *testing.T) {
 	applyRecipes(t, r) // As an upgrade would, with no conflict.
 	c.Settle()
 	r.Absent("kube-system/registry")
-	status := c.Run("status")
+	status := c.Run("status", attach)
 	assert.Zero(t, status.Status, status.Stdout)
 	assert.Contains(t, status.Stdout, " 0 problems")
 }

@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflector/reflector/test/faultproxy"
 	. "github.com/reflector/reflector/test/rig"
@@ -79,7 +77,7 @@ func TestNewNamespaceThatNoSourceWantsCausesNoRequest(t *testing.T) {
 	c.AwaitMetric(20, "reflector_mirrors", "state=synced")
 	c.AwaitIdle()
 	others := func(q faultproxy.Request) bool {
-		return q.Verb != "watch" && q.Resource != "certificates" && q.Name != "last" && q.Namespace != "wanted"
+		return !faultproxy.Upkeep(q) && q.Name != "last" && q.Namespace != "wanted"
 	}
 	before := c.Proxy.Count(others)
 
@@ -88,28 +86,4 @@ func TestNewNamespaceThatNoSourceWantsCausesNoRequest(t *testing.T) {
 	r.Await("wanted/last", "one")
 	c.AwaitIdle()
 	assert.Equal(t, before, c.Proxy.Count(others))
-}
-
-// Every later release must take these as they are.
-func TestStoredMarksAndLeaseOpenUnchanged(t *testing.T) {
-	eachKind(t, func(t *testing.T, r *Rig) {
-		r.Create("vault/db", Value("one"), PushedTo("app"), Annotate("reflection-name-override", "shared"),
-			Annotate("reflection-labels", "true"), Label("a", "1"), Label("b", "2"), Annotate("reflection-annotations", "true"), Note("c", "3"))
-		r.Create("app/shared", Value("one"), Label("a", "1"), Label("b", "2"), Note("c", "3"), Reflects("vault/db"),
-			Annotate("auto-reflects", "True"), Annotate("reflected-version", "12"), Annotate("reflected-at", "2026-01-02T03:04:05Z"),
-			Annotate("reflected-as", "shared"), Annotate("reflected-labels", "a,b"), Annotate("reflected-annotations", "c"))
-		_, err := r.Client.CoordinationV1().Leases("default").Create(t.Context(), &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{Name: "reflector"},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("reflector-0_ABCDEFGH"), LeaseDurationSeconds: new(int32(1))},
-		}, metav1.CreateOptions{})
-		r.Must(err)
-
-		c := r.Start(append([]string{"--leader-elect"}, shortTimers...)...)
-		c.AwaitMetric(1, "reflector_mirrors", "state=synced")
-		assert.Empty(t, c.Writes())
-		r.Change("vault/db", Unannotate("reflection-labels"), Unannotate("reflection-annotations"))
-		r.AwaitThat("app/shared", func(o *Object) bool { return len(o.Labels) == 0 && o.Annotations["c"] == "" })
-		r.Delete("vault/db")
-		r.AwaitGone("app/shared")
-	})
 }

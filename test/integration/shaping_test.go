@@ -244,7 +244,7 @@ func TestDoubtfulRestrictionsShareNothingNew(t *testing.T) {
 		}
 		c.Settle()
 		assert.Len(t, c.Writes(), len(rows), "only the first copies")
-		assert.Equal(t, Result{Stdout: "No changes.\n"}, l.Run("plan"))
+		assert.Equal(t, noChanges, l.Run("plan"))
 		explains(r, l, "vault/row-3", "ops", "rule: reflection-excluded-namespaces", `write "prod-.*"`)
 	})
 }

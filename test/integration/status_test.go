@@ -23,13 +23,13 @@ import (
 func TestStatusShowsExpiryAndStaleMirrors(t *testing.T) {
 	r := lease(t)
 	l := reader(r)
-	assert.Equal(t, Result{Stdout: "0 sources, 0 of 0 mirrors in sync, 0 problems.\n"}, l.Run("status"))
+	assert.Equal(t, Result{Stderr: noLease, Stdout: "0 sources, 0 of 0 mirrors in sync, 0 problems.\n"}, l.Run("status"))
 
 	old, renewed := time.Date(2020, 1, 2, 3, 0, 0, 0, time.UTC), time.Date(2099, 3, 4, 5, 0, 0, 0, time.UTC)
 	r.Create("vault/site", TLS(r.KeyPair("site", old)), PushedTo("app,ops,late"))
 	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"))
 	require.Zero(t, r.Link().Run("--once").Status)
-	assert.Equal(t, Result{Stdout: `KIND        NAMESPACE   NAME       IN SYNC   EXPIRES
+	assert.Equal(t, Result{Stderr: noLease, Stdout: `KIND        NAMESPACE   NAME       IN SYNC   EXPIRES
 secret      vault       site       2/2       2020-01-02 (expired)
 configmap   vault       settings   1/1       -
 
@@ -84,7 +84,7 @@ func TestCommandsPrintNoValueAndWriteNothing(t *testing.T) {
 	r.Create("vault/db", Value(planted), PushedTo("app,ops,*"), applied)
 	r.Create("app/db", Value(planted+"-old"), Reflects("vault/db"), applied)
 	l := r.Link()
-	for _, command := range [][]string{{"status"}, {"plan"}, {"explain", "secret/db", "-n", "vault"}, {"explain", "secrets", "db", "-n", "app"}} {
+	for _, command := range [][]string{{"status"}, {"plan"}, {"mirrors"}, {"wait", "secret/db", "-n", "vault", "--timeout=0s"}, {"explain", "secret/db", "-n", "vault"}, {"explain", "secrets", "db", "-n", "app"}} {
 		text, data := l.Run(command...), l.Run(append(command, "-o", "json")...)
 		assert.Contains(t, text.Stdout, "vault/db")
 		assert.True(t, json.Valid([]byte(data.Stdout)), data)
@@ -155,15 +155,16 @@ func TestCommandsFollowKubectlsHabits(t *testing.T) {
 		assert.Contains(t, strings.Fields(as("kubectl_complete-reflector", strings.Split(words, " ")...).Stdout), choice, words)
 	}
 
-	onTerminal := func(env ...string) string {
-		args := []string{"-qec", binary + " plan", os.DevNull}
+	onTerminal := func(command string, env ...string) string {
+		args := []string{"-qec", binary + " " + command, os.DevNull}
 		if runtime.GOOS == "darwin" {
-			args = []string{"-q", os.DevNull, binary, "plan"}
+			args = append([]string{"-q", os.DevNull, binary}, strings.Fields(command)...)
 		}
 		cmd := exec.CommandContext(t.Context(), "script", args...)
 		cmd.Env = slices.Concat(l.Command().Env, env)
 		return Run(t, cmd).Stdout
 	}
-	assert.Contains(t, onTerminal(), "\x1b[32mcreate")
-	assert.NotContains(t, onTerminal("NO_COLOR=1"), "\x1b")
+	assert.Contains(t, onTerminal("plan"), "\x1b[32mcreate")
+	assert.NotContains(t, onTerminal("plan", "NO_COLOR=1"), "\x1b")
+	assert.Contains(t, onTerminal("wait cm/settings -n vault --timeout=3s"), "\r\x1b[K0 of 1 mirror")
 }

@@ -108,7 +108,7 @@ func TestRefusedDryRunKeepsTheMirror(t *testing.T) {
 
 func TestUnwantedMirrorWithAFinalizerIsDeletedOnce(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c := r.Start(quickResync)
+		c := r.Start(quickResync, "--delete-grace=0s")
 		r.Create("vault/db", Value("one"), PushedTo("app"))
 		r.Await("app/db", "one")
 		r.Change("app/db", Finalizers("example.com/hold"))

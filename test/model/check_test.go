@@ -1,7 +1,9 @@
 package model
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -16,52 +18,58 @@ type write struct {
 	deletes  bool
 }
 
-// check goes through the writes since the last call, and counts the controller's.
+// checkWrites goes through the writes since the last call, and counts the controller's by their sort.
 //
 // A request that its sender abandoned can take effect and be logged as failed.
-// So each new version counts as the controller's, unless the log shows it to be another's.
-func (h *history) check(r *run, log *auditLog) (checked int) {
-	end := h.catchUp(r)
-	requests := log.more(r)
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// So each new version counts as the controller's, unless the audit log shows it to be another's.
+func (r *run) checkWrites(counts map[string]int) {
+	r.tick()
+	// The hub's history must be whole for as long as the other's is.
+	eastEnd, hubEnd := r.east.catchUp(), r.hub.catchUp()
+	for s, end := range map[*site]int{r.east: eastEnd, r.hub: hubEnd} {
+		others := r.readAuditLog(s, end)
+		for _, c := range s.past.unchecked(end) {
+			w := write{c.ref, c.after.revision, false}
+			if c.after.object == nil {
+				w = write{c.ref, c.before.revision, true}
+			}
+			switch {
+			case others[w], isScenery(c.key), c.resource == "namespaces":
+			case c.resource != "serviceaccounts":
+				counts[strings.TrimSpace(s.name+" "+r.checkMirrorWrite(s, c))]++
+			case c.before.object != nil && c.after.object != nil:
+				r.checkAccountWrite(c)
+				counts[c.resource]++
+			}
+		}
+	}
+}
 
+// readAuditLog checks the controller's new requests, and returns the writes of all others.
+func (r *run) readAuditLog(s *site, end int) map[write]bool {
 	others := map[write]bool{}
-	for _, q := range requests {
+	for _, q := range s.log.more(s.Rig) {
 		at := ref{q.ObjectRef.Resource, q.ObjectRef.Namespace + "/" + q.ObjectRef.Name}
 		switch {
 		case strings.HasPrefix(q.User.Username, "system:serviceaccount:"):
-			h.checkRequest(r, at, q, end)
+			r.checkRequest(s, at, q, end)
 		case q.ResponseStatus.Code >= http.StatusMultipleChoices:
-		case q.Verb == "delete":
+		case q.Verb == "delete" && at.resource != "serviceaccounts":
 			others[write{at, revisionOf(*q.RequestObject.Preconditions.ResourceVersion), true}] = true
 		default:
 			others[write{at, revisionOf(q.ResponseObject.Metadata.ResourceVersion), false}] = true
 		}
 	}
-
-	for at, versions := range h.versions {
-		for i := h.checked[at]; i < len(versions) && versions[i].revision < end && at.resource != "namespaces"; i++ {
-			before, after := version{}, versions[i]
-			if i > 0 {
-				before = versions[i-1]
-			}
-			w := write{at, after.revision, false}
-			if after.object == nil {
-				w = write{at, before.revision, true}
-			}
-			if h.checked[at]++; !others[w] && !strings.Contains(at.key, "/marker-") && !strings.HasPrefix(at.key, "kube-system/") {
-				h.checkWrite(r, at, before, after)
-				checked++
-			}
-		}
-	}
-	return checked
+	return others
 }
 
 // checkRequest looks at what the controller tried, whether or not it got through.
-func (h *history) checkRequest(r *run, at ref, q request, end int) {
-	require.Contains(r.t, []string{"create", "update", "delete"}, q.Verb)
+func (r *run) checkRequest(s *site, at ref, q request, end int) {
+	verbs := []string{"create", "update", "delete"}
+	if at.resource == "serviceaccounts" {
+		verbs = []string{"patch"}
+	}
+	require.Contains(r.t, verbs, q.Verb, q.RequestURI)
 	if q.Verb == "create" || q.RequestObject == nil {
 		return
 	}
@@ -72,38 +80,109 @@ func (h *history) checkRequest(r *run, at ref, q request, end int) {
 		named = *q.RequestObject.Preconditions.ResourceVersion
 	}
 	require.NotEmpty(r.t, named, "%s %s names no version", q.Verb, q.RequestURI)
-	if target := h.at(at, revisionOf(named)); revisionOf(named) < end {
-		require.True(r.t, target != nil && isMirror(target), "tried to %s %s, which is no mirror", q.Verb, describe(target))
+	if target := s.past.at(at, revisionOf(named)); revisionOf(named) < end && q.Verb != "patch" {
+		require.NotNil(r.t, target, "tried to %s a version of %v that never was", q.Verb, at)
+		_, isMirror := linkOf(s.name, at.resource, target)
+		require.True(r.t, isMirror, "tried to %s %s, which is no mirror", q.Verb, describe(target))
 	}
 }
 
-func (h *history) checkWrite(r *run, at ref, before, after version) {
-	old, written := before.object, after.object
+// checkMirrorWrite returns the sort of mirror that was written.
+func (r *run) checkMirrorWrite(s *site, c change) (sort string) {
+	old, written := c.before.object, c.after.object
 	if old == nil {
-		require.True(r.t, isAutomatic(written), "created %s, which is no automatic mirror", describe(written))
-		old = &Object{}
-	} else {
-		require.True(r.t, isMirror(old), "changed %s, which is no mirror", describe(old))
+		old = &Object{ObjectMeta: written.ObjectMeta}
+	}
+	l, isMirror := linkOf(s.name, c.resource, old)
+	require.True(r.t, isMirror, "wrote %s, which is no mirror", describe(old))
+	require.True(r.t, l.automatic || c.before.object != nil && written != nil, "created or deleted the direct mirror %s", describe(old))
+	if sort = c.resource; l.public {
+		sort = "configmaps of secrets"
 	}
 
 	if written == nil {
-		require.True(r.t, isAutomatic(old), "deleted the direct mirror %s", describe(old))
-		justified := h.ever(ref{at.resource, old.Annotation("reflects")}, old.Namespace, before.revision, after.revision, func(source *Object, p place) bool {
-			wanted := wants(source, p, old.Name)
-			return wanted == no || wanted == yes && stuck(old, source)
+		justified := r.ever(s, l.source, old.Namespace, span{c.before.revision, c.after.revision}, func(source *Object, p place) bool {
+			wanted := l.wanted(source, p, old.Name)
+			return wanted == no && !isKept(old, source) || wanted == yes && l.stuck(source, old)
 		})
-		require.True(r.t, justified, "at %d, deleted %s %s, which was wanted throughout", after.revision, at.resource, describe(old))
-		return
+		require.True(r.t, justified, "at %d, deleted %s %s %s, which was wanted or kept throughout", c.after.revision, s.name, c.resource, describe(old))
+		return sort
 	}
 
-	if isMirror(old) {
-		require.Equal(r.t, old.Annotation("reflects"), written.Annotation("reflects"), describe(written))
-		require.Equal(r.t, isAutomatic(old), isAutomatic(written), describe(written))
-	}
+	after, _ := linkOf(s.name, c.resource, written)
+	require.Equal(r.t, l, after, describe(written))
 	for key, value := range written.Data {
-		permitted := value == old.Data[key] || h.ever(ref{at.resource, written.Annotation("reflects")}, written.Namespace, 0, after.revision, func(source *Object, p place) bool {
-			return allows(source, p) == yes && gives(source)[key] == value
+		permitted := value == old.Data[key] || r.ever(s, l.source, written.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
+			if l.allowed(source, p) != yes || l.automatic && l.wanted(source, p.welcoming(), written.Name) != yes {
+				return false
+			}
+			if l.public && pulls(source) {
+				// An earlier Secret in the chain may keep back any other key, which then clashes with none.
+				source = withOnly(source, value)
+			}
+			data, _ := l.given(source, written)
+			return data[key] == value && (!l.public || r.chainConsents(source, value))
 		})
-		require.True(r.t, permitted, "wrote %s %s, though its source never allowed that while it held %s", at.resource, describe(written), value)
+		require.True(r.t, permitted, "wrote %s %s %s, though its source never allowed that while it held %s", s.name, c.resource, describe(written), value)
 	}
+	return sort
+}
+
+func withOnly(o *Object, value string) *Object {
+	narrowed := *o
+	narrowed.Data = maps.Clone(o.Data)
+	maps.DeleteFunc(narrowed.Data, func(_, other string) bool { return other != value })
+	return &narrowed
+}
+
+// chainConsents tests whether the Secret before this one, if there is one, has ever let the value into ConfigMaps.
+func (r *run) chainConsents(secret *Object, value string) bool {
+	l, isMirror := linkOf("", "secrets", secret)
+	l.public = true
+	return !isMirror || slices.ContainsFunc(r.hub.past.of(l.source), func(v version) bool {
+		return v.object != nil && slices.Contains(slices.Collect(maps.Values(l.shared(v.object))), value)
+	})
+}
+
+func (r *run) checkAccountWrite(c change) {
+	old, written := c.before.object, c.after.object
+	require.Equal(r.t, old.Labels, written.Labels)
+	for name := range old.Data {
+		require.True(r.t, written.Data[name] != "" || slices.Contains(addedTo(old), name), "removed %s, which is another's, from %s", name, describe(old))
+	}
+	for _, name := range addedTo(written) {
+		require.True(r.t, old.Data[name] == "" || slices.Contains(addedTo(old), name), "took %s for its own in %s", name, describe(old))
+	}
+	for name, listings := range written.Data {
+		asked := listings == old.Data[name] || listings == "listed" && slices.ContainsFunc(r.hub.past.of(ref{"secrets", old.Namespace + "/" + name}), func(v version) bool {
+			if v.object == nil || v.revision > c.after.revision {
+				return false
+			}
+			l, isMirror := linkOf("", "secrets", v.object)
+			return isMirror && l.automatic && r.ever(r.hub, l.source, old.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
+				return attaches(source, old.Name) && l.wanted(source, p.welcoming(), name) == yes
+			})
+		})
+		require.True(r.t, asked, "added %s to %s, which no source asked for", name, describe(written))
+	}
+}
+
+// ever reports whether the source and the site's namespace passed the test together, at any of the site's revisions in the span.
+func (r *run) ever(s *site, source ref, namespace string, within span, holds func(*Object, place) bool) bool {
+	changing := []ref{namespaceRef(namespace)}
+	if s == r.hub {
+		changing = append(changing, source)
+	}
+	for _, instant := range s.past.instants(within, changing...) {
+		// Between two clusters no order is known, so any version of the source from about that time will do.
+		hubInstants := []int{instant}
+		if s != r.hub {
+			hubInstants = r.hub.past.instants(r.clock.inHub(within), source)
+		}
+		p := place{s.name, namespace, s.past.at(namespaceRef(namespace), instant)}
+		if slices.ContainsFunc(hubInstants, func(revision int) bool { return holds(r.hub.past.at(source, revision), p) }) {
+			return true
+		}
+	}
+	return false
 }

@@ -2,24 +2,31 @@ package model
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
-	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	corev1 "k8s.io/api/core/v1"
-
 	. "github.com/reflector/reflector/test/rig"
+)
+
+var (
+	resources = []string{"secrets", "configmaps", "serviceaccounts", "namespaces"}
+	kindOf    = map[string]Kind{"secrets": Secret, "configmaps": ConfigMap, "serviceaccounts": "ServiceAccount", "namespaces": "Namespace"}
 )
 
 // ref is a resource, and "namespace/name".
@@ -27,20 +34,43 @@ type ref struct{ resource, key string }
 
 func namespaceRef(name string) ref { return ref{"namespaces", "/" + name} }
 
+// fromAPI takes any of the resources. A ServiceAccount's pull secrets become the keys of its data.
+func fromAPI(object runtime.Object) *Object {
+	switch o := object.(type) {
+	case *corev1.Namespace:
+		return &Object{ObjectMeta: o.ObjectMeta}
+	case *corev1.ServiceAccount:
+		account := &Object{ObjectMeta: o.ObjectMeta, Data: Data{}}
+		for _, secret := range o.ImagePullSecrets {
+			account.Data[secret.Name] += "listed"
+		}
+		return account
+	default:
+		return FromAPI(object)
+	}
+}
+
 // version is an object from a revision of etcd on. It is nil once deleted.
 type version struct {
 	revision int
 	object   *Object
+	seen     time.Time
 }
 
-// history is every version of every object. The audit log says who wrote, but
+// span is a range of revisions, with both ends.
+type span struct{ from, to int }
+
+const endOfTime = math.MaxInt
+
+// history is every version of every object in a cluster. The audit log says who wrote, but
 // only etcd's revisions say in what order.
 type history struct {
 	mu       sync.Mutex
 	versions map[ref][]version
-	// checked counts the versions of each object that check has been through.
+	// reached is the last revision of each resource.
+	reached map[string]int
+	// checked counts the versions of each object that have been checked.
 	checked map[ref]int
-	markers int
 }
 
 func revisionOf(resourceVersion string) int {
@@ -48,15 +78,19 @@ func revisionOf(resourceVersion string) int {
 	return revision
 }
 
-func record(r *run) *history {
-	h := &history{versions: map[ref][]version{}, checked: map[ref]int{}}
-	for _, resource := range []string{"secrets", "configmaps", "namespaces"} {
+func record(ctx context.Context, r *Rig) *history {
+	h := &history{versions: map[ref][]version{}, reached: map[string]int{}, checked: map[ref]int{}}
+	for _, resource := range resources {
 		source := cache.NewListWatchFromClient(r.Client.CoreV1().RESTClient(), resource, "", fields.Everything())
-		list, err := source.ListWithContext(r.Ctx(), metav1.ListOptions{})
+		list, err := source.ListWithContext(ctx, metav1.ListOptions{})
 		r.Must(err)
 		listed, err := meta.ListAccessor(list)
 		r.Must(err)
-		events, err := watchtools.NewRetryWatcherWithContext(r.t.Context(), listed.GetResourceVersion(), source)
+		r.Must(meta.EachListItem(list, func(item runtime.Object) error {
+			h.add(resource, watch.Event{Type: watch.Added, Object: item})
+			return nil
+		}))
+		events, err := watchtools.NewRetryWatcherWithContext(ctx, listed.GetResourceVersion(), source)
 		r.Must(err)
 		go func() {
 			for event := range events.ResultChan() {
@@ -68,40 +102,43 @@ func record(r *run) *history {
 }
 
 func (h *history) add(resource string, event watch.Event) {
-	o := FromAPI(event.Object)
-	if ns, ok := event.Object.(*corev1.Namespace); ok {
-		o = &Object{ObjectMeta: ns.ObjectMeta}
-	}
+	o := fromAPI(event.Object)
 	if o == nil {
 		return
 	}
-	v, at := version{revisionOf(o.ResourceVersion), o}, ref{resource, o.Key()}
+	o.ManagedFields = nil
+	v, at := version{revisionOf(o.ResourceVersion), o, time.Now()}, ref{resource, o.Key()}
 	if event.Type == watch.Deleted {
 		v.object = nil
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.versions[at] = append(h.versions[at], v)
+	h.versions[at], h.reached[resource] = append(h.versions[at], v), v.revision
 }
 
 // catchUp returns a revision up to which the history is whole.
-func (h *history) catchUp(r *run) (revision int) {
-	h.markers++
-	name := fmt.Sprint("marker-", h.markers)
-	revision = revisionOf(r.Create("default/" + name).ResourceVersion)
-	r.As(ConfigMap).Create("default/" + name)
-	r.Relabel("default", "marker="+name)
-	r.Until("the history has caught up", func() bool {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		labelled := slices.ContainsFunc(h.versions[namespaceRef("default")], func(v version) bool { return v.object.Labels["marker"] == name })
-		return labelled && h.versions[ref{"secrets", "default/" + name}] != nil && h.versions[ref{"configmaps", "default/" + name}] != nil
-	})
-	return revision
+func (s *site) catchUp() (whole int) {
+	whole = endOfTime
+	for resource, marker := range s.mark() {
+		whole = min(whole, revisionOf(marker))
+		s.Until("the history has caught up", func() bool {
+			s.past.mu.Lock()
+			defer s.past.mu.Unlock()
+			return s.past.reached[resource] >= revisionOf(marker)
+		})
+	}
+	return whole
+}
+
+// of returns the object's versions, oldest first.
+func (h *history) of(r ref) []version {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clip(h.versions[r])
 }
 
 func (h *history) at(r ref, revision int) (o *Object) {
-	for _, v := range h.versions[r] {
+	for _, v := range h.of(r) {
 		if v.revision <= revision {
 			o = v.object
 		}
@@ -109,12 +146,39 @@ func (h *history) at(r ref, revision int) (o *Object) {
 	return o
 }
 
-// ever reports whether the source and the namespace passed the test together, at any revision in the span.
-func (h *history) ever(source ref, namespace string, from, to int, holds func(*Object, place) bool) bool {
-	instants := slices.Concat([]version{{revision: from}}, h.versions[source], h.versions[namespaceRef(namespace)])
-	return slices.ContainsFunc(instants, func(v version) bool {
-		return from <= v.revision && v.revision <= to && holds(h.at(source, v.revision), place{namespace, h.at(namespaceRef(namespace), v.revision)})
-	})
+// instants returns the start of the span, and each revision in it at which one of the objects changed.
+func (h *history) instants(within span, refs ...ref) []int {
+	instants := []int{within.from}
+	for _, r := range refs {
+		for _, v := range h.of(r) {
+			if within.from < v.revision && v.revision <= within.to {
+				instants = append(instants, v.revision)
+			}
+		}
+	}
+	return instants
+}
+
+// change is an object's step from one version to the next.
+type change struct {
+	ref
+	before, after version
+}
+
+// unchecked returns the changes before a revision that it has not returned yet.
+func (h *history) unchecked(end int) (changes []change) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for at, versions := range h.versions {
+		for ; h.checked[at] < len(versions) && versions[h.checked[at]].revision < end; h.checked[at]++ {
+			c := change{ref: at, after: versions[h.checked[at]]}
+			if h.checked[at] > 0 {
+				c.before = versions[h.checked[at]-1]
+			}
+			changes = append(changes, c)
+		}
+	}
+	return changes
 }
 
 // request is an entry of the audit log.
@@ -136,7 +200,7 @@ type auditLog struct {
 	offset int64
 }
 
-func (l *auditLog) more(r *run) (requests []request) {
+func (l *auditLog) more(r *Rig) (requests []request) {
 	file, err := os.Open(l.path)
 	r.Must(err)
 	defer file.Close()

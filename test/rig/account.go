@@ -35,9 +35,12 @@ func UpstreamRole() Role {
 	return Role{may("", "secrets", "*"), may("", "configmaps", "*"), may("", "namespaces", "watch", "list")}
 }
 
-// ReadOnlyRole is all that status, plan and explain need.
+// ReadOnlyRole is all that the commands use, but for the watches of wait.
 func ReadOnlyRole() Role {
-	return Role{may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list"), may("cert-manager.io", "certificates", "list")}
+	return Role{
+		may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list"), may("", "events", "list"),
+		may("coordination.k8s.io", "leases", "get", "list"), may("cert-manager.io", "certificates", "list"),
+	}
 }
 
 // Without takes verbs away from a resource, or all of them if none is named.
@@ -97,6 +100,19 @@ func (a Account) Grant(role Role) {
 		last := role[len(role)-1]
 		a.AwaitRight(authorizationv1.ResourceAttributes{Group: last.APIGroups[0], Resource: last.Resources[0], Verb: last.Verbs[0]})
 	}
+}
+
+// GrantIn adds rights in one namespace, and waits until the first of them is in force.
+func (a Account) GrantIn(namespace string, role Role) {
+	r, name := a.rig, metav1.ObjectMeta{Name: a.Name}
+	r.T.Helper()
+	_, err := r.Client.RbacV1().Roles(namespace).Create(r.Ctx(), &rbacv1.Role{ObjectMeta: name, Rules: role}, metav1.CreateOptions{})
+	r.Must(err)
+	_, err = r.Client.RbacV1().RoleBindings(namespace).Create(r.Ctx(), &rbacv1.RoleBinding{
+		ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: a.Name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: a.Name}},
+	}, metav1.CreateOptions{})
+	r.Must(err)
+	a.AwaitRight(authorizationv1.ResourceAttributes{Namespace: namespace, Group: role[0].APIGroups[0], Resource: role[0].Resources[0], Verb: role[0].Verbs[0]})
 }
 
 // AwaitRight waits until the account has a right.

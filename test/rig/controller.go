@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/stretchr/testify/assert"
@@ -94,6 +93,7 @@ func (c *Controller) Stop() {
 func (c *Controller) Get(path string) (status int, body string) {
 	request, err := http.NewRequestWithContext(c.rig.Ctx(), http.MethodGet, "http://"+c.Address+path, http.NoBody)
 	c.rig.Must(err)
+	request.Header.Set("Accept-Encoding", "identity") // Compression would be much of what polling costs.
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err.Error()
@@ -152,39 +152,6 @@ func containsAll(text string, parts []string) bool {
 		}
 	}
 	return true
-}
-
-var canaries atomic.Int64
-
-// Settle returns once the controller has dealt with every earlier change to
-// objects of the rig's kind, so that a test can assert what did not happen.
-func (c *Controller) Settle() {
-	c.rig.T.Helper()
-	c.SettleIn("default")
-}
-
-// SettleIn is Settle for a controller that may not look at the default namespace.
-func (c *Controller) SettleIn(namespace string) {
-	r := c.rig
-	r.T.Helper()
-	// A watch delivers in order, so a canary that has arrived was the last in line.
-	mirror := fmt.Sprintf("%s/canary-%d", namespace, canaries.Add(1))
-	r.Create(mirror+"-source", Value("here"), Allowed)
-	r.Create(mirror, Reflects(mirror+"-source"))
-	r.Await(mirror, "here")
-	r.Delete(mirror)
-	r.Delete(mirror + "-source")
-	c.AwaitIdle()
-}
-
-// AwaitIdle waits until every item in the work queues has been done.
-func (c *Controller) AwaitIdle() {
-	c.rig.T.Helper()
-	c.rig.Until("the work queues are empty", func() bool {
-		// A scrape is no snapshot, so it takes two that agree. With no pause between them, they fit between frequent resyncs.
-		first, second := c.Metrics(), c.Metrics()
-		return first.Sum("workqueue_work_duration_seconds") == second.Sum("workqueue_adds_total")
-	})
 }
 
 // Writes lists the attempts to write a Secret or ConfigMap, as "verb namespace", but for canaries.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/reflector/reflector/test/cluster"
@@ -46,7 +47,9 @@ func (r *Rig) LinkVia(address string, account Account) *Link {
 	}
 	if address != "" {
 		var err error
-		l.Proxy, err = faultproxy.Start(address, r.Cluster.Config)
+		server := rest.CopyConfig(r.Cluster.Config)
+		server.Host = r.server
+		l.Proxy, err = faultproxy.Start(address, server)
 		r.Must(err)
 		r.T.Cleanup(l.Proxy.Close)
 	}
@@ -57,7 +60,7 @@ func (r *Rig) LinkVia(address string, account Account) *Link {
 
 // Authenticate rewrites the kubeconfig with other credentials.
 func (l *Link) Authenticate(user *clientcmdapi.AuthInfo) {
-	server, ca := l.rig.Cluster.Config.Host, l.rig.Cluster.Config.CAData
+	server, ca := l.rig.server, l.rig.Cluster.Config.CAData
 	if l.Proxy != nil {
 		server, ca = l.Proxy.URL, l.Proxy.CA
 	}

@@ -3,7 +3,10 @@ package rig
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	dto "github.com/prometheus/client_model/go"
@@ -56,4 +59,13 @@ func (c *Controller) AwaitResyncs(n int) {
 	want := count() + float64(n)
 	c.rig.Until("the resyncs have run", func() bool { return count() >= want })
 	c.AwaitIdle()
+}
+
+// PeakMiB is the most memory that the process has had resident. It needs Linux.
+func (c *Controller) PeakMiB() float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Cmd.Process.Pid))
+	c.rig.Must(err)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	c.rig.Must(err)
+	return kib / 1024
 }

@@ -43,14 +43,15 @@ func (r *Rig) Reannotate(namespace, change string) {
 	r.patchNamespace(namespace, "annotations", Prefix+change)
 }
 
-func (r *Rig) patchNamespace(namespace, field, change string) {
+func (r *Rig) patchNamespace(namespace, field, change string) *corev1.Namespace {
 	r.T.Helper()
 	patch := fmt.Sprintf(`{"metadata":{%q:{%q:null}}}`, field, strings.TrimSuffix(change, "-"))
 	if key, value, ok := strings.Cut(change, "="); ok {
 		patch = fmt.Sprintf(`{"metadata":{%q:{%q:%q}}}`, field, key, value)
 	}
-	_, err := r.Client.CoreV1().Namespaces().Patch(r.Ctx(), namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	patched, err := r.Client.CoreV1().Namespaces().Patch(r.Ctx(), namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	r.Must(err)
+	return patched
 }
 
 // Terminate deletes a namespace, which nothing here then finalises.

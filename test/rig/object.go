@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
 )
 
 // Prefix starts each of Reflector's annotations.
@@ -62,6 +63,15 @@ func (o *Object) API(kind Kind) runtime.Object {
 		secret.Data[key] = []byte(value)
 	}
 	return secret
+}
+
+// Manifest is a YAML document that declares "namespace/name".
+func Manifest(kind Kind, key string, edits ...Edit) string {
+	text, err := yaml.Marshal(build(key, edits).API(kind))
+	if err != nil {
+		panic(err)
+	}
+	return "---\n" + string(text)
 }
 
 // FromAPI returns nil for any other kind.

@@ -19,8 +19,8 @@ type Pool struct {
 	idle []*cluster.Cluster
 }
 
-// Lease returns a rig on a cluster that holds only what a new one does.
-func (p *Pool) Lease(t T, binary string) *Rig {
+// take returns an idle cluster, or else starts one.
+func (p *Pool) take(t T) *cluster.Cluster {
 	t.Helper()
 	var c *cluster.Cluster
 	p.mu.Lock()
@@ -33,7 +33,21 @@ func (p *Pool) Lease(t T, binary string) *Rig {
 		c, err = cluster.Start()
 		require.NoError(t, err)
 	}
+	return c
+}
 
+// UseUp is Lease for a test that leaves its cluster unfit for others.
+func (p *Pool) UseUp(t T, binary string) *Rig {
+	t.Helper()
+	c := p.take(t)
+	t.Cleanup(c.Stop)
+	return New(t, c, binary)
+}
+
+// Lease returns a rig on a cluster that holds only what a new one does.
+func (p *Pool) Lease(t T, binary string) *Rig {
+	t.Helper()
+	c := p.take(t)
 	r := New(t, c, binary)
 	t.Cleanup(func() {
 		reusable := false

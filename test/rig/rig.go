@@ -39,11 +39,14 @@ type Rig struct {
 	Binary string
 	// Patience is how long a condition has to come true. It is no target for speed.
 	Patience time.Duration
+
+	// server is the URL that links lead to.
+	server string
 }
 
 // New uses a cluster that the caller stops.
 func New(t T, c *cluster.Cluster, binary string) *Rig {
-	return &Rig{T: t, Client: c.Client, Cluster: c, Kind: Secret, Role: LeastRole(), Binary: binary, Patience: time.Minute}
+	return &Rig{T: t, Client: c.Client, Cluster: c, Kind: Secret, Role: LeastRole(), Binary: binary, Patience: time.Minute, server: c.Config.Host}
 }
 
 // Dedicated starts a cluster, with extra flags for its API server, for this rig alone.
@@ -76,13 +79,15 @@ func (r *Rig) Eventually(check func() error) time.Duration {
 	r.T.Helper()
 	start := time.Now()
 	for {
+		asked := time.Now()
 		err := check()
 		waited := time.Since(start)
 		if err == nil {
 			return waited
 		}
 		require.Less(r.T, waited, r.Patience, "gave up waiting: %v", err)
-		time.Sleep(min(5*time.Millisecond+waited/10, 100*time.Millisecond))
+		// A check that was slow earns a longer pause, so that polling does not add to a busy machine's load.
+		time.Sleep(min(5*time.Millisecond+waited/10, 100*time.Millisecond) + min(2*time.Since(asked), 200*time.Millisecond))
 	}
 }
 

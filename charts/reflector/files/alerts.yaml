@@ -11,7 +11,7 @@ groups:
           runbook_url: docs/operations.md#watcher-stale
       - alert: ReflectorNoLeader
         expr: |
-          max by (job) (reflector_leader{job="reflector"}) == 0
+          max by (job, namespace) (reflector_leader{job="reflector"}) == 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -21,22 +21,48 @@ groups:
         expr: |
           absent(reflector_build_info{job="reflector"})
         for: 5m
-        labels: {severity: critical}
+        # No series is left to give the namespace, by which an AlertmanagerConfig routes.
+        labels: {severity: critical, namespace: "reflector"}
         annotations:
           summary: Reflector is not running, or cannot be scraped.
           runbook_url: docs/operations.md#controller-absent
       - alert: ReflectorMirrorsOutOfSync
         # Over a window, as the gauge has gaps while leadership moves.
         expr: |
-          sum by (job, kind) (max_over_time(reflector_mirrors{job="reflector", state!="synced"}[2m])) > 0
+          sum by (job, namespace, kind) (max_over_time(reflector_mirrors{job="reflector", state!~"synced|kept"}[2m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: Some {{ $labels.kind }} mirrors are missing or out of date.
           runbook_url: docs/operations.md#mirrors-out-of-sync
+      - alert: ReflectorClusterUnhealthy
+        expr: |
+          max by (job, namespace, cluster) (reflector_cluster_healthy{job="reflector"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Reflector cannot keep the mirrors in the cluster {{ $labels.cluster }} in step.
+          runbook_url: docs/operations.md#cluster-unhealthy
+      - alert: ReflectorRemoteMirrorsOutOfSync
+        expr: |
+          sum by (job, namespace, cluster) (max_over_time(reflector_remote_mirrors{job="reflector", state!~"synced|kept"}[2m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some mirrors in the cluster {{ $labels.cluster }} are missing or out of date.
+          runbook_url: docs/operations.md#mirrors-out-of-sync
+      - alert: ReflectorDeletionsHeld
+        # Soon, so that someone can undo the change before the hold ends.
+        expr: |
+          max by (job, namespace, kind) (reflector_held_deletions{job="reflector"}) > 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: Some {{ $labels.kind }} mirrors will be deleted unless a change is undone.
+          runbook_url: docs/operations.md#deletions-held
       - alert: ReflectorResyncRepaired
         expr: |
-          sum by (job, resource) (increase(reflector_resync_repairs_total{job="reflector"}[30m])) > 0
+          sum by (job, namespace, resource) (increase(reflector_resync_repairs_total{job="reflector"}[30m])) > 0
         labels: {severity: warning}
         annotations:
           summary: The watch of {{ $labels.resource }} missed changes, which a resync repaired.

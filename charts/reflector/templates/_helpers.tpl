@@ -61,21 +61,3 @@ labels:
 {{- define "reflector.joined" -}}
 {{- if kindIs "slice" . }}{{ join "," . }}{{ else if not (kindIs "invalid" .) }}{{ . }}{{ end -}}
 {{- end -}}
-
-{{/* Every template starts with this, so that its message comes before any nil pointer's. */}}
-{{- define "reflector.check" -}}
-{{- if not (hasKey .Values "leaderElection") -}}
-{{- fail "--reuse-values keeps the defaults of emberstack's chart, and drops this one's. Use --reset-then-reuse-values instead (Helm 3.14 or later)." -}}
-{{- end -}}
-{{- if regexMatch "(^|/)emberstack/kubernetes-reflector([:@]|$)" .Values.image.repository -}}
-{{- fail (printf "image.repository is still emberstack's image (%s), which this chart cannot run. Build and push Reflector's image, then set image.repository and image.tag to it." .Values.image.repository) -}}
-{{- end -}}
-{{- /* Unknown keys are tolerated, but a limit in the wrong place would silently be none. */ -}}
-{{- range $place := concat (list .Values .Values.configuration) (values (omit .Values.configuration "controller")) -}}
-{{- range $limit := list "sourceNamespaces" "targetNamespaces" "watchNamespaces" "kinds" -}}
-{{- if and (kindIs "map" $place) (hasKey $place $limit) -}}
-{{- fail (printf "%s has no effect where it is. Write configuration.controller.%s." $limit $limit) -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}

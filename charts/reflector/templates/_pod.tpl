@@ -2,10 +2,25 @@
 {{- define "reflector.pod" -}}
 {{- $cron := .Values.cron.enabled -}}
 {{- $settings := .Values.configuration -}}
+{{- $annotations := .Values.podAnnotations | default dict -}}
+{{- $extra := dict "volumes" (.Values.volumes | default list) "volumeMounts" (.Values.volumeMounts | default list) -}}
+{{- with .Values.sources -}}
+{{- /* The controller reads the file at its start, so a change must roll the pod. */ -}}
+{{- $annotations = merge (dict "checksum/sources" (toJson . | sha256sum)) $annotations -}}
+{{- $_ := set $extra "volumes" (append $extra.volumes (dict "name" "declared-sources" "configMap" (dict "name" (print (include "reflector.fullname" $) "-sources")))) -}}
+{{- $_ := set $extra "volumeMounts" (append $extra.volumeMounts (dict "name" "declared-sources" "mountPath" "/etc/reflector/sources" "readOnly" true)) -}}
+{{- end -}}
+{{- $clusters := .Values.clusters | default dict -}}
+{{- with $clusters.existingSecret -}}
+{{- /* The whole Secret, and no subPath, so that a change reaches the pod. */ -}}
+{{- $_ := set $extra "volumes" (append $extra.volumes (dict "name" "other-clusters" "secret" (dict "secretName" .))) -}}
+{{- $_ := set $extra "volumeMounts" (append $extra.volumeMounts (dict "name" "other-clusters" "mountPath" "/etc/reflector/clusters" "readOnly" true)) -}}
+{{- end -}}
+{{- $values := merge (dict) $extra (omit .Values "volumes" "volumeMounts") -}}
 metadata:
   labels:
     {{- toYaml (merge (include "reflector.selector" . | fromYaml) (.Values.podLabels | default dict)) | nindent 4 }}
-  {{- with .Values.podAnnotations }}
+  {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -19,7 +34,7 @@ spec:
   securityContext:
     {{- toYaml $security | nindent 4 }}
   {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "volumes" }}
-  {{- with get $.Values $key }}
+  {{- with get $values $key }}
   {{- toYaml (dict $key .) | nindent 2 }}
   {{- end }}
   {{- end }}
@@ -50,9 +65,15 @@ spec:
         - --leader-elect-lease={{ include "reflector.fullname" . }}
         {{- end }}
         {{- range $key, $value := $settings.controller }}
-        {{- with include "reflector.joined" $value }}
+        {{- with and (ne (toString $value) "false") (include "reflector.joined" $value) }}
         - {{ print "--" (kebabcase $key) "=" . | quote }}
         {{- end }}
+        {{- end }}
+        {{- if .Values.sources }}
+        - --sources-file=/etc/reflector/sources/sources.yaml
+        {{- end }}
+        {{- if $clusters.existingSecret }}
+        - {{ print "--clusters-kubeconfig=/etc/reflector/clusters/" ($clusters.key | default "kubeconfig") | quote }}
         {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
@@ -79,7 +100,7 @@ spec:
           protocol: TCP
       {{- end }}
       {{- range $key := $keys }}
-      {{- with get $.Values $key }}
+      {{- with get $values $key }}
       {{- toYaml (dict $key .) | nindent 6 }}
       {{- end }}
       {{- end }}

@@ -38,6 +38,11 @@ subjects:
   resources: [namespaces]
   verbs: [list, watch]
 {{- end }}
+{{- if .Values.configuration.controller.attachPullSecrets }}
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get, list, watch, patch]
+{{- end }}
 {{- if contains "secrets" $kinds }}
 - apiGroups: [cert-manager.io]
   resources: [certificates]

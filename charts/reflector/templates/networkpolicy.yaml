@@ -16,5 +16,11 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
   egress:
-    {{- toYaml .Values.networkPolicy.egress | nindent 4 }}
+    {{- if ne (toString .Values.networkPolicy.dns) "false" }}
+    # To any address, as a node's own cache is no pod. OpenShift's DNS listens on 5353.
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+    {{- end }}
+    {{- with .Values.networkPolicy.egress }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 {{- end }}

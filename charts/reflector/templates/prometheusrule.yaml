@@ -9,5 +9,5 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | replace `job="reflector"` $selector | replace "docs/operations.md" .Values.prometheusRule.runbookUrl | nindent 2 }}
+  {{- .Files.Get "files/alerts.yaml" | replace `job="reflector"` $selector | replace `namespace: "reflector"` (printf "namespace: %q" (include "reflector.namespace" .)) | replace "docs/operations.md" .Values.prometheusRule.runbookUrl | nindent 2 }}
 {{- end }}

@@ -14,19 +14,15 @@ import (
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// How the API server names a Certificate.
-const (
-	Kind       = cmapi.CertificateKind
-	Resource   = "certificates"
-	APIVersion = "cert-manager.io/v1"
-)
+// APIVersion is that of a Certificate.
+const APIVersion = "cert-manager.io/v1"
 
 // Certificate is what is kept of one.
 type Certificate struct {
-	Key rules.Key
+	Ref rules.Ref
 	UID types.UID
 	// Secret is the one that it fills, and Template the rules that it puts on that.
-	Secret   rules.Key
+	Secret   rules.Ref
 	Template rules.Rules
 	// Problem is zero unless annotations are in the wrong place.
 	Problem rules.Problem
@@ -35,10 +31,10 @@ type Certificate struct {
 }
 
 // Shrink keeps what a mirror needs of a Certificate.
-func Shrink(c *cmapi.Certificate) *Certificate {
+func Shrink(cluster string, c *cmapi.Certificate) *Certificate {
 	kept := &Certificate{
-		Key: rules.Key{Namespace: c.Namespace, Name: c.Name}, UID: c.UID,
-		Secret: rules.Key{Namespace: c.Namespace, Name: c.Spec.SecretName},
+		Ref: rules.Ref{Cluster: cluster, Kind: rules.KindCertificate, Namespace: c.Namespace, Name: c.Name}, UID: c.UID,
+		Secret: rules.Ref{Cluster: cluster, Kind: rules.KindSecret, Namespace: c.Namespace, Name: c.Spec.SecretName},
 	}
 	if template := c.Spec.SecretTemplate; template != nil && rules.Relevant(template.Annotations) {
 		kept.annotations, kept.Template = template.Annotations, rules.Parse(kept.Secret, template.Annotations)
@@ -72,16 +68,20 @@ func misplaced(own, template map[string]string) rules.Problem {
 	for _, key := range slices.Sorted(maps.Keys(moved)) {
 		entries = append(entries, fmt.Sprintf("%s: %.500q", key, moved[key]))
 	}
-	return rules.Problem{Reason: rules.Misplaced, Message: fmt.Sprintf(
-		"annotations on the Certificate itself, and secret-reflection-* names, have no effect; remove them, and write under spec: secretTemplate: {annotations: {%s}}",
-		strings.Join(entries[:min(len(entries), len(rules.Annotations))], ", "))}
+	return rules.Problem{
+		Reason: rules.Misplaced, Cause: "annotations on the Certificate itself, and secret-reflection-* names, have no effect",
+		Fix: "remove them, and write under spec: secretTemplate: {annotations: {" + strings.Join(entries[:min(len(entries), len(rules.Annotations))], ", ") + "}}",
+	}
 }
 
-// Labelled reports whether a Secret names a Certificate as its own. A copy by hand does too.
-func Labelled(annotations map[string]string) bool { return annotations[cmapi.CertificateNameKey] != "" }
+// NamesCertificate reports whether a Secret says that it belongs to a Certificate.
+// That is no proof, as someone who copies a Secret by hand copies the annotation too.
+func NamesCertificate(annotations map[string]string) bool {
+	return annotations[cmapi.CertificateNameKey] != ""
+}
 
 // Wrote reports whether cert-manager has written the Secret for a Certificate.
-// It adopts one that already suits the Certificate without naming that on it.
+// The annotation is not enough: cert-manager does not add it to a Secret that it finds already correct.
 func Wrote(managers []metav1.ManagedFieldsEntry) bool {
 	return slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
 		return strings.HasPrefix(entry.Manager, "cert-manager-certificates")

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,9 +23,10 @@ type Body struct {
 	Leaves    certmanager.Leaves
 	// Content is kept only for a source, and for an object about to be written.
 	Content *Content
-	// SeenAt is when this version of a source, or this content of a mirror, was
-	// first in hand. CurrentAt is the latest time at which the version is known
-	// to have been the server's.
+	// Extras is nil but for a mirror with keys that may not be its source's.
+	Extras *Extras
+	// The object held this content from SeenAt, or earlier, until at least CurrentAt.
+	// For a source, the same goes for its annotations.
 	SeenAt, CurrentAt time.Time
 }
 
@@ -45,12 +47,27 @@ func NewBody(secretType corev1.SecretType, content *Content) *Body {
 	return b
 }
 
+// FindCertificates fills Leaves for a ConfigMap, which is worth it only if that mirrors a Secret.
+func (b *Body) FindCertificates() {
+	data := maps.Collect(maps.All(b.Content.Bytes))
+	for key, text := range b.Content.Text {
+		data[key] = []byte(text)
+	}
+	b.Leaves = certmanager.LeavesOf(data)
+}
+
 // Content is a Secret's data, in Bytes, or a ConfigMap's data and binaryData.
 type Content struct {
 	Text  map[string]string
 	Bytes map[string][]byte
 	// sums has every key. With it, a selection of the keys is digested without another pass over the values.
 	sums map[string]Digest
+	// private remembers the answers of isPrivate.
+	private sync.Map
+}
+
+func newContent() *Content {
+	return &Content{Text: map[string]string{}, Bytes: map[string][]byte{}, sums: map[string]Digest{}}
 }
 
 // Has reports whether the content holds the key.
@@ -59,7 +76,13 @@ func (c *Content) Has(key string) bool {
 	return has
 }
 
-func (c *Content) keys() []string { return slices.Sorted(maps.Keys(c.sums)) }
+// Sum is the digest of one value.
+func (c *Content) Sum(key string) Digest { return c.sums[key] }
+
+func (c *Content) size(key string) int { return len(c.Text[key]) + len(c.Bytes[key]) }
+
+// Keys lists them in order.
+func (c *Content) Keys() []string { return slices.Sorted(maps.Keys(c.sums)) }
 
 // take puts another's value under a key.
 func (c *Content) take(key string, from *Content, fromKey string) {
@@ -76,13 +99,13 @@ type Digest [sha256.Size]byte
 
 func (c *Content) digest() (_ Digest, size int) {
 	var outline []byte
-	for _, key := range c.keys() {
+	for _, key := range c.Keys() {
 		length, sum := int64(len(key)), c.sums[key]
 		if _, isText := c.Text[key]; isText {
 			length = -length
 		}
 		outline = append(append(binary.AppendVarint(outline, length), key...), sum[:]...)
-		size += len(key) + len(c.Text[key]) + len(c.Bytes[key])
+		size += len(key) + c.size(key)
 	}
 	return sha256.Sum256(outline), size
 }

@@ -5,10 +5,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
 // rootCA is published in every namespace by Kubernetes, which undoes any change.
 const rootCA = "kube-root-ca.crt"
+
+func isRootCA(ref rules.Ref) bool { return ref.Kind == rules.KindConfigMap && ref.Name == rootCA }
 
 // liveCredential reports whether a Secret of the type would itself grant access to the cluster.
 func liveCredential(t corev1.SecretType) bool {
@@ -27,8 +31,8 @@ var requiredKeys = map[corev1.SecretType][]string{
 	corev1.SecretTypeSSHAuth:          {corev1.SSHAuthPrivateKey},
 }
 
-// lacking returns a key that the type requires and the content lacks, or "".
-func lacking(t corev1.SecretType, content *Content) string {
+// missingRequiredKey returns a key that the type requires and the content lacks, or "".
+func missingRequiredKey(t corev1.SecretType, content *Content) string {
 	if t == corev1.SecretTypeBasicAuth && !content.Has(corev1.BasicAuthUsernameKey) && !content.Has(corev1.BasicAuthPasswordKey) {
 		return corev1.BasicAuthPasswordKey
 	}
@@ -36,4 +40,25 @@ func lacking(t corev1.SecretType, content *Content) string {
 		return requiredKeys[t][i]
 	}
 	return ""
+}
+
+var protectedName = rules.Problem{Reason: rules.Protected, Cause: "Kubernetes maintains " + rootCA + " itself, so it is never written", Fix: "use another name"}
+
+func protectedType(t corev1.SecretType) rules.Problem {
+	return rules.Problem{
+		Reason: rules.Protected, Cause: "a Secret of type " + string(t) + " is a live credential, so it is never written",
+		Fix: "pull from it with a direct mirror of type Opaque",
+	}
+}
+
+// ProtectedProblem is that of a mirror which is never written, whatever its source. Its body must have been read.
+func ProtectedProblem(mirror *Object) rules.Problem {
+	switch {
+	case isRootCA(mirror.Ref):
+		return protectedName
+	case liveCredential(mirror.Body.Type):
+		return protectedType(mirror.Body.Type)
+	default:
+		return rules.Problem{}
+	}
 }

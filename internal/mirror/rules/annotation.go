@@ -1,12 +1,9 @@
 package rules
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Prefix starts the key of every annotation.
@@ -32,13 +29,20 @@ const (
 	IncludedLabels      Annotation = Prefix + "reflection-labels-included"
 	CopyAnnotations     Annotation = Prefix + "reflection-annotations"
 	IncludedAnnotations Annotation = Prefix + "reflection-annotations-included"
+	KeepOnDelete        Annotation = Prefix + "reflection-keep-on-delete"
+	ConfigMapKeys       Annotation = Prefix + "reflection-configmap-keys"
+	AutoConfigMap       Annotation = Prefix + "reflection-auto-configmap"
+	ServiceAccounts     Annotation = Prefix + "reflection-service-accounts"
+	Clusters            Annotation = Prefix + "reflection-clusters"
 )
 
-// Annotations that users put on a direct mirror, or on a namespace.
+// Annotations that users put on a mirror, or on a namespace.
 const (
-	Reflects     Annotation = Prefix + "reflects"
-	KeyMapping   Annotation = Prefix + "reflection-key-mapping"
-	AutoDisabled Annotation = Prefix + "reflection-auto-disabled"
+	Reflects       Annotation = Prefix + "reflects"
+	ReflectsSecret Annotation = Prefix + "reflects-secret"
+	KeyMapping     Annotation = Prefix + "reflection-key-mapping"
+	OwnKeys        Annotation = Prefix + "reflection-own-keys"
+	AutoDisabled   Annotation = Prefix + "reflection-auto-disabled"
 )
 
 // Marks, which the controller writes on a mirror.
@@ -49,18 +53,30 @@ const (
 	ReflectedAs          Annotation = Prefix + "reflected-as"
 	ReflectedLabels      Annotation = Prefix + "reflected-labels"
 	ReflectedAnnotations Annotation = Prefix + "reflected-annotations"
+	ReflectedKeep        Annotation = Prefix + "reflected-keep"
+	// ReflectedFrom takes the place of Reflects where other controllers would take that for the name of a missing object.
+	ReflectedFrom Annotation = Prefix + "reflected-from"
+	// ReflectedPullSecrets is on a ServiceAccount.
+	ReflectedPullSecrets Annotation = Prefix + "reflected-pull-secrets"
 )
 
 var (
 	sourceAnnotations = []Annotation{
 		Allowed, AllowedNamespaces, AllowedSelector, AutoEnabled, AutoNamespaces, AutoSelector,
 		ExcludedNamespaces, Keys, AutoKeyMapping, NameOverride, CopyLabels, IncludedLabels, CopyAnnotations, IncludedAnnotations,
+		KeepOnDelete, ConfigMapKeys, AutoConfigMap, ServiceAccounts, Clusters,
 	}
-	marks = []Annotation{AutoReflects, ReflectedVersion, ReflectedAt, ReflectedAs, ReflectedLabels, ReflectedAnnotations}
+	marks = []Annotation{AutoReflects, ReflectedVersion, ReflectedAt, ReflectedAs, ReflectedLabels, ReflectedAnnotations, ReflectedKeep, ReflectedFrom, ReflectedPullSecrets}
 
 	// Annotations lists every annotation.
-	Annotations = slices.Concat(sourceAnnotations, []Annotation{Reflects, KeyMapping, AutoDisabled}, marks)
+	Annotations = slices.Concat(sourceAnnotations, []Annotation{Reflects, ReflectsSecret, KeyMapping, OwnKeys, AutoDisabled}, marks)
 )
+
+// IsForSource reports whether users put the annotation on a source.
+func (a Annotation) IsForSource() bool { return slices.Contains(sourceAnnotations, a) }
+
+// IsMark reports whether the controller writes the annotation.
+func (a Annotation) IsMark() bool { return slices.Contains(marks, a) }
 
 // Name is the key without its prefix.
 func (a Annotation) Name() string { return strings.TrimPrefix(string(a), Prefix) }
@@ -70,17 +86,17 @@ func (a Annotation) In(annotations map[string]string) string {
 	return strings.TrimSpace(annotations[string(a)])
 }
 
-// meantForUs also catches a misspelt prefix.
-func meantForUs(key string) bool {
+// MeantForUs reports whether a key has our prefix, or a misspelling of it.
+func MeantForUs(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")
-	return strings.Contains(domain, "emberstack.") || strings.HasPrefix(domain, "reflector.v1.k8s.")
+	return strings.Contains(domain, "emberstack.") || strings.HasPrefix(domain, "reflector.v1.k8s") || strings.HasSuffix(domain, "mberstack.com")
 }
 
 // Ours yields the annotations that are meant for Reflector.
 func Ours(annotations map[string]string) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		for key, value := range annotations {
-			if meantForUs(key) && !yield(key, value) {
+			if MeantForUs(key) && !yield(key, value) {
 				return
 			}
 		}
@@ -93,24 +109,4 @@ func Relevant(annotations map[string]string) bool {
 		return true
 	}
 	return false
-}
-
-// nearest returns the annotation that key was most likely meant to be: one a
-// typo away, or else the one that shares the most words with it.
-func nearest(key string) Annotation {
-	name := key[strings.LastIndex(key, "/")+1:]
-	words := strings.Split(name, "-")
-	cost := func(a Annotation) int {
-		distance := levenshtein.ComputeDistance(name, a.Name())
-		if distance <= 2 {
-			return distance - 10_000
-		}
-		for word := range strings.SplitSeq(a.Name(), "-") {
-			if slices.Contains(words, word) {
-				distance -= 100
-			}
-		}
-		return distance
-	}
-	return slices.MinFunc(Annotations, func(a, b Annotation) int { return cmp.Compare(cost(a), cost(b)) })
 }

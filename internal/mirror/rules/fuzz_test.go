@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,10 +14,10 @@ import (
 // requireFitToShow checks what any input's problems must be.
 func requireFitToShow(t *testing.T, r Rules) {
 	t.Helper()
-	require.LessOrEqual(t, len(r.problems), maxProblems)
+	require.LessOrEqual(t, len(r.Problems()), maxProblems)
 	for _, problem := range r.Problems() {
-		require.Less(t, len(problem.Message), 3000)
-		require.Equal(t, Printable(problem.Message), problem.Message)
+		require.Less(t, len(problem.Message()), 3000)
+		require.Equal(t, Printable(problem.Message()), problem.Message())
 	}
 }
 
@@ -37,8 +36,37 @@ func FuzzList(f *testing.F) {
 		granted, admitted := granting.Source.Allows(namespace(name, nil)).Answer, excluding.Source.Allows(namespace(name, nil)).Answer
 		requireFitToShow(t, granting)
 		require.True(t, granted != Unknown || granting.Problems() != nil, "an unknown has a Warning")
-		require.False(t, admitted == Yes && excluding.problems != nil, "a doubtful exclusion admits nobody")
+		require.False(t, admitted == Yes && len(excluding.Source.details().problems) > 0, "a doubtful exclusion admits nobody")
 		require.False(t, granted == Yes && admitted == Yes && strings.TrimSpace(list) != "", "what a list matches, it excludes")
+	})
+}
+
+// The shortcuts must never disagree with the regular expression itself.
+func FuzzPatternShortcuts(f *testing.F) {
+	for _, entry := range []string{
+		"team-.*", ".*-prod", "ab?c", "ab*", "a{0}b", "a|b", "(a|b)-x", `t-\d+`, "^ab$", "[a-z]+-db", "(?i)AB", "(?!kube-).*", `a\x62`, "[a-z-[b]]c", "a{|b}", "ab+", `a\.?b`,
+	} {
+		for _, name := range []string{"a", "b", "ab", "ac", "t-1", "a-x", "team-1", "x-prod", "a-db"} {
+			f.Add(entry, name)
+		}
+	}
+	f.Fuzz(func(t *testing.T, entry, name string) {
+		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(entry) || !slices.Equal(splitPatterns(entry), []string{entry}) {
+			return
+		}
+		if _, err := compile(entry); err != nil {
+			return
+		}
+		compiled, err := compile(`\A(?:` + entry + `)\z`)
+		if err != nil {
+			return
+		}
+		want, err := compiled.MatchString(name)
+		source, ns := notes{Allowed: "true", AllowedNamespaces: entry}.parse().Source, namespace(name, nil)
+		if err == nil && source.details().allowedIn.list.slowness() == nil {
+			require.Equal(t, want, source.Allows(ns).Answer == Yes)
+		}
+		require.True(t, !want || slices.ContainsFunc(source.Reach(), func(h Hint) bool { return slices.Contains(ns.Hints(), h) }), "the hints miss it")
 	})
 }
 
@@ -56,7 +84,7 @@ func FuzzReflects(f *testing.F) {
 		require.Equal(t, r.Mirror.Valid(), r.Problems() == nil)
 		require.True(t, !r.Mirror.Automatic || r.Mirror.Source.Name == "db" && r.Mirror.Source.Namespace != "app")
 		if r.Mirror.Valid() {
-			require.Equal(t, r.Mirror.Source, notes{Reflects: r.Mirror.Source.String()}.parse().Mirror.Source)
+			require.Equal(t, r.Mirror.Source, notes{Reflects: r.Mirror.Source.Path()}.parse().Mirror.Source)
 		}
 	})
 }
@@ -70,15 +98,19 @@ func FuzzKeys(f *testing.F) {
 		requireFitToShow(t, mapped)
 		requireFitToShow(t, filtered)
 
-		mapping := mapped.Source.Mapping
+		mapping := mapped.Source.Mapping()
 		require.Equal(t, mapping.Invalid, mapped.Problems() != nil)
-		names := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(mapping.To))...)))
+		var names []string
+		for _, pair := range mapping.Pairs {
+			names = append(names, pair.To)
+		}
+		slices.Sort(names)
 		require.Len(t, slices.Compact(slices.Clone(names)), len(names), "no two keys get one name")
 		for _, name := range names {
 			require.Empty(t, validation.IsConfigMapKey(name))
 		}
 
-		filter := filtered.Source.Keys
+		filter := filtered.Source.Keys()
 		require.Equal(t, filter.Invalid, filtered.Problems() != nil)
 		require.True(t, !filter.Admits("tls.key") || strings.Contains(value, "tls.key"), "a filter admits only what it names")
 	})

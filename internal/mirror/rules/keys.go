@@ -22,26 +22,35 @@ func (f KeyFilter) All() bool { return !f.Invalid && f.Names == nil }
 // Admits reports whether the key may leave the source.
 func (f KeyFilter) Admits(key string) bool { return f.All() || f.Names.Has(key) }
 
-func (p *parser) keyFilter() KeyFilter {
-	if _, present := p.annotations[string(Keys)]; !present {
-		return KeyFilter{}
-	}
-	names := splitNames(Keys.In(p.annotations))
-	if len(names) == 0 {
-		p.report(InvalidAnnotation, Keys, "names no key, so nothing new is shared; list the keys, or remove it to share them all")
+// keyFilter takes an annotation for which blank is a mistake.
+func (p *parser) keyFilter(a Annotation) KeyFilter {
+	if _, present := p.annotations[string(a)]; present && len(splitNames(a.In(p.annotations))) == 0 {
+		p.report(InvalidAnnotation, a, "names no key, so nothing new is shared", "list the keys, or remove it")
 		return KeyFilter{Invalid: true}
 	}
-	if !p.fits(Keys) || !p.validKeys(Keys, names...) {
+	return p.keyNames(a)
+}
+
+// keyNames is zero for a blank annotation.
+func (p *parser) keyNames(a Annotation) KeyFilter {
+	switch names := splitNames(a.In(p.annotations)); {
+	case len(names) == 0:
+		return KeyFilter{Invalid: p.misspelt(a)}
+	case a == OwnKeys && len(names) > MaxOwnKeys:
+		p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d keys", MaxOwnKeys), "list fewer")
 		return KeyFilter{Invalid: true}
+	case !p.fits(a) || !p.validKeys(a, names...):
+		return KeyFilter{Invalid: true}
+	default:
+		return KeyFilter{Names: sets.New(names...)}
 	}
-	return KeyFilter{Names: sets.New(names...)}
 }
 
 func (p *parser) validKeys(a Annotation, keys ...string) bool {
 	valid := true
 	for _, key := range keys {
 		if validation.IsConfigMapKey(key) != nil {
-			p.report(InvalidAnnotation, a, Quote(key)+" is not a valid key; write a plain name of letters, digits, -, _ and .")
+			p.report(InvalidAnnotation, a, Quote(key)+" is not a valid key", "write a plain name of letters, digits, -, _ and .")
 			valid = false
 		}
 	}
@@ -50,17 +59,24 @@ func (p *parser) validKeys(a Annotation, keys ...string) bool {
 
 // Mapping renames keys. The zero value renames none.
 type Mapping struct {
-	// To holds the new names of each key that has any.
-	To      map[string][]string
+	// Pairs are ordered by From. A key may be in several.
+	Pairs   []Pair
 	Invalid bool
 }
 
+// Pair gives a source's key a name in the mirror.
+type Pair struct{ From, To string }
+
 // Apply returns the names that a key has in a mirror.
-func (m Mapping) Apply(key string) []string {
-	if names := m.To[key]; names != nil {
-		return names
+func (m Mapping) Apply(key string) (names []string) {
+	i, _ := slices.BinarySearchFunc(m.Pairs, key, func(p Pair, key string) int { return strings.Compare(p.From, key) })
+	for ; i < len(m.Pairs) && m.Pairs[i].From == key; i++ {
+		names = append(names, m.Pairs[i].To)
 	}
-	return []string{key}
+	if names == nil {
+		return []string{key}
+	}
+	return names
 }
 
 func (p *parser) mapping(a Annotation) Mapping {
@@ -71,35 +87,46 @@ func (p *parser) mapping(a Annotation) Mapping {
 	if !p.fits(a) {
 		return Mapping{Invalid: true}
 	}
+	if strings.Count(value, ":") > MaxMappings {
+		p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d pairs", MaxMappings), "map fewer keys")
+		return Mapping{Invalid: true}
+	}
 	// Space around a colon separates nothing.
 	parts := strings.Split(value, ":")
 	for i := range parts {
 		parts[i] = strings.TrimSpace(parts[i])
 	}
-	m, origins := Mapping{To: map[string][]string{}}, map[string]string{}
+	var m Mapping
+	origins := map[string]string{}
 	for _, entry := range splitNames(strings.Join(parts, ":")) {
 		switch from, to, _ := strings.Cut(entry, ":"); {
 		case from == "" || to == "":
-			p.report(InvalidAnnotation, a, Quote(entry)+` is not a pair of keys; write "from:to"`)
+			p.report(InvalidAnnotation, a, Quote(entry)+" is not a pair of keys", `write "from:to"`)
 			m.Invalid = true
 		case !p.validKeys(a, from, to):
 			m.Invalid = true
 		case origins[to] == "":
-			origins[to], m.To[from] = from, append(m.To[from], to)
+			origins[to], m.Pairs = from, append(m.Pairs, Pair{from, to})
 		case origins[to] != from:
-			p.report(KeyConflict, a, Collision(origins[to], from, to))
+			collision := Collision(origins[to], from, to)
+			p.report(collision.Reason, a, collision.Cause, collision.Fix)
 			m.Invalid = true
+		}
+		if m.Invalid && p.full() {
+			break
 		}
 	}
 	if m.Invalid {
 		return Mapping{Invalid: true}
 	}
+	slices.SortStableFunc(m.Pairs, func(a, b Pair) int { return strings.Compare(a.From, b.From) })
 	return m
 }
 
-// Collision words the problem of two keys that would have one name.
-func Collision(a, b, name string) string {
-	keys := []string{a, b}
-	slices.Sort(keys)
-	return fmt.Sprintf("the keys %s and %s would both be %s; map one of them to another name", Quote(keys[0]), Quote(keys[1]), Quote(name))
+// Collision is the problem of two keys that would have one name.
+func Collision(a, b, name string) Problem {
+	return Problem{
+		Reason: KeyConflict, Cause: fmt.Sprintf("the keys %s and %s would both be %s", Quote(min(a, b)), Quote(max(a, b)), Quote(name)),
+		Fix: "map one of them to another name",
+	}
 }

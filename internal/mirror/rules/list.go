@@ -2,11 +2,10 @@ package rules
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
-	"github.com/dlclark/regexp2/v2"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -14,15 +13,21 @@ import (
 const (
 	MaxValueBytes = 64 << 10
 	MaxPatterns   = 500
+	MaxOwnKeys    = 100
+	MaxMappings   = 1000
 )
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_/-]+$`)
+var (
+	plainName = regexp.MustCompile(`^[A-Za-z0-9_/-]+$`)
+	// ordinaryEntry is valid and beyond suspicion, which saves the checks for most entries.
+	ordinaryEntry = regexp.MustCompile(`^\^?(?:[a-z0-9-]|(?:\.|\\d|\\w|\[(?:a-z|0-9)+-?\])[*+])+\$?$`)
+)
 
 // list is a set of patterns, each of which must match a whole name.
 type list struct {
 	annotation Annotation
 	names      sets.Set[string]
-	patterns   []*regexp2.Regexp
+	patterns   []pattern
 	// invalid is set for an entry that might have matched anything.
 	invalid bool
 	budget  budget
@@ -31,78 +36,75 @@ type list struct {
 func (p *parser) fits(a Annotation) bool {
 	size := len(a.In(p.annotations))
 	if size > MaxValueBytes {
-		p.report(InvalidAnnotation, a, fmt.Sprintf("is %d bytes long; shorten it to %d or less", size, MaxValueBytes))
+		p.report(InvalidAnnotation, a, fmt.Sprintf("is %d bytes long", size), fmt.Sprintf("shorten it to %d or less", MaxValueBytes))
 	}
 	return size <= MaxValueBytes
 }
 
-// list returns nil for a blank annotation. doubt says why an entry cannot be
-// what was meant, or returns "".
-func (p *parser) list(a Annotation, doubt func(entry string) string) *list {
-	return p.entries(a, doubt, false)
+// list returns nil for a blank annotation.
+func (p *parser) list(a Annotation, suspect suspicion) *list {
+	return p.entries(a, suspect, false)
 }
 
-// restriction is a list that fails closed: a doubtful entry counts as invalid.
-func (p *parser) restriction(a Annotation, doubt func(entry string) string) *list {
-	return p.entries(a, doubt, true)
+// restriction is a list in which a suspicious entry does not even match what it says.
+func (p *parser) restriction(a Annotation, suspect suspicion) *list {
+	return p.entries(a, suspect, true)
 }
 
-func (p *parser) entries(a Annotation, doubt func(entry string) string, strict bool) *list {
+func (p *parser) entries(a Annotation, suspect suspicion, strict bool) *list {
 	value := a.In(p.annotations)
+	unusable := &list{annotation: a, invalid: true}
+	if p.misspelt(a) {
+		return unusable
+	}
 	if value == "" {
 		return nil
 	}
-	unusable := &list{annotation: a, invalid: true}
 	if !p.fits(a) {
 		return unusable
 	}
 	l := &list{annotation: a, names: sets.New[string]()}
 	attempts := 0
 	for _, entry := range splitPatterns(value) {
-		why := doubt(entry)
-		var pattern *regexp2.Regexp
 		if !plainName.MatchString(entry) {
 			if attempts++; attempts > MaxPatterns {
-				p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d patterns; use plain names, or a selector", MaxPatterns))
+				p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d patterns", MaxPatterns), "use plain names, or a selector")
 				return unusable
 			}
-			var err error
-			if pattern, err = compile(entry); err != nil {
-				p.report(InvalidAnnotation, a, Quote(entry)+" is not a valid regular expression: "+cmp.Or(why, "check its brackets and quantifiers"))
-				l.invalid = true
-				continue
-			}
 		}
-		if why != "" {
-			p.report(SuspiciousPattern, a, Quote(entry)+" cannot be what was meant: "+why)
-		}
-		switch {
-		case why != "" && strict:
-			l.invalid = true
-		case pattern == nil:
-			l.names.Insert(entry)
-		default:
-			l.patterns = append(l.patterns, pattern)
-		}
+		p.addEntry(l, entry, suspect, strict)
 	}
 	return l
 }
 
-func compile(entry string) (pattern *regexp2.Regexp, err error) {
-	// Any tenant can write a pattern, and it is compiled outside a work item.
-	defer func() {
-		if recover() != nil {
-			pattern, err = nil, errors.New("the pattern cannot be compiled")
+func (p *parser) addEntry(l *list, entry string, suspect suspicion, strict bool) {
+	var why, fix string
+	if !ordinaryEntry.MatchString(entry) {
+		why, fix = suspect(entry)
+	}
+	var parsed pattern
+	isName := plainName.MatchString(entry)
+	if !isName {
+		var err error
+		if parsed, err = newPattern(entry); err != nil {
+			cause := strings.TrimSuffix(Quote(entry)+" is not a valid regular expression: "+why, ": ")
+			p.report(InvalidAnnotation, l.annotation, cause, cmp.Or(fix, "check its brackets and quantifiers"))
+			l.invalid = true
+			return
 		}
-	}()
-	// Alone first, or "a)|(b" would break out of the anchors.
-	if _, err := regexp2.Compile(entry); err != nil {
-		return nil, err
 	}
-	if pattern, err = regexp2.Compile(`\A(?:` + entry + `)\z`); err == nil {
-		pattern.MatchTimeout = matchTimeout
+	if why != "" {
+		p.report(SuspiciousPattern, l.annotation, Quote(entry)+" cannot be what was meant: "+why, fix)
+		// What was meant might have matched anything, so the list's No must delete nothing.
+		l.invalid = true
 	}
-	return pattern, err
+	switch {
+	case why != "" && strict:
+	case isName:
+		l.names.Insert(entry)
+	default:
+		l.patterns = append(l.patterns, parsed)
+	}
 }
 
 func (l *list) matches(name string) Answer {

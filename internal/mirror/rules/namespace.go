@@ -16,8 +16,10 @@ type Namespace struct {
 	Terminating bool
 	// Labels is nil when the Namespace object was not read.
 	Labels labels.Set
-	// SeenAt is when this version of the Namespace object was first in hand.
-	SeenAt time.Time
+	// Version was the server's from SeenAt, or earlier, until at least CurrentAt.
+	// CurrentAt is zero until a live read has confirmed it.
+	Version           string
+	SeenAt, CurrentAt time.Time
 
 	UID          types.UID
 	AutoDisabled Answer
@@ -26,7 +28,7 @@ type Namespace struct {
 
 // ParseNamespace reads the annotations of a Namespace.
 func ParseNamespace(annotations map[string]string) (autoDisabled Answer, problems []Problem) {
-	p := parser{annotations: annotations}
+	p := newParser(annotations)
 	p.checkKeys()
 	autoDisabled = p.boolean(AutoDisabled)
 	return autoDisabled, p.problems
@@ -39,21 +41,21 @@ type namespaceSet struct {
 }
 
 func (p *parser) namespaceSet(list, selector Annotation) namespaceSet {
-	return namespaceSet{p.list(list, doubtAboutNamespace), p.selector(selector)}
+	return namespaceSet{p.list(list, suspectNamespace), p.selector(selector)}
 }
 
-func (s namespaceSet) holds(ns *Namespace) Ruling {
+func (s namespaceSet) holds(ns *Namespace) Permission {
 	if s.list == nil && s.selector == nil {
-		return Ruling{Answer: Yes}
+		return Permission{Answer: Yes}
 	}
-	var byName Ruling
+	var byName Permission
 	if s.list != nil {
-		byName = Ruling{Answer: s.list.matches(ns.Name), Rule: s.list.annotation}
+		byName = Permission{Answer: s.list.matches(ns.Name), Rule: s.list.annotation}
 	}
 	if s.selector == nil || byName.Answer == Yes {
 		return byName
 	}
-	byLabels := Ruling{Answer: s.selector.matches(ns.Labels), Rule: s.selector.annotation, ByNamespace: true}
+	byLabels := Permission{Answer: s.selector.matches(ns.Labels), Rule: s.selector.annotation, ByNamespace: true}
 	if byName.Answer > byLabels.Answer {
 		return byName
 	}
@@ -72,6 +74,9 @@ var emptyValueSet = regexp.MustCompile(`\([\s,]*\)`)
 
 func (p *parser) selector(a Annotation) *selector {
 	value := a.In(p.annotations)
+	if p.misspelt(a) {
+		return &selector{annotation: a}
+	}
 	if value == "" {
 		return nil
 	}
@@ -80,7 +85,7 @@ func (p *parser) selector(a Annotation) *selector {
 	}
 	parsed, err := labels.Parse(value)
 	if err != nil || parsed.Empty() || emptyValueSet.MatchString(value) {
-		p.report(InvalidAnnotation, a, Quote(value)+` is not a label selector; write one such as "env=prod" or "team in (a,b)"`)
+		p.report(InvalidAnnotation, a, Quote(value)+" is not a label selector", `write one such as "env=prod" or "team in (a,b)"`)
 		return &selector{annotation: a}
 	}
 	return &selector{a, parsed}

@@ -5,45 +5,30 @@
 package rules
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"k8s.io/apimachinery/pkg/types"
 )
-
-// Key names an object among those of its kind.
-type Key = types.NamespacedName
-
-// CompareKeys orders keys by namespace, then name.
-func CompareKeys(a, b Key) int {
-	if a.Namespace != b.Namespace {
-		return strings.Compare(a.Namespace, b.Namespace)
-	}
-	return strings.Compare(a.Name, b.Name)
-}
 
 // Rules is what an object's annotations say. An object in the middle of a
 // chain is both a Source and a Mirror.
 type Rules struct {
 	// Source is nil without any of a source's annotations.
 	Source *Source
-	// Mirror is nil without a reflects annotation.
+	// Mirror is nil unless an annotation names a source.
 	Mirror   *Mirror
 	problems []Problem
 }
 
-// Parse reads the annotations of the object called key.
-func Parse(key Key, annotations map[string]string) Rules {
-	p := parser{annotations: annotations}
+// Parse reads the annotations of an object.
+func Parse(ref Ref, annotations map[string]string) Rules {
+	p := newParser(annotations)
 	p.checkKeys()
 	if AutoDisabled.In(annotations) != "" {
-		p.report(InvalidAnnotation, AutoDisabled, "has no effect here; put it on a Namespace")
+		p.report(InvalidAnnotation, AutoDisabled, "has no effect here", "put it on a Namespace")
 	}
-	r := Rules{Mirror: p.mirror(key), Source: p.source()}
+	r := Rules{Mirror: p.mirror(ref), Source: p.source(ref.Kind)}
 	r.problems = p.problems
 	return r
 }
@@ -51,54 +36,58 @@ func Parse(key Key, annotations map[string]string) Rules {
 // Shares reports whether the object permits mirrors, or may be meant to.
 func (r Rules) Shares() bool { return r.Source != nil && r.Source.Allowed != No }
 
-// Pushes reports whether the object makes automatic mirrors, or may be meant to.
-func (r Rules) Pushes() bool { return r.Shares() && r.Source.Auto != No && r.Mirror == nil }
+// Pushes reports whether the object makes automatic mirrors, of either kind, or may be meant to.
+func (r Rules) Pushes() bool {
+	return r.Shares() && r.Mirror == nil && (r.Source.Auto != No || r.Source.AutoConfigMap != No)
+}
 
-// Problems lists the mistakes in the annotations, including patterns that have
-// since proved too slow.
+// Problems lists the mistakes in the annotations.
 func (r Rules) Problems() []Problem {
 	if r.Source == nil {
 		return r.problems
 	}
-	problems := slices.Clone(r.problems)
-	for _, list := range r.Source.lists() {
-		problems = append(problems, list.slowness()...)
-	}
-	return problems
+	problems := slices.Concat(r.problems, r.Source.problems())
+	return problems[:min(len(problems), maxProblems)]
 }
+
+// QuickProblems is Problems without those in a source's lists, selectors and mappings, which it leaves unparsed.
+func (r Rules) QuickProblems() []Problem { return r.problems }
 
 // parser gathers problems while it reads one object's annotations.
 type parser struct {
 	annotations map[string]string
-	problems    []Problem
+	// unknown holds, in order, the keys that are meant for Reflector and that it does not have.
+	unknown  []string
+	problems []Problem
+}
+
+func newParser(annotations map[string]string) *parser {
+	return &parser{annotations: annotations, unknown: slices.Sorted(unknownKeys(annotations))}
 }
 
 // maxProblems keeps one object from flooding its namespace with Events.
 const maxProblems = 10
 
-func (p *parser) report(reason Reason, a Annotation, message string) {
-	if len(p.problems) < maxProblems {
-		p.problems = append(p.problems, Problem{reason, a.Name() + ": " + message})
+func (p *parser) full() bool { return len(p.problems) >= maxProblems }
+
+func (p *parser) report(reason Reason, a Annotation, cause, fix string) {
+	if !p.full() {
+		p.problems = append(p.problems, Problem{reason, a, cause, fix})
 	}
 }
 
-func (p *parser) checkKeys() {
-	for _, key := range slices.Sorted(maps.Keys(p.annotations)) {
-		if meantForUs(key) && !slices.Contains(Annotations, Annotation(key)) {
-			p.report(UnknownAnnotation, Annotation(key),
-				fmt.Sprintf("unknown annotation, which has no effect; the nearest real one is %s", nearest(key)))
-		}
-	}
-}
-
+// boolean is Unknown for a misspelt name too, as the No of an absent one would delete mirrors.
 func (p *parser) boolean(a Annotation) Answer {
+	if p.misspelt(a) {
+		return Unknown
+	}
 	switch value := a.In(p.annotations); strings.ToLower(value) {
 	case "true":
 		return Yes
 	case "false", "":
 		return No
 	default:
-		p.report(InvalidAnnotation, a, Quote(value)+` is not a boolean; write "true" or "false"`)
+		p.report(InvalidAnnotation, a, Quote(value)+" is not a boolean", `write "true" or "false"`)
 		return Unknown
 	}
 }

@@ -18,7 +18,7 @@ func (n notes) parse() Rules {
 	for key, value := range n {
 		annotations[string(key)] = value
 	}
-	return Parse(Key{Namespace: "app", Name: "db"}, annotations)
+	return Parse(Ref{Kind: KindSecret, Namespace: "app", Name: "db"}, annotations)
 }
 
 func namespace(name string, set labels.Set) *Namespace {
@@ -62,8 +62,9 @@ func TestAllows(t *testing.T) {
 		{allowed: "true", list: "app", name: "app-dev", want: No},
 		{allowed: "true", list: "app|app-dev", name: "app-dev", want: Yes},
 		{allowed: "true", list: "a|b", name: "ab", want: No},
-		{allowed: "true", list: "App", name: "app", want: No},
-		{allowed: "true", list: "team-*", name: "team-1", want: No},
+		{allowed: "true", list: "App", name: "app", want: Unknown},
+		{allowed: "true", list: "team-*", name: "team-1", want: Unknown},
+		{allowed: "true", list: "team-*", name: "team", want: Yes},
 		{allowed: "true", list: "(?!kube-).*", name: "kube-system", want: No},
 		{allowed: "true", list: ".*(?<!-dev)", name: "app", want: Yes},
 		{allowed: "true", list: "*", name: "a", want: Unknown},
@@ -79,9 +80,9 @@ func TestAllows(t *testing.T) {
 		{allowed: "true", list: "*", selector: "other", name: "a", labels: prod, want: Unknown},
 	} {
 		source := notes{Allowed: row.allowed, AllowedNamespaces: row.list, AllowedSelector: row.selector}.parse().Source
-		ruling := source.Allows(namespace(row.name, row.labels))
-		assert.Equal(t, row.want, ruling.Answer, "%+v", row)
-		assert.Equal(t, row.byNamespace, ruling.ByNamespace, "%+v", row)
+		permission := source.Allows(namespace(row.name, row.labels))
+		assert.Equal(t, row.want, permission.Answer, "%+v", row)
+		assert.Equal(t, row.byNamespace, permission.ByNamespace, "%+v", row)
 	}
 }
 
@@ -100,7 +101,7 @@ func TestWantsNamesTheDecidingRule(t *testing.T) {
 }
 
 func TestMirrorMarks(t *testing.T) {
-	vault := Key{Namespace: "vault", Name: "db"}
+	vault := Ref{Kind: KindSecret, Namespace: "vault", Name: "db"}
 	for _, row := range []struct {
 		reflects, mark string
 		want           *Mirror
@@ -112,8 +113,8 @@ func TestMirrorMarks(t *testing.T) {
 		{" vault/db\n", "tRUE", &Mirror{Source: vault, Automatic: true}},
 		{"vault/db", "vault/db", &Mirror{Source: vault, Automatic: true}},
 		{"vault/db", "other/db", &Mirror{Source: vault}},
-		{"vault/other", "True", &Mirror{Source: Key{Namespace: "vault", Name: "other"}}},
-		{"db", "True", &Mirror{Source: Key{Namespace: "app", Name: "db"}}},
+		{"vault/other", "True", &Mirror{Source: Ref{Kind: KindSecret, Namespace: "vault", Name: "other"}}},
+		{"db", "True", &Mirror{Source: Ref{Kind: KindSecret, Namespace: "app", Name: "db"}}},
 		{"a/b/c", "True", &Mirror{}},
 		{"/db", "True", &Mirror{}},
 		{"vault/..", "", &Mirror{}},
@@ -139,7 +140,7 @@ func TestDoubtfulEntries(t *testing.T) {
 	} {
 		problems := notes{Allowed: "true", AllowedNamespaces: entry}.parse().Problems()
 		require.Len(t, problems, 1, entry)
-		assert.Contains(t, problems[0].Message, want)
+		assert.Contains(t, problems[0].Message(), want)
 	}
 	for _, entry := range []string{
 		".*", "team-.*", "team-[a-z]*", `team-\d*`, `\w+-\S*`, "(a|b)*", "^a$", "(?i)Prod", `\p{Ll}+`, "[a-z]", "[a-z0-9-]+",
@@ -161,7 +162,7 @@ func TestNearestAnnotation(t *testing.T) {
 	} {
 		problems := notes{Annotation(key): "true"}.parse().Problems()
 		require.Len(t, problems, 1, key)
-		assert.True(t, strings.HasSuffix(problems[0].Message, string(want)), problems[0].Message)
+		assert.True(t, strings.HasSuffix(problems[0].Message(), string(want)), problems[0].Message())
 	}
 }
 
@@ -173,7 +174,7 @@ func TestListsPastTheLimitsAreUnknown(t *testing.T) {
 		r := notes{Allowed: "true", AllowedNamespaces: list}.parse()
 		assert.Equal(t, Unknown, r.Source.Allows(namespace("a", nil)).Answer)
 		require.Len(t, r.Problems(), 1)
-		assert.Contains(t, r.Problems()[0].Message, want)
+		assert.Contains(t, r.Problems()[0].Message(), want)
 	}
 }
 
@@ -214,4 +215,36 @@ func TestOrdinaryPatternIsNotBlamedForABusyMachine(t *testing.T) {
 	group.Wait()
 	assert.Zero(t, refused.Load())
 	assert.Empty(t, r.Problems())
+}
+
+func TestNearMissOfAnAbsentRestrictionMakesItUnknown(t *testing.T) {
+	for name, want := range map[string]Answer{
+		"reflection-key": Unknown, "reflection_keys": Unknown, "Reflection-Keys": Unknown, "keys": Unknown,
+		"reflection-allowed-namespace": Unknown, "allowed-namespaces": Unknown, "reflection-namespaces": Unknown, "secret-reflection-allowed-namespaces": Unknown,
+		"reflection-allowed-namespace-selector": Unknown, "reflection-auto-selector": Unknown, "reflection-exclude-namespaces": Unknown, "reflection-exclude": Unknown,
+
+		"reflection-lables": Yes, "reflection-auto-overwrite-existing": Yes, "reflection-auto-key-maping": Yes, "reflection-name-overide": Yes, "comment": Yes,
+	} {
+		r := notes{Allowed: "true", AutoEnabled: "true", Annotation(Prefix + name): "x"}.parse()
+		assert.Equal(t, want, r.Source.Wants(namespace("a", labels.Set{}), true).Answer, name)
+		assert.Len(t, r.Problems(), 1, name)
+	}
+	beside := notes{Allowed: "true", AllowedNamespaces: "a", Prefix + "reflection-allowed-namespace": "b"}.parse()
+	assert.Equal(t, No, beside.Source.Allows(namespace("b", nil)).Answer, "the real one is there, and decides")
+}
+
+func TestMisspeltSwitchDeletesNothing(t *testing.T) {
+	for _, n := range []notes{
+		{Prefix + "reflection-allowd": "true", AutoEnabled: "true"},
+		{Allowed: "true", Prefix + "reflection-auto-enable": "true"},
+		{Allowed: "true", AutoEnabled: "true", Prefix + "reflection-name-overide": "old"},
+	} {
+		assert.Equal(t, Unknown, n.parse().Source.Wants(namespace("a", nil), n[Prefix+"reflection-name-overide"] == "").Answer, "%v", n)
+	}
+}
+
+func TestInventedRestrictionAllowsNoPull(t *testing.T) {
+	for _, name := range []Annotation{"reflection-namespaces", "reflection-selector", "reflection-allowed-keys", "reflection-only-key", "reflection-namespaces-excluded"} {
+		assert.Equal(t, Unknown, notes{Allowed: "true", Prefix + name: "a"}.parse().Source.Allows(namespace("b", nil)).Answer, name)
+	}
 }

@@ -24,6 +24,18 @@ func ParseGlobs(text string) (Globs, error) {
 	return globs, globs.check()
 }
 
+// SplitGlobs is ParseGlobs as emberstack's controller does it: an entry that is no glob matches no namespace, and is no error.
+func SplitGlobs(text string) (globs Globs, others []string) {
+	for _, entry := range splitNames(strings.ToLower(text)) {
+		if globSyntax.MatchString(entry) {
+			globs = append(globs, entry)
+		} else {
+			others = append(others, entry)
+		}
+	}
+	return globs, others
+}
+
 func (g Globs) check() error {
 	for _, glob := range g {
 		if !globSyntax.MatchString(glob) {
@@ -68,6 +80,9 @@ func ParseSelection(text string) (s Selection, err error) {
 	return s, errors.Join(err, s.admit.check(), s.deny.check())
 }
 
+// IsZero reports whether no glob is given.
+func (s Selection) IsZero() bool { return s.admit == nil && s.deny == nil }
+
 // Admits tests a namespace.
 func (s Selection) Admits(name string) bool {
 	return (s.admit == nil || s.admit.Match(name)) && !s.deny.Match(name)
@@ -84,6 +99,9 @@ func ParseNamespaces(text string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }
 
+// DefaultDeleteGrace is long enough for a tool that deletes a source and creates it again.
+const DefaultDeleteGrace = 3 * time.Second
+
 // Scope is where the controller acts. Whatever falls outside is frozen: it is
 // neither written nor deleted.
 type Scope struct {
@@ -92,11 +110,26 @@ type Scope struct {
 	Sources, Targets Selection
 	// Watched is sorted, or nil for the whole cluster. With it, no Namespace object is read.
 	Watched []string
-	// DeleteGrace is how long a source must stay missing before its automatic mirrors go.
+	// DeleteGrace is how long a source must stay missing, or without annotations, before its automatic mirrors go.
 	DeleteGrace time.Duration
+	// MassDeleteGrace is how long one source's mirrors are held if MassDeleteThreshold of them are due to go. Zero holds none.
+	MassDeleteGrace     time.Duration
+	MassDeleteThreshold int
+	// Kinds are those that are mirrored. Nil stands for both.
+	Kinds             []Kind
+	AttachPullSecrets bool
+	Declared          Declarations
+	// ClusterName is the hub's, by which it knows its mirrors in other clusters.
+	ClusterName string
 }
 
-// Flag is the one that keeps the controller out of a namespace, or "".
+// Declarations has the annotations that --sources-file gives to objects, in place of their own.
+type Declarations map[Ref]map[string]string
+
+// Mirrors reports whether the kind is among those that are mirrored.
+func (s Scope) Mirrors(kind Kind) bool { return s.Kinds == nil || slices.Contains(s.Kinds, kind) }
+
+// Flag is the name of a command-line flag that keeps the controller out of a namespace, or "" if none does.
 type Flag string
 
 // Watches reports whether the namespace's objects are seen at all.

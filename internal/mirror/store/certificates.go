@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,81 +21,120 @@ import (
 
 // certificates is cert-manager's Certificates, by the Secret that each names.
 type certificates struct {
-	// shards is nil in the store of ConfigMaps.
-	shards shards[certmanager.Certificate]
+	// watchers is nil unless Secrets are mirrored.
+	watchers watchersByNamespace[certmanager.Certificate]
 
 	mu       sync.RWMutex
-	bySecret Groups[rules.Key]
+	bySecret map[rules.Ref]map[rules.Ref]*certmanager.Certificate
 }
 
-func (s *Store) watchCertificates(namespace string) (*watch.Watcher[certmanager.Certificate], error) {
-	client, conn, err := kube.Dial(s.view.cluster, cmclient.NewForConfigAndClient)
-	if err != nil {
-		return nil, err
-	}
-	resource := client.Certificates(namespace)
-	return addWatcher(s.view, watch.Source[certmanager.Certificate]{
-		Resource: certmanager.Resource, Namespace: namespace, Optional: true, Conn: conn, Watch: resource.Watch,
-		List: func(ctx context.Context, options metav1.ListOptions) (watch.List, error) {
-			return resource.List(ctx, options)
-		},
-		Shrink: func(o runtime.Object) *certmanager.Certificate {
-			if c, ok := o.(*cmapi.Certificate); ok {
-				return certmanager.Shrink(c)
-			}
-			return nil
-		},
-		OnChange: s.certificateChanged,
-		OnList: func(first bool) {
-			if first {
-				s.tell(Listener.CheckAll)
-			}
-		},
-	}), nil
+func (s *Store) watchCertificates() (err error) {
+	s.certificates.watchers, err = watchEachNamespace(s, func(namespace string) (*watch.Watcher[certmanager.Certificate], error) {
+		client, conn, err := kube.Dial(s.cluster, cmclient.NewForConfigAndClient)
+		if err != nil {
+			return nil, err
+		}
+		return addWatcher(s, watch.Source[certmanager.Certificate]{
+			Resource: rules.KindCertificate.Resource(), Namespace: namespace, Optional: true, Conn: conn, Watch: client.Certificates(namespace).Watch,
+			List: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
+				return client.Certificates(namespace).List(ctx, options)
+			},
+			Shrink: func(o runtime.Object) *certmanager.Certificate {
+				if c, ok := o.(*cmapi.Certificate); ok {
+					return certmanager.Shrink(s.name, c)
+				}
+				return nil
+			},
+			OnChange: s.certificateChanged,
+			OnList: func(first bool) {
+				if first {
+					s.relisted(rules.KindSecret)
+				}
+			},
+		}), nil
+	})
+	return err
 }
 
 func (s *Store) certificateChanged(c watch.Change[certmanager.Certificate]) {
 	if certmanager.Alike(c.Old, c.New) {
 		return
 	}
-	for i, certificate := range []*certmanager.Certificate{c.Old, c.New} {
-		if certificate == nil {
-			continue
-		}
-		s.certificates.mu.Lock()
-		s.certificates.bySecret.Put(certificate.Secret, c.Key, i == 1)
-		s.certificates.mu.Unlock()
-		if !c.Initial {
+	s.certificates.replace(c.Old, c.New)
+	for _, certificate := range []*certmanager.Certificate{c.Old, c.New} {
+		if certificate != nil && !c.Initial {
 			s.tell(func(l Listener) { l.CertificateChanged(certificate.Secret) })
+			for _, remote := range s.Reached() {
+				if remote.Reflected(certificate.Secret) {
+					remote.tell(func(l Listener) { l.SourceChanged(certificate.Secret) })
+				}
+			}
 		}
 	}
 }
 
-// Certificates implements plan.World.
-func (s *Store) Certificates(secret rules.Key) (found []*certmanager.Certificate, known bool) {
-	w := s.certificates.shards.of(secret.Namespace)
-	if w == nil {
+// replace is one step under one lock. Between two, a claimed name would look free.
+func (c *certificates) replace(old, updated *certmanager.Certificate) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old != nil {
+		if delete(c.bySecret[old.Secret], old.Ref); len(c.bySecret[old.Secret]) == 0 {
+			delete(c.bySecret, old.Secret)
+		}
+	}
+	if updated == nil {
+		return
+	}
+	if c.bySecret == nil {
+		c.bySecret = map[rules.Ref]map[rules.Ref]*certmanager.Certificate{}
+	}
+	if c.bySecret[updated.Secret] == nil {
+		c.bySecret[updated.Secret] = map[rules.Ref]*certmanager.Certificate{}
+	}
+	c.bySecret[updated.Secret][updated.Ref] = updated
+}
+
+func (c *certificates) naming(secret rules.Ref) []*certmanager.Certificate {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.bySecret[secret] == nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(c.bySecret[secret]), func(a, b *certmanager.Certificate) int { return rules.CompareRefs(a.Ref, b.Ref) })
+}
+
+// misplaced lists the Secrets whose Certificates have annotations in the wrong place.
+func (c *certificates) misplaced() (secrets []rules.Ref) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for secret, certificates := range c.bySecret {
+		for _, certificate := range certificates {
+			if !certificate.Problem.IsZero() {
+				secrets = append(secrets, secret)
+			}
+		}
+	}
+	return secrets
+}
+
+// Certificates implements plan.Cluster.
+func (s *Store) Certificates(secret rules.Ref) (found []*certmanager.Certificate, known bool) {
+	w := s.certificates.watchers.of(secret.Namespace)
+	if w == nil || secret.Kind != rules.KindSecret {
 		return nil, true
 	}
-	// First, as it waits for a change that is under way.
+	// In this order, as the first list fills the index before it counts as synced.
 	known = w.Synced()
-	s.certificates.mu.RLock()
-	keys := s.certificates.bySecret.Keys(secret)
-	s.certificates.mu.RUnlock()
-	slices.SortFunc(keys, rules.CompareKeys)
-	for _, key := range keys {
-		if c, _ := w.Get(key); c != nil {
-			found = append(found, c)
-		}
-	}
-	return found, known
+	return s.certificates.naming(secret), known
 }
 
-// listCertificates fails with ErrStale, whatever the cause, so that trouble
-// with Certificates does not pause the writes that need none.
+// ErrCertificatesUnknown is any failure to list the Certificates. Their watcher reports
+// the cause, and it must not count against the writes that need none.
+var ErrCertificatesUnknown = errors.New("the Certificates cannot be listed")
+
 func (s *Store) listCertificates(ctx context.Context, namespace string, since time.Time) error {
-	if w := s.certificates.shards.of(namespace); w != nil && (!w.Fresh() || w.ListSince(ctx, since) != nil) {
-		return ErrStale
+	if w := s.certificates.watchers.of(namespace); w != nil && (!w.Fresh() || w.ListSince(ctx, since) != nil) {
+		return ErrCertificatesUnknown
 	}
 	return nil
 }

@@ -8,28 +8,32 @@ import (
 )
 
 // Listener hears of changes. Its methods run under a cache's lock, so they may
-// only take note.
+// use the store's index, but not its objects.
 type Listener interface {
 	// ObjectChanged tells of a new version. Either object may be nil.
-	ObjectChanged(key rules.Key, old, updated *plan.Object)
-	NamespaceChanged(name string)
+	ObjectChanged(ref rules.Ref, old, updated *plan.Object)
+	NamespaceChanged(namespace rules.Ref)
 	// CertificateChanged tells of a Certificate that names, or named, the Secret.
-	CertificateChanged(secret rules.Key)
-	// CheckAll asks for a look at everything.
-	CheckAll()
+	CertificateChanged(secret rules.Ref)
+	AccountChanged(account rules.Ref)
+	// SourceChanged tells another cluster's listener of a source at the hub. RemotesChanged tells the hub's of those clusters.
+	SourceChanged(source rules.Ref)
+	RemotesChanged()
+	// Relisted tells that any object of the kind may need a look.
+	Relisted(rules.Kind)
 }
 
-// audience is the one Listener that a store may have.
-type audience struct{ listener atomic.Pointer[Listener] }
+// listeners holds the one Listener that a store may have.
+type listeners struct{ listener atomic.Pointer[Listener] }
 
 // Listen sends changes to the listener, until stop is called.
-func (a *audience) Listen(listener Listener) (stop func()) {
-	a.listener.Store(&listener)
-	return func() { a.listener.Store(nil) }
+func (l *listeners) Listen(listener Listener) (stop func()) {
+	l.listener.Store(&listener)
+	return func() { l.listener.Store(nil) }
 }
 
-func (a *audience) tell(news func(Listener)) {
-	if listener := a.listener.Load(); listener != nil {
+func (l *listeners) tell(news func(Listener)) {
+	if listener := l.listener.Load(); listener != nil {
 		news(*listener)
 	}
 }

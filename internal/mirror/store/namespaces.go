@@ -1,48 +1,68 @@
 package store
 
 import (
-	"context"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/watch"
 )
 
-const namespaces = "namespaces"
+// namespaces is the cache of Namespaces, and its index.
+type namespaces struct {
+	// watcher is nil under --watch-namespaces.
+	watcher *watch.Watcher[rules.Namespace]
 
-func (v *View) watchNamespaces() (err error) {
-	v.namespaces, err = watchMetadata(v, watch.Source[rules.Namespace]{
-		Resource: namespaces,
+	// outdated is set by each change, and cleared when the index is built again.
+	outdated atomic.Bool
+	mu       sync.Mutex
+	sorted   []*rules.Namespace
+	// byLabel is filled for a label when a selector first names it.
+	byLabel map[string]map[string][]*rules.Namespace
+
+	selectors selectorReads
+}
+
+func (s *Store) watchNamespaces() (err error) {
+	s.namespaces.outdated.Store(true)
+	if s.Scope().Watched != nil {
+		return nil
+	}
+	s.namespaces.watcher, err = watchMetadata(s, watch.Source[rules.Namespace]{
+		Resource: rules.KindNamespace.Resource(), ClusterScoped: true,
 		OnChange: func(c watch.Change[rules.Namespace]) {
-			if !c.Initial && !sameNamespace(c.Old, c.New) {
-				v.tell(func(l Listener) { l.NamespaceChanged(c.Key.Name) })
+			if sameNamespace(c.Old, c.New) {
+				return
+			}
+			if s.namespaces.outdated.Store(true); !c.Initial {
+				s.tell(func(l Listener) {
+					l.NamespaceChanged(rules.Ref{Cluster: s.name, Kind: rules.KindNamespace, Name: c.Key.Name})
+				})
 			}
 		},
 		OnList: func(first bool) {
-			if first {
-				v.tell(Listener.CheckAll)
+			s.namespaces.selectors.forget()
+			for _, kind := range s.Kinds() {
+				if first {
+					s.tell(func(l Listener) { l.Relisted(kind) })
+				}
 			}
 		},
 	}, shrinkNamespace)
 	return err
 }
 
-func (v *View) tell(news func(Listener)) {
-	for _, s := range v.Stores {
-		s.tell(news)
-	}
-}
-
 func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
 	ns := &rules.Namespace{
-		Name: meta.Name, UID: meta.UID, Exists: rules.Yes, Terminating: meta.DeletionTimestamp != nil, Labels: meta.Labels, SeenAt: time.Now(),
+		Name: meta.Name, UID: meta.UID, Exists: rules.Yes, Terminating: meta.DeletionTimestamp != nil, Labels: meta.Labels,
+		Version: meta.ResourceVersion, SeenAt: time.Now(),
 	}
 	ns.AutoDisabled, ns.Problems = rules.ParseNamespace(meta.Annotations)
 	if ns.Labels == nil {
@@ -56,13 +76,12 @@ func sameNamespace(a, b *rules.Namespace) bool {
 		a.AutoDisabled == b.AutoDisabled && slices.Equal(a.Problems, b.Problems)
 }
 
-// Namespace implements plan.World.
+// Namespace implements plan.Cluster.
 func (s *Store) Namespace(name string) *rules.Namespace {
-	if s.view.namespaces == nil {
+	if s.namespaces.watcher == nil {
 		return &rules.Namespace{Name: name, Exists: rules.AnswerOf(s.Scope().Watches(name))}
 	}
-	ns, known := s.view.namespaces.Get(rules.Key{Name: name})
-	switch {
+	switch ns, known := s.namespaces.watcher.Get(watch.Key{Name: name}); {
 	case !known:
 		return &rules.Namespace{Name: name, Exists: rules.Unknown}
 	case ns == nil:
@@ -72,35 +91,55 @@ func (s *Store) Namespace(name string) *rules.Namespace {
 	}
 }
 
-// Namespaces returns those known to exist, in no order.
-func (s *Store) Namespaces() []*rules.Namespace {
-	if s.view.namespaces != nil {
-		return s.view.namespaces.Values()
+// AllNamespaces lists, by name, those that are known to exist.
+func (s *Store) AllNamespaces() []*rules.Namespace { return s.Namespaces([]rules.Hint{{}}) }
+
+// Namespaces implements plan.Cluster.
+func (s *Store) Namespaces(hints []rules.Hint) (found []*rules.Namespace) {
+	n := &s.namespaces
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.outdated.Swap(false) {
+		s.indexNamespaces()
 	}
-	var watched []*rules.Namespace
-	for _, name := range s.Scope().Watched {
-		watched = append(watched, s.Namespace(name))
+	for _, hint := range hints {
+		switch {
+		case hint.Label != "":
+			found = append(found, n.withLabel(hint.Label)[hint.Value]...)
+		case hint.Name != "":
+			if ns := s.Namespace(hint.Name); ns.Exists == rules.Yes {
+				found = append(found, ns)
+			}
+		default:
+			i, _ := slices.BinarySearchFunc(n.sorted, hint.Prefix, func(ns *rules.Namespace, prefix string) int { return strings.Compare(ns.Name, prefix) })
+			for ; i < len(n.sorted) && strings.HasPrefix(n.sorted[i].Name, hint.Prefix); i++ {
+				found = append(found, n.sorted[i])
+			}
+		}
 	}
-	return watched
+	return found
 }
 
-// SpeaksForNamespaces is true for one store, so that their problems are told once.
-func (s *Store) SpeaksForNamespaces() bool { return s == s.view.Stores[0] }
+func (s *Store) indexNamespaces() {
+	n := &s.namespaces
+	n.sorted, n.byLabel = nil, map[string]map[string][]*rules.Namespace{}
+	for _, name := range s.Scope().Watched {
+		n.sorted = append(n.sorted, s.Namespace(name))
+	}
+	if n.watcher != nil {
+		n.sorted = n.watcher.Values()
+		slices.SortFunc(n.sorted, func(a, b *rules.Namespace) int { return strings.Compare(a.Name, b.Name) })
+	}
+}
 
-// readNamespace lists by name, as emberstack's role has no right to get a Namespace.
-func (s *Store) readNamespace(ctx context.Context, name string) error {
-	ticket := s.view.namespaces.Ticket(rules.Key{Name: name})
-	defer ticket.Close()
-	result, err := s.send(ctx, "list", namespaces, 0, func(c rest.Interface) *rest.Request {
-		return c.Get().Param("fieldSelector", "metadata.name="+name)
-	})
-	if err != nil {
-		return err
+func (n *namespaces) withLabel(label string) map[string][]*rules.Namespace {
+	if n.byLabel[label] == nil {
+		n.byLabel[label] = map[string][]*rules.Namespace{}
+		for _, ns := range n.sorted {
+			if value, has := ns.Labels[label]; has {
+				n.byLabel[label][value] = append(n.byLabel[label][value], ns)
+			}
+		}
 	}
-	if list, ok := result.(*corev1.NamespaceList); ok && len(list.Items) > 0 {
-		ticket.Found(list.Items[0].ResourceVersion, shrinkNamespace(&list.Items[0].ObjectMeta))
-	} else {
-		ticket.Gone()
-	}
-	return nil
+	return n.byLabel[label]
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
@@ -22,78 +21,98 @@ const (
 	scansPerRead      = 50
 	smallestListPage  = 64
 	unpagedListBudget = 2 * bytesInFlight
+	// unpaged is the page size of a list from the server's cache.
+	unpaged = 0
 )
 
 // Prefetch reads a source and, where one list is cheaper than a read of each,
 // all of its unread mirrors.
-func (s *Store) Prefetch(ctx context.Context, key rules.Key) error {
-	source, _ := s.Object(key)
-	if source == nil || !source.Rules.Shares() || !s.Scope().Reads(key.Namespace) {
+func (s *Store) Prefetch(ctx context.Context, ref rules.Ref) error {
+	if source, _ := s.Object(ref); source == nil || !source.Rules.Shares() || !s.Scope().Reads(ref.Namespace) {
 		return nil
 	}
-	source, err := s.readSince(ctx, key, time.Time{})
+	read, err := s.hub.readSince(ctx, ref, time.Time{})
+	source := read.Object
 	if err != nil || source == nil || source.Body == nil {
 		return err
 	}
 	unread := 0
-	for _, mirror := range s.MirrorsOf(key) {
-		if o, _ := s.Object(mirror); o != nil && o.Body == nil && mirror.Name == source.MirrorName() {
+	for _, mirror := range s.MirrorsOf(ref) {
+		if o, _ := s.Object(mirror); o != nil && o.Body == nil && mirror.Kind == ref.Kind && mirror.Name == source.MirrorName() {
 			unread++
 		}
 	}
-	size := source.Body.Size + 1<<10
-	if all := s.objects.whole(); all == nil || unread < fewestListed || unread*scansPerRead < all.Len() || bytesInFlight/size < smallestListPage {
+	r, size := s.resources[ref.Kind], source.Body.Size+1<<10
+	if all := r.watchers.clusterWide(); all == nil || unread < fewestListed || unread*scansPerRead < all.Len() || bytesInFlight/size < smallestListPage {
 		return nil
 	}
-	// The server's cache will do, as only the versions in ours are taken. It ignores limits.
-	cached := size*unread <= unpagedListBudget
-	return s.listContent(ctx, "metadata.name="+source.MirrorName(), bytesInFlight/size, cached)
+	// Up to Kubernetes 1.33, each later page reads every object from etcd. The server's cache ignores
+	// limits, but it will do, as only the versions that are in our own cache are taken.
+	pageSize := bytesInFlight / size
+	if size*unread <= unpagedListBudget {
+		pageSize = unpaged
+	}
+	return s.listContent(ctx, r, "metadata.name="+source.MirrorName(), pageSize)
 }
 
-// PrefetchAll reads every source and mirror in one list, where they are most of
+// PrefetchAll reads every source and mirror of a kind in one list, where they are most of
 // what the cluster holds. It does not bound memory, so it is for commands alone.
-func (s *Store) PrefetchAll(ctx context.Context) error {
-	subjects := s.Subjects()
-	wanted := len(subjects)
-	for _, key := range subjects {
-		wanted += len(s.MirrorsOf(key))
+func (s *Store) PrefetchAll(ctx context.Context, kind rules.Kind) error {
+	subjects, wanted := 0, 0
+	for _, ref := range s.Subjects() {
+		if ref.Kind == kind {
+			subjects, wanted = subjects+1, wanted+1+len(s.MirrorsOf(ref))
+		}
 	}
-	if all := s.objects.whole(); all == nil || len(subjects) < fewestListed || 2*wanted < all.Len() {
+	r := s.resources[kind]
+	if all := r.watchers.clusterWide(); all == nil || subjects < fewestListed || 2*wanted < all.Len() {
 		return nil
 	}
-	return s.listContent(ctx, s.fieldSelector(), 500, false)
+	return s.listContent(ctx, r, r.fieldSelector(), 500)
 }
 
-func (s *Store) listContent(ctx context.Context, selector string, pageSize int, cached bool) error {
+func (s *Store) listContent(ctx context.Context, r *resource, selector string, pageSize int) error {
 	for next := ""; ; {
-		page, err := s.send(ctx, "list", s.kind.Resource(), bytesInFlight, func(c rest.Interface) *rest.Request {
-			request := c.Get().Param("fieldSelector", selector)
-			if cached {
-				return request.Param("resourceVersion", "0")
-			}
-			return request.Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
-		})
-		if err != nil {
+		var err error
+		if next, err = s.listPage(ctx, r, selector, pageSize, next); err != nil || next == "" {
 			return err
 		}
-		list, ok := page.(metav1.ListInterface)
-		if !ok || meta.EachListItem(page, s.enrich) != nil {
-			return kube.Explain("list", s.kind.Resource(), errUnexpected)
-		}
-		if next = list.GetContinue(); next == "" {
-			return nil
-		}
 	}
 }
 
-func (s *Store) enrich(item runtime.Object) error {
-	f, ok := fromAPI(item)
-	if !ok {
-		return errUnexpected
+// listPage returns the token of the next page, or "".
+func (s *Store) listPage(ctx context.Context, r *resource, selector string, pageSize int, token string) (string, error) {
+	release, err := s.Reserve(ctx, r.kind, bytesInFlight)
+	if err != nil {
+		return "", err
 	}
-	key := keyOf(f.meta)
-	if o, _ := s.Object(key); o != nil && o != plan.Foreign && o.Body == nil {
-		s.objects.of(key.Namespace).Enrich(key, f.meta.ResourceVersion, s.describe(f, time.Time{}))
+	defer release()
+	request := kube.Request{Verb: "list", Resource: r.kind.Resource()}
+	page, err := r.send(ctx, request, func(c rest.Interface) *rest.Request {
+		if pageSize == unpaged {
+			return c.Get().Param("fieldSelector", selector).Param("resourceVersion", "0")
+		}
+		return c.Get().Param("fieldSelector", selector).Param("limit", strconv.Itoa(pageSize)).Param("continue", token)
+	})
+	if err != nil {
+		return "", err
+	}
+	list, ok := page.(metav1.ListInterface)
+	if !ok || meta.EachListItem(page, func(item runtime.Object) error { return s.enrich(r, item) }) != nil {
+		return "", request.Explain(kube.ErrWrongAnswer)
+	}
+	return list.GetContinue(), nil
+}
+
+// enrich gives a cached object its content, if the listed one has the same version.
+func (s *Store) enrich(r *resource, item runtime.Object) error {
+	full := fromAPI(item)
+	if full == nil {
+		return kube.ErrWrongAnswer
+	}
+	ref := r.ref(full.Meta.Namespace, full.Meta.Name)
+	if o, _ := s.Object(ref); tracked(o) && o.Body == nil {
+		s.watcherOf(ref).Enrich(keyOf(ref), full.Meta.ResourceVersion, r.toCache(s.describe(r, full, time.Time{})))
 	}
 	return nil
 }

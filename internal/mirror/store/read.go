@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -12,74 +11,66 @@ import (
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// ErrUnsettled means that the objects kept changing while they were read. Try again later.
-var ErrUnsettled = errors.New("the objects keep changing")
-
-// Judge decides about key in w, which must be s or lie over it, and makes the
-// reads that the planner asks for.
-func (s *Store) Judge(ctx context.Context, w plan.World, key rules.Key) (d plan.Decision, err error) {
-	for range 8 {
-		switch d = plan.Decide(w, key); {
-		case d.Action == plan.ReadSource:
-			_, err = s.readSince(ctx, d.Source, time.Time{})
-		case d.Action == plan.ReadMirror, frozenUnread(d):
-			_, err = s.Read(ctx, key, sizeOf(d.From))
-		default:
-			return d, nil
-		}
-		if err != nil {
-			return d, err
-		}
+// Read makes the read that a decision names, and puts what it finds into the caches.
+func (s *Store) Read(ctx context.Context, d plan.Decision) (result plan.ReadResult, err error) {
+	switch read := d.Read; read.What {
+	case plan.ReadSource:
+		return s.hub.readSince(ctx, read.Ref, read.Since)
+	case plan.ReadMirror:
+		_, err = s.get(ctx, read.Ref, read.Size)
+	case plan.ReadNamespace:
+		err = s.readNamespace(ctx, s.resources[d.Mirror.Kind], read)
+	case plan.ListCertificates:
+		err = s.hub.listCertificates(ctx, read.Ref.Namespace, read.Since)
 	}
-	return d, ErrUnsettled
+	return plan.ReadResult{Ended: time.Now()}, err
 }
 
-// frozenUnread picks a mirror that no write needs read, but whose content may
-// be falling behind its source's.
-func frozenUnread(d plan.Decision) bool {
-	return d.Present != nil && d.Present.Body == nil &&
-		(d.Held != "" || d.State == plan.Blocked && d.From != nil && d.From.Body != nil && d.From.Rules.Shares())
+// Get fetches an object, and returns nil if there is none.
+func (s *Store) Get(ctx context.Context, ref rules.Ref) (*plan.Object, error) {
+	return s.get(ctx, ref, 0)
 }
 
-// sizeOf guesses high for a source that is missing.
-func sizeOf(source *plan.Object) int {
-	if source == nil {
-		return bytesInFlight / 8
+// Refresh brings the cache's copy of a mirror or a ServiceAccount up to date.
+func (s *Store) Refresh(ctx context.Context, ref rules.Ref) (err error) {
+	if ref.Kind != rules.KindServiceAccount {
+		_, err = s.Get(ctx, ref)
+		return err
 	}
-	return source.Body.Size
+	if err := s.limiter.Wait(ctx); err != nil {
+		return err
+	}
+	return s.exchangeAccount(ctx, "get", ref, rest.Interface.Get)
 }
 
-// Read fetches an object of about the given size, and returns nil if there is none.
-func (s *Store) Read(ctx context.Context, key rules.Key, size int) (*plan.Object, error) {
-	object, err := s.exchange(ctx, "get", key, size, func(c rest.Interface) *rest.Request { return c.Get().Name(key.Name) })
+func (s *Store) get(ctx context.Context, ref rules.Ref, size int) (*plan.Object, error) {
+	s = s.For(ref.Cluster)
+	release, err := s.Reserve(ctx, ref.Kind, size)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	object, _, err := s.exchange(ctx, "get", ref, nil, func(c rest.Interface) *rest.Request { return c.Get().Name(ref.Name) })
 	if kube.ClassOf(err) == kube.NotFound {
 		return nil, nil //nolint:nilnil // As everywhere, a nil Object is one that does not exist.
 	}
 	return object, err
 }
 
-func currentSince(o *plan.Object, since time.Time) bool {
-	return o != nil && o.Body != nil && !o.Body.CurrentAt.Before(since)
-}
-
 // readSince returns the object as a read begun after since found it. All the
 // workers that wait for one source share their reads.
-func (s *Store) readSince(ctx context.Context, key rules.Key, since time.Time) (*plan.Object, error) {
-	type read struct {
-		object *plan.Object
-		began  time.Time
-	}
+func (s *Store) readSince(ctx context.Context, ref rules.Ref, since time.Time) (plan.ReadResult, error) {
 	for {
-		if object, _ := s.Object(key); currentSince(object, since) {
-			return object, nil
+		if o, _ := s.Object(ref); o != nil && o.Body != nil && !o.Body.CurrentAt.Before(since) {
+			return plan.ReadResult{Object: o, Began: o.Body.CurrentAt}, nil
 		}
-		shared, err, _ := s.reads.Do(key.String(), func() (any, error) {
+		shared, err, _ := s.resources[ref.Kind].sourceReads.Do(ref.Path(), func() (any, error) {
 			began := time.Now()
-			object, err := s.Read(ctx, key, 0)
-			return read{object, began}, err
+			object, err := s.Get(ctx, ref)
+			return plan.ReadResult{Object: object, Began: began}, err
 		})
-		if r, _ := shared.(read); err != nil || !r.began.Before(since) {
-			return r.object, err
+		if result, _ := shared.(plan.ReadResult); err != nil || !result.Began.Before(since) {
+			return result, err
 		}
 	}
 }

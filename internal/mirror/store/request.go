@@ -1,9 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,91 +21,76 @@ const (
 	smallObject = 32 << 10
 )
 
-var errUnexpected = errors.New("the answer is of another kind")
-
-// send makes one request about an object, or a page, of roughly the given size.
-func (s *Store) send(ctx context.Context, verb, resource string, size int, build func(rest.Interface) *rest.Request) (runtime.Object, error) {
-	if err := s.view.limiter.Wait(ctx); err != nil {
-		return nil, kube.Explain(verb, resource, kube.ErrNoAnswer)
-	}
-	if size > smallObject {
-		weight := int64(min(size, bytesInFlight))
-		if err := s.inFlight.Acquire(ctx, weight); err != nil {
-			return nil, kube.Explain(verb, resource, err)
-		}
-		defer s.inFlight.Release(weight)
-	}
-	return kube.Call(ctx, s.conn, verb, resource, func(ctx context.Context) (runtime.Object, error) {
-		request := build(s.client).UseProtobufAsDefault().Resource(resource).MaxRetries(0)
-		if verb == "get" || verb == "list" {
-			return request.Do(ctx).Get()
-		}
-		return writeWithin(ctx, request, s.conn.Timeout()*3/4)
-	})
-}
-
-// writeWithin has the server give up on a slow webhook before we would give up
-// on the server, so that only this mirror backs off.
-func writeWithin(ctx context.Context, request *rest.Request, limit time.Duration) (runtime.Object, error) {
-	began := time.Now()
-	result, err := request.Param("timeout", limit.String()).Do(ctx).Get()
-	if err != nil && ctx.Err() == nil && time.Since(began) >= limit && kube.Explain("", "", err).Class.General() {
-		// A server that runs out of time in mid-answer resets the stream, which a proxy turns into a 502.
-		return nil, apierrors.NewTimeoutError("", 0)
-	}
-	return result, err
-}
-
-// sendFor is send for a request that answers with one object.
-func (s *Store) sendFor(ctx context.Context, verb string, key rules.Key, size int, build func(rest.Interface) *rest.Request) (full, error) {
-	result, err := s.send(ctx, verb, s.kind.Resource(), size, func(c rest.Interface) *rest.Request {
-		return build(c).Namespace(key.Namespace)
-	})
-	if err != nil {
-		return full{}, err
-	}
-	f, ok := fromAPI(result)
-	if !ok {
-		return full{}, kube.Explain(verb, s.kind.Resource(), errUnexpected)
-	}
-	return f, nil
-}
-
-// exchange is sendFor, with the answer put into the cache.
-func (s *Store) exchange(ctx context.Context, verb string, key rules.Key, size int, build func(rest.Interface) *rest.Request) (*plan.Object, error) {
-	ticket := s.objects.of(key.Namespace).Ticket(key)
-	defer ticket.Close()
-	began := time.Now()
-	f, err := s.sendFor(ctx, verb, key, size, build)
-	if err != nil {
-		if kube.ClassOf(err) == kube.NotFound {
-			ticket.Gone()
-		}
+// Reserve waits until --kube-api-qps and the bound on memory allow one request
+// about an object of roughly that size. Reads reserve for themselves. A write's
+// caller does it first, so that nothing waits between its live reads and the write.
+func (s *Store) Reserve(ctx context.Context, kind rules.Kind, size int) (release func(), err error) {
+	if err := s.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}
-	object := s.describe(f, began)
-	ticket.Found(f.meta.ResourceVersion, object)
-	return object, nil
+	if size <= smallObject {
+		return func() {}, nil
+	}
+	bytes, weight := s.resources[kind].bytes, int64(min(size, bytesInFlight))
+	return func() { bytes.Release(weight) }, bytes.Acquire(ctx, weight)
 }
 
-// describe shrinks an object that was the server's at currentAt, or later.
-func (s *Store) describe(f full, currentAt time.Time) *plan.Object {
-	previous, _ := s.Object(keyOf(f.meta))
-	o := shrink(f.meta, previous)
-	if o == plan.Foreign {
-		return o
+// builder makes a request's verb, parameters and body.
+type builder func(rest.Interface) *rest.Request
+
+// send makes one request, for which the caller has reserved.
+func (r *resource) send(ctx context.Context, request kube.Request, build builder) (runtime.Object, error) {
+	built := build(r.client).UseProtobufAsDefault().Resource(request.Resource).MaxRetries(0)
+	if request.Verb == "get" || request.Verb == "list" {
+		return kube.Call(ctx, r.conn, request, func(ctx context.Context) (runtime.Object, error) { return built.Do(ctx).Get() })
 	}
-	body := plan.NewBody(f.secretType, &f.content)
-	body.Immutable, body.SeenAt, body.CurrentAt = f.immutable, time.Now(), currentAt
-	if previous != nil && previous.Version == o.Version {
-		o.Former = cmp.Or(previous.Body, o.Former)
+	// The server queues a request for at most a quarter of its timeout, and a webhook may then take 30 s.
+	// It gives up a little before we would, so that a slow webhook is not taken for a dead connection.
+	limit := r.conn.Timeout() * 5 / 2
+	return kube.Call(ctx, r.conn.WithTimeout(limit+r.conn.Timeout()/4), request, func(ctx context.Context) (runtime.Object, error) {
+		began := time.Now()
+		result, err := built.Param("timeout", limit.String()).Do(ctx).Get()
+		if err != nil && ctx.Err() == nil && time.Since(began) >= limit && request.Explain(err).Class.ServerWide() {
+			// A server that runs out of time in mid-answer resets the stream, which a proxy turns into a 502.
+			return nil, apierrors.NewTimeoutError("", 0)
+		}
+		return result, err
+	})
+}
+
+// fetch is send for a request that answers with one object.
+func (s *Store) fetch(ctx context.Context, verb string, ref rules.Ref, build builder) (*Whole, error) {
+	request := kube.Request{Verb: verb, Resource: ref.Kind.Resource(), Name: ref.Name}
+	result, err := s.resources[ref.Kind].send(ctx, request, func(c rest.Interface) *rest.Request { return build(c).Namespace(ref.Namespace) })
+	if err != nil {
+		return nil, err
 	}
-	if o.Former != nil && o.Former.Digest == body.Digest {
-		body.SeenAt = o.Former.SeenAt
+	full := fromAPI(result)
+	if full == nil || full.Meta.Namespace != ref.Namespace || full.Meta.Name != ref.Name {
+		return nil, request.Explain(kube.ErrWrongAnswer)
 	}
-	if !o.Rules.Shares() {
-		body.Content = nil
+	return full, nil
+}
+
+// exchange is fetch, with the answer put into the cache. It returns the object as
+// the cache keeps it, and its body with all of its content. sent is nil for a read.
+func (s *Store) exchange(ctx context.Context, verb string, ref rules.Ref, sent *plan.Body, build builder) (*plan.Object, *plan.Body, error) {
+	r, inflight := s.resources[ref.Kind], s.watcherOf(ref).Begin(keyOf(ref))
+	defer inflight.Close()
+	began := time.Now()
+	full, err := s.fetch(ctx, verb, ref, build)
+	if err != nil {
+		if kube.ClassOf(err) == kube.NotFound {
+			inflight.Gone()
+		}
+		return nil, nil, err
 	}
-	o.Body, o.Former = body, nil
-	return o
+	full.asSent = sent != nil && sent.Digest == full.Body.Digest
+	object := s.describe(r, full, began)
+	if full.Body.Type == helmRelease {
+		inflight.FoundUnselected(full.Meta.ResourceVersion, r.toCache(object))
+	} else {
+		inflight.Found(full.Meta.ResourceVersion, r.toCache(object))
+	}
+	return object, full.Body, nil
 }

@@ -1,14 +1,20 @@
+// Package store holds the caches of one cluster, and makes every request about an
+// object. It decides nothing.
+//
+// It watches metadata alone, keeps content for sources alone, and remembers a
+// digest of each mirror that it has read or written. The answer to every request
+// goes into the cache, so a lagging watch never hides it.
 package store
 
 import (
+	"cmp"
+	"context"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-	"golang.org/x/sync/singleflight"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -16,155 +22,191 @@ import (
 	"github.com/reflector/reflector/internal/watch"
 )
 
-// Store is the view of one kind. It is a plan.World.
-type Store struct {
-	audience
-	index
-
-	view         *View
-	kind         plan.Kind
-	objects      shards[plan.Object]
-	certificates certificates
-
-	conn     *kube.Conn
-	client   rest.Interface
-	inFlight *semaphore.Weighted
-	reads    singleflight.Group
+// Config says what to look at, and how.
+type Config struct {
+	Scope rules.Scope
+	Watch watch.Settings
+	// QPS caps the reads and writes of single objects. Zero is no cap.
+	QPS float32
+	// ReadOnly is set for a command, whose user may have fewer rights than the controller.
+	ReadOnly bool
 }
 
-func (v *View) openStore(kind plan.Kind) (*Store, error) {
-	client, conn, err := kube.Dial(v.cluster, corev1client.NewForConfigAndClient)
-	if err != nil {
+// Store is the cached view of one cluster. It is a plan.Cluster.
+type Store struct {
+	listeners
+	index
+
+	// name is empty, and hub is the store itself, unless it is another cluster's.
+	name    string
+	hub     *Store
+	remotes remotes
+	peers   peers
+
+	cluster *kube.Cluster
+	config  Config
+	limiter flowcontrol.RateLimiter
+
+	resources    map[rules.Kind]*resource
+	namespaces   namespaces
+	certificates certificates
+	accounts     accounts
+	// watchers are in the order in which they start.
+	watchers []watcher
+}
+
+// Open prepares a store. It sends no request.
+func Open(cluster *kube.Cluster, config Config) (*Store, error) {
+	return open(cluster, config, "", nil)
+}
+
+func open(cluster *kube.Cluster, config Config, name string, hub *Store) (*Store, error) {
+	s := &Store{
+		name: name, cluster: cluster, config: config, limiter: flowcontrol.NewFakeAlwaysRateLimiter(),
+		resources: map[rules.Kind]*resource{}, index: index{clusterName: name, scope: config.Scope},
+	}
+	s.hub = cmp.Or(hub, s)
+	if config.QPS > 0 {
+		s.limiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(1, int(config.QPS)))
+	}
+	if err := s.watchNamespaces(); err != nil {
 		return nil, err
 	}
-	s := &Store{view: v, kind: kind, conn: conn, client: client.RESTClient(), inFlight: semaphore.NewWeighted(bytesInFlight)}
-	if kind == plan.Secret {
-		if s.certificates.shards, err = newShards(v, s.watchCertificates); err != nil {
+	for _, kind := range s.Kinds() {
+		if kind == rules.KindSecret {
+			if err := s.watchCertificates(); err != nil {
+				return nil, err
+			}
+		}
+		if err := s.watchObjects(kind); err != nil {
 			return nil, err
 		}
 	}
-	s.objects, err = newShards(v, func(namespace string) (*watch.Watcher[plan.Object], error) {
-		return watchMetadata(v, watch.Source[plan.Object]{
-			Resource: kind.Resource(), Namespace: namespace, FieldSelector: s.fieldSelector(),
-			OnChange: s.changed,
-			OnList:   func(bool) { s.tell(Listener.CheckAll) },
-		}, func(meta *metav1.ObjectMeta) *plan.Object {
-			previous, _ := s.Object(keyOf(meta))
-			return shrink(meta, previous)
-		})
-	})
-	return s, err
-}
-
-// fieldSelector leaves Helm's releases on the server.
-func (s *Store) fieldSelector() string {
-	if s.kind == plan.Secret {
-		return "type!=helm.sh/release.v1"
+	if config.Scope.AttachPullSecrets && config.Scope.Mirrors(rules.KindSecret) {
+		return s, s.watchAccounts()
 	}
-	return ""
+	return s, nil
 }
 
-func (s *Store) changed(c watch.Change[plan.Object]) {
-	s.reindex(c.Key, c.Old, c.New)
-	if !c.Initial {
-		s.tell(func(l Listener) { l.ObjectChanged(c.Key, c.Old, c.New) })
+// Kinds lists those that are mirrored.
+func (s *Store) Kinds() []rules.Kind { return s.Scope().Kinds }
+
+// Scope is where the controller acts.
+func (s *Store) Scope() rules.Scope { return s.config.Scope }
+
+// World is what the planner may know now, for the mirrors in this store's cluster.
+func (s *Store) World() plan.World {
+	w := plan.World{Source: s.hub, Target: s, TargetName: s.name, ClusterProblem: s.clusterProblem, Unidentified: s.unidentified, Scope: s.Scope(), Now: time.Now()}
+	if s.WatchesAccounts() {
+		w.Accounts = s
 	}
+	return w
 }
 
-// Kind implements plan.World.
-func (s *Store) Kind() plan.Kind { return s.kind }
+// Watchers of single namespaces start this far apart, or closer if they are too
+// many to fit the span, so that their requests do not come in bursts.
+const (
+	stagger     = 50 * time.Millisecond
+	staggerSpan = 30 * time.Second
+)
 
-// Scope implements plan.World.
-func (s *Store) Scope() rules.Scope { return s.view.config.Scope }
+// headStart is how long Secrets wait for the first list of Certificates, so that
+// a claimed name is known before it could be created.
+const headStart = time.Second
 
-// Object implements plan.World.
-func (s *Store) Object(key rules.Key) (*plan.Object, bool) {
-	if w := s.objects.of(key.Namespace); w != nil {
-		return w.Get(key)
+// Run keeps the caches fresh until the context ends.
+func (s *Store) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	if s == s.hub {
+		group.Go(func() { s.rereadSources(ctx) })
 	}
-	return nil, false
-}
-
-// Now implements plan.World.
-func (s *Store) Now() time.Time { return time.Now() }
-
-// Pushers implements plan.World.
-func (s *Store) Pushers(name string) []*plan.Object {
-	keys := s.pushersOf(name)
-	slices.SortFunc(keys, rules.CompareKeys)
-	var sources []*plan.Object
-	for _, key := range keys {
-		if source, _ := s.Object(key); source != nil && source.Rules.Pushes() {
-			sources = append(sources, source)
+	start := time.Now()
+	for _, w := range s.watchers {
+		group.Go(func() { w.Run(ctx) })
+		for w.AwaitingFirstList() && time.Since(start) < headStart && ctx.Err() == nil {
+			kube.Sleep(ctx, 5*time.Millisecond)
+		}
+		if s.Scope().Watched != nil {
+			kube.Sleep(ctx, min(stagger, staggerSpan/time.Duration(len(s.watchers))))
 		}
 	}
-	return sources
+	group.Wait()
 }
 
-// Targets lists the mirrors of the source called key, the names that it wants
-// for more, and itself if it is a mirror. A key may occur twice.
-func (s *Store) Targets(key rules.Key) []rules.Key {
-	targets := s.MirrorsOf(key)
-	source, _ := s.Object(key)
-	if source != nil && source.Rules.Mirror != nil {
-		return append(targets, key)
+// Disconnect closes the connections of a store that is no longer run.
+func (s *Store) Disconnect() { s.cluster.Disconnect() }
+
+// List fills the caches once, for a caller that does not Run the store.
+func (s *Store) List(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for _, w := range s.watchers {
+		group.Go(func() error { return w.ListSince(ctx, time.Time{}) })
 	}
-	if source == nil || !source.Rules.Pushes() || !s.Scope().Reads(key.Namespace) {
-		return targets
-	}
-	for _, ns := range s.Namespaces() {
-		target := rules.Key{Namespace: ns.Name, Name: source.MirrorName()}
-		if plan.Wants(source, target, ns).Answer == rules.Yes {
-			targets = append(targets, target)
-		}
-	}
-	return targets
+	return group.Wait()
 }
 
-// Subjects lists, in no order, every source that a mirror names, whether or not
-// it exists, and every other key that may have Warnings.
-func (s *Store) Subjects() []rules.Key {
-	subjects := s.subjects()
-	for _, w := range s.certificates.shards {
-		for _, c := range w.Values() {
-			if c.Problem.Reason != "" {
-				subjects.Insert(c.Secret)
-			}
+// ListUnwatched lists again whatever no watch keeps fresh, for a command whose user may have no right to watch.
+func (s *Store) ListUnwatched(ctx context.Context, since time.Time) error {
+	for _, w := range s.watchers {
+		if w.Fresh() {
+			continue
+		}
+		if err := w.ListSince(ctx, since); err != nil {
+			return err
 		}
 	}
-	if s.SpeaksForNamespaces() {
-		for _, ns := range s.Namespaces() {
-			if ns.Problems != nil {
-				subjects.Insert(rules.Key{Namespace: ns.Name})
-			}
-		}
-	}
-	return subjects.UnsortedList()
+	return nil
 }
 
-// Sources lists the objects that permit mirrors, in no order.
-func (s *Store) Sources() []*plan.Object {
-	var sources []*plan.Object
-	for _, key := range s.Subjects() {
-		if o, _ := s.Object(key); o != nil && o.Rules.Shares() && s.Scope().Reads(key.Namespace) {
+// Denied returns the refusal that hides an optional resource, or nil.
+func (s *Store) Denied() error {
+	for _, w := range s.watchers {
+		if err := w.Absence(); kube.ClassOf(err) == kube.Forbidden {
+			return err
+		}
+	}
+	return nil
+}
+
+// Synced reports whether every cache that is not optional has been filled.
+func (s *Store) Synced() bool {
+	return !slices.ContainsFunc(s.watchers, func(w watcher) bool { return !w.Synced() && !w.AwaitingFirstList() })
+}
+
+// Fresh implements plan.Cluster.
+func (s *Store) Fresh(ref rules.Ref) bool {
+	if s != s.hub {
+		// So that nothing is deleted there while reflector_cluster_healthy is 0.
+		return s.Monitor().StaleWatchers() == nil
+	}
+	if ref.Kind == rules.KindNamespace {
+		return s.namespaces.watcher.Fresh()
+	}
+	return s.watcherOf(ref).Fresh()
+}
+
+// Subjects lists, in order, every source that a mirror names, whether or not it
+// exists, and every other object that may have Warnings.
+func (s *Store) Subjects() []rules.Ref {
+	if s != s.hub {
+		return s.remoteSubjects()
+	}
+	subjects := append(s.subjects(), s.certificates.misplaced()...)
+	for _, ns := range s.AllNamespaces() {
+		if ns.Problems != nil {
+			subjects = append(subjects, rules.Ref{Kind: rules.KindNamespace, Name: ns.Name})
+		}
+	}
+	return rules.SortRefs(subjects)
+}
+
+// Sources lists, in order, the objects in scope that permit mirrors.
+func (s *Store) Sources() (sources []*plan.Object) {
+	for _, ref := range rules.SortRefs(s.subjects()) {
+		if o, _ := s.Object(ref); o != nil && o.Rules.Shares() && s.Scope().Reads(ref.Namespace) {
 			sources = append(sources, o)
 		}
 	}
 	return sources
-}
-
-// Expiry is the earliest among the source called key and its mirrors. It is
-// zero unless that is a TLS source, or a missing one whose mirrors are held.
-func (s *Store) Expiry(key rules.Key) time.Time {
-	source, _ := s.Object(key)
-	expiry := source.Expiry()
-	if !s.Scope().Reads(key.Namespace) || source != nil && (expiry.IsZero() || !source.Rules.Shares()) {
-		return time.Time{}
-	}
-	for _, mirror := range s.MirrorsOf(key) {
-		if d := plan.Decide(s, mirror); d.State != "" && (source != nil || d.Held != "") {
-			expiry = plan.Earliest(expiry, d.Expiry())
-		}
-	}
-	return expiry
 }

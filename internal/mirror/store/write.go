@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -12,65 +11,73 @@ import (
 	"github.com/reflector/reflector/internal/mirror/plan"
 )
 
-// Create makes the object.
-func (s *Store) Create(ctx context.Context, o *plan.Object) error {
-	_, err := s.exchange(ctx, "create", o.Key, o.Body.Size, s.post(o))
-	return err
+// FieldManager is the name under which every write is made.
+const FieldManager = "reflector"
+
+// Create makes the object, and returns its body as the server stored it. Like every write, it must follow a Reserve.
+func (s *Store) Create(ctx context.Context, o *plan.Object) (*plan.Body, error) {
+	_, stored, err := s.exchange(ctx, "create", o.Ref, o.Body, post(o))
+	return stored, err
 }
 
 // TryCreate returns nil if nothing but the present object would refuse the create.
 func (s *Store) TryCreate(ctx context.Context, o *plan.Object) error {
-	_, err := s.sendFor(ctx, "create", o.Key, o.Body.Size, func(c rest.Interface) *rest.Request {
-		return s.post(o)(c).Param("dryRun", metav1.DryRunAll)
-	})
+	_, err := s.fetch(ctx, "create", o.Ref, func(c rest.Interface) *rest.Request { return post(o)(c).Param("dryRun", metav1.DryRunAll) })
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
 	return err
 }
 
-func (s *Store) post(o *plan.Object) func(rest.Interface) *rest.Request {
+func post(o *plan.Object) builder {
 	return func(c rest.Interface) *rest.Request {
-		return c.Post().UseProtobufAsDefault().Param("fieldManager", FieldManager).Body(toAPI(s.kind, o))
+		return c.Post().UseProtobufAsDefault().Param("fieldManager", FieldManager).Body(toAPI(o))
 	}
 }
 
 // Update overwrites the version of the object that o names, and no other.
-func (s *Store) Update(ctx context.Context, o *plan.Object) error {
-	_, err := s.exchange(ctx, "update", o.Key, o.Body.Size, func(c rest.Interface) *rest.Request {
-		return c.Put().UseProtobufAsDefault().Name(o.Key.Name).Param("fieldManager", FieldManager).Body(toAPI(s.kind, o))
+func (s *Store) Update(ctx context.Context, o *plan.Object) (*plan.Body, error) {
+	_, stored, err := s.exchange(ctx, "update", o.Ref, o.Body, func(c rest.Interface) *rest.Request {
+		return c.Put().UseProtobufAsDefault().Name(o.Ref.Name).Param("fieldManager", FieldManager).Body(toAPI(o))
 	})
-	return err
+	return stored, err
 }
 
 // Delete removes that version of the object, and no other. One that is already gone is no error.
 func (s *Store) Delete(ctx context.Context, o *plan.Object) error {
-	ticket := s.objects.of(o.Key.Namespace).Ticket(o.Key)
-	defer ticket.Close()
+	inflight := s.watcherOf(o.Ref).Begin(keyOf(o.Ref))
+	defer inflight.Close()
+	request := kube.Request{Verb: "delete", Resource: o.Ref.Kind.Resource(), Name: o.Ref.Name}
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &o.UID, ResourceVersion: &o.Version}}
-	_, err := s.send(ctx, "delete", s.kind.Resource(), 0, func(c rest.Interface) *rest.Request {
-		return c.Delete().UseProtobufAsDefault().Namespace(o.Key.Namespace).Name(o.Key.Name).Body(options)
+	result, err := s.resources[o.Ref.Kind].send(ctx, request, func(c rest.Interface) *rest.Request {
+		return c.Delete().UseProtobufAsDefault().Namespace(o.Ref.Namespace).Name(o.Ref.Name).Body(options)
 	})
+	if status, ok := result.(*metav1.Status); ok && (status.Details == nil || status.Details.Name != o.Ref.Name) {
+		return request.Explain(kube.ErrWrongAnswer)
+	}
 	if err != nil && kube.ClassOf(err) != kube.NotFound {
 		return err
 	}
 	if len(o.Finalizers) == 0 {
-		ticket.Gone()
+		inflight.Deleted(o.Version)
 		return nil
 	}
-	_, err = s.Read(ctx, o.Key, 0)
+	_, err = s.Get(ctx, o.Ref)
 	return err
 }
 
-// Untrim gives o the last-applied-configuration that the cache dropped from
+// Untrim gives o the annotations that the cache dropped from
 // the object of its name. If that has changed since, the write's precondition fails.
 func (s *Store) Untrim(ctx context.Context, o *plan.Object) error {
-	f, err := s.sendFor(ctx, "get", o.Key, o.Body.Size, func(c rest.Interface) *rest.Request { return c.Get().Name(o.Key.Name) })
+	if err := s.limiter.Wait(ctx); err != nil {
+		return err
+	}
+	full, err := s.fetch(ctx, "get", o.Ref, func(c rest.Interface) *rest.Request { return c.Get().Name(o.Ref.Name) })
 	if err != nil {
 		return err
 	}
-	if value, ok := f.meta.Annotations[corev1.LastAppliedConfigAnnotation]; ok {
-		o.Annotations[corev1.LastAppliedConfigAnnotation] = value
+	for _, key := range s.trimmable(o.Ref, full.Meta.Annotations) {
+		o.Annotations[key] = full.Meta.Annotations[key]
 	}
 	return nil
 }

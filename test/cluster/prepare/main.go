@@ -10,10 +10,10 @@ import (
 )
 
 func main() {
-	dir, err := cluster.Prepare()
+	binaries, err := cluster.Prepare()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
-	fmt.Println("control plane:", dir)
+	fmt.Println("control plane:", binaries.Etcd, binaries.APIServer)
 }

@@ -1,0 +1,49 @@
+// Package clusters keeps a store for each context in --clusters-kubeconfig, and
+// hands them to the hub's store. Each has watchers, connections and a health monitor
+// of its own, so one that is dark affects neither the others nor the hub's probes.
+package clusters
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+func readFile(path string) (*clientcmdapi.Config, error) {
+	file, err := clientcmd.LoadFromFile(path)
+	if err == nil {
+		err = clientcmd.ResolveLocalPaths(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--clusters-kubeconfig: %w; give a file such as kubectl config view --flatten prints", withoutValues(err))
+	}
+	if file.Contexts[""] != nil {
+		return nil, errors.New("--clusters-kubeconfig: a context has no name; give each one its cluster's")
+	}
+	if len(file.Contexts) == 0 && len(file.Clusters) > 0 {
+		return nil, errors.New("--clusters-kubeconfig: the file has clusters but no context; add one for each cluster")
+	}
+	return file, nil
+}
+
+// withoutValues cuts off where a parser's error begins to quote the file, which holds credentials.
+func withoutValues(err error) error {
+	text, _, _ := strings.Cut(err.Error(), "'")
+	text, _, _ = strings.Cut(text, "`")
+	text, _, _ = strings.Cut(text, "value: ")
+	return errors.New(strings.TrimSpace(text))
+}
+
+// settingsOf is equal for two versions of a context only if they connect in the same way.
+func settingsOf(file *clientcmdapi.Config, name string) string {
+	context := file.Contexts[name]
+	text, _ := json.Marshal(struct { // What was decoded from JSON also encodes.
+		Cluster *clientcmdapi.Cluster
+		User    *clientcmdapi.AuthInfo
+	}{file.Clusters[context.Cluster], file.AuthInfos[context.AuthInfo]})
+	return string(text)
+}

@@ -1,0 +1,20 @@
+package clusters
+
+import "github.com/prometheus/client_golang/prometheus"
+
+var healthyDesc = prometheus.NewDesc("reflector_cluster_healthy",
+	"1 while the other cluster has been reached, and its watchers are fresh.", []string{"cluster"}, nil)
+
+// Describe implements prometheus.Collector.
+func (s *Set) Describe(descs chan<- *prometheus.Desc) { descs <- healthyDesc }
+
+// Collect implements prometheus.Collector.
+func (s *Set) Collect(metrics chan<- prometheus.Metric) {
+	for name, remote := range s.config.Store.Remotes() {
+		healthy := 0.0
+		if remote.Store != nil && remote.Store.Monitor().StaleWatchers() == nil {
+			healthy = 1
+		}
+		metrics <- prometheus.MustNewConstMetric(healthyDesc, prometheus.GaugeValue, healthy, name)
+	}
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/certmanager"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/store"
+)
+
+// eventClient writes Events. Unlike client-go's recorder it says whether one got
+// through, which --once and a retry after an outage both need.
+type eventClient struct {
+	client corev1client.EventsGetter
+	conn   *kube.Conn
+	log    *slog.Logger
+	denied sync.Once
+}
+
+func newEventClient(cluster *kube.Cluster, log *slog.Logger) (*eventClient, error) {
+	client, conn, err := kube.Dial(cluster, corev1client.NewForConfigAndClient)
+	return &eventClient{client: client, conn: conn, log: log}, err
+}
+
+func reference(w plan.Warning) corev1.ObjectReference {
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: string(w.Ref.Kind), Namespace: w.Ref.Namespace, Name: w.Ref.Name, UID: w.UID}
+	if w.Ref.Kind == rules.KindCertificate {
+		about.APIVersion = certmanager.APIVersion
+	}
+	return about
+}
+
+// send reports false if the Event is worth another try.
+func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
+	about, problem := reference(w), w.Problem
+	events, now := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)), metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: eventName(w)}, InvolvedObject: about,
+		Type: corev1.EventTypeWarning, Reason: string(problem.Reason), Message: problem.Message(),
+		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	_, err := kube.Call(ctx, s.conn, kube.Request{Verb: "create", Resource: "events", Name: event.Name}, func(ctx context.Context) (*corev1.Event, error) {
+		return events.Create(ctx, event, metav1.CreateOptions{})
+	})
+	if apierrors.IsAlreadyExists(err) {
+		patch := fmt.Appendf(nil, `{"lastTimestamp":%q}`, now.UTC().Format(time.RFC3339))
+		_, err = kube.Call(ctx, s.conn, kube.Request{Verb: "patch", Resource: "events", Name: event.Name}, func(ctx context.Context) (*corev1.Event, error) {
+			return events.Patch(ctx, event.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		})
+	}
+	if kube.ClassOf(err) == kube.Forbidden {
+		s.denied.Do(func() { s.log.Warn("warnings will appear in this log alone", "error", err) })
+	}
+	return !kube.ClassOf(err).Transient()
+}
+
+// eventName is the same for the same problem, so that one which comes back, or
+// outlasts a restart, renews its Event and adds no other.
+func eventName(w plan.Warning) string {
+	identity := fmt.Appendf(nil, "%s{%s %s}", w.UID, w.Reason, w.Message())
+	if !w.Occurred.IsZero() {
+		identity = w.Occurred.AppendFormat(identity, time.RFC3339Nano)
+	}
+	sum := sha256.Sum256(identity)
+	return fmt.Sprintf("%s.%x", strings.TrimRight(w.Ref.Name[:min(len(w.Ref.Name), 200)], ".-"), sum[:8])
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+// Each Event takes one request, or two if it exists already.
+const (
+	eventsPerSecond = 2
+	eventBurst      = 50
+)
+
+// outbox sends Events at a bounded rate. So that no flood buries another Warning,
+// reasons take turns, and within a reason namespaces do. The newest goes first, and renewals last.
+type outbox struct {
+	// send reports false if the Event is worth another try.
+	send    func(context.Context, plan.Warning) bool
+	limiter *rate.Limiter
+	added   chan struct{}
+
+	mu sync.Mutex
+	// pending is the truth. The queues may still hold what has been withdrawn.
+	pending  map[plan.Warning]struct{}
+	news     rotation[rules.Reason, rotation[string, []plan.Warning]]
+	renewals []plan.Warning
+	// sending is 1 while an Event that has left pending may still come back to it.
+	sending int
+}
+
+// rotation holds a value for each key. The newest key has the next turn.
+type rotation[K comparable, V any] struct {
+	// order has the next key last.
+	order  []K
+	values map[K]*V
+}
+
+func (r *rotation[K, V]) at(key K) *V {
+	if r.values == nil {
+		r.values = map[K]*V{}
+	}
+	if r.values[key] == nil {
+		r.order, r.values[key] = append(r.order, key), new(V)
+	}
+	return r.values[key]
+}
+
+// turn shows the next value to take, which reports whether anything is left of it.
+func (r *rotation[K, V]) turn(take func(*V) (left bool)) {
+	key := r.order[len(r.order)-1]
+	if r.order = r.order[:len(r.order)-1]; take(r.values[key]) {
+		r.order = slices.Insert(r.order, 0, key)
+	} else {
+		delete(r.values, key)
+	}
+}
+
+func newOutbox(send func(context.Context, plan.Warning) bool) *outbox {
+	return &outbox{send: send, limiter: rate.NewLimiter(eventsPerSecond, eventBurst), added: make(chan struct{}, 1), pending: map[plan.Warning]struct{}{}}
+}
+
+func (o *outbox) add(w plan.Warning) {
+	o.enqueue(w, func() *[]plan.Warning { return o.news.at(w.Reason).at(w.Ref.Namespace) })
+}
+
+func (o *outbox) renew(warnings []plan.Warning) {
+	for _, w := range warnings {
+		o.enqueue(w, func() *[]plan.Warning { return &o.renewals })
+	}
+}
+
+func (o *outbox) enqueue(w plan.Warning, queue func() *[]plan.Warning) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if _, queued := o.pending[w]; !queued {
+		q := queue()
+		o.pending[w], *q = struct{}{}, append(*q, w)
+	}
+	select {
+	case o.added <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) withdraw(w plan.Warning) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.pending, w)
+}
+
+func (o *outbox) unsent() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.pending) + o.sending
+}
+
+// empty is asked between one Event and the next.
+func (o *outbox) empty() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sending = 0; len(o.pending) == 0 {
+		o.news, o.renewals = rotation[rules.Reason, rotation[string, []plan.Warning]]{}, nil
+	}
+	return len(o.pending) == 0
+}
+
+func (o *outbox) take() (w plan.Warning, ok bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !ok && len(o.pending) > 0 {
+		if len(o.news.order) == 0 {
+			w, o.renewals = o.renewals[0], o.renewals[1:]
+		} else {
+			o.news.turn(func(namespaces *rotation[string, []plan.Warning]) bool {
+				namespaces.turn(func(stack *[]plan.Warning) bool {
+					w, *stack = (*stack)[len(*stack)-1], (*stack)[:len(*stack)-1]
+					return len(*stack) > 0
+				})
+				return len(namespaces.order) > 0
+			})
+		}
+		_, ok = o.pending[w]
+		delete(o.pending, w)
+	}
+	o.sending = 1
+	return w, ok
+}
+
+func (o *outbox) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-o.added:
+		}
+		for !o.drain(ctx) && kube.Sleep(ctx, kube.MaxBackoff) { //nolint:revive // The condition does the work.
+		}
+	}
+}
+
+// drain sends until nothing is left. It reports false if the API server is in trouble, or time runs out.
+func (o *outbox) drain(ctx context.Context) bool {
+	for !o.empty() {
+		if o.limiter.Wait(ctx) != nil {
+			return false
+		}
+		if w, ok := o.take(); ok && !o.send(ctx, w) {
+			o.renew([]plan.Warning{w})
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/watch"
+)
+
+// watcher is a watch.Watcher of any type.
+type watcher interface {
+	Run(context.Context)
+	ListSince(context.Context, time.Time) error
+	Absence() error
+	AwaitingFirstList() bool
+	Synced() bool
+	Fresh() bool
+}
+
+// watchersByNamespace is the watchers of one resource: one for each of
+// --watch-namespaces, or one, under metav1.NamespaceAll, for the whole cluster.
+type watchersByNamespace[T any] map[string]*watch.Watcher[T]
+
+func watchEachNamespace[T any](s *Store, open func(namespace string) (*watch.Watcher[T], error)) (all watchersByNamespace[T], err error) {
+	namespaces := s.Scope().Watched
+	if namespaces == nil {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	all = watchersByNamespace[T]{}
+	for _, namespace := range namespaces {
+		if all[namespace], err = open(namespace); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// clusterWide returns nil unless one watcher sees the whole cluster.
+func (all watchersByNamespace[T]) clusterWide() *watch.Watcher[T] { return all[metav1.NamespaceAll] }
+
+// of returns nil for a namespace that is not watched.
+func (all watchersByNamespace[T]) of(namespace string) *watch.Watcher[T] {
+	if w := all.clusterWide(); w != nil {
+		return w
+	}
+	return all[namespace]
+}
+
+// watchMetadata completes a source with a metadata client on a connection of its own.
+func watchMetadata[T any](s *Store, source watch.Source[T], shrink func(*metav1.ObjectMeta) *T) (*watch.Watcher[T], error) {
+	client, conn, err := kube.Dial(s.cluster, metadata.NewForConfigAndClient)
+	if err != nil {
+		return nil, err
+	}
+	resource := client.Resource(corev1.SchemeGroupVersion.WithResource(source.Resource))
+	source.Conn, source.Watch = conn, resource.Namespace(source.Namespace).Watch
+	source.List = func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
+		return resource.Namespace(namespace).List(ctx, options)
+	}
+	source.Shrink = func(o runtime.Object) *T {
+		if partial, ok := o.(*metav1.PartialObjectMetadata); ok {
+			return shrink(&partial.ObjectMeta)
+		}
+		return nil
+	}
+	return addWatcher(s, source), nil
+}
+
+func addWatcher[T any](s *Store, source watch.Source[T]) *watch.Watcher[T] {
+	w := watch.New(source, s.config.Watch)
+	s.watchers = append(s.watchers, w)
+	return w
+}
+
+func keyOf(ref rules.Ref) watch.Key { return watch.Key{Namespace: ref.Namespace, Name: ref.Name} }

@@ -1,0 +1,54 @@
+package mirror
+
+import (
+	"sync"
+
+	"github.com/reflector/reflector/internal/group"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+// unmetWants remembers the names that a source wants and does not have, as when
+// another object has the name. No object in the cluster tells of those. So when
+// the source or the namespace changes, only this finds them, to end their Warnings.
+//
+// A turn in progress has not recorded its name yet, so callers also call queue.RedoInFlight.
+type unmetWants struct {
+	mu sync.Mutex
+	// causes has the sources that want each name, and its namespace. byCause is the reverse.
+	causes  map[rules.Ref][]rules.Ref
+	byCause group.Sets[rules.Ref, rules.Ref]
+}
+
+func (u *unmetWants) update(d plan.Decision) {
+	var causes []rules.Ref
+	for _, rival := range d.Rivals {
+		causes = append(causes, rival.Source)
+	}
+	if d.Current == nil && d.Account == nil && d.State != "" {
+		causes = append(causes, d.Source)
+	}
+
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, cause := range u.causes[d.Mirror] {
+		u.byCause.Put(cause, d.Mirror, false)
+	}
+	if delete(u.causes, d.Mirror); causes == nil {
+		return
+	}
+	if u.causes == nil {
+		u.causes = map[rules.Ref][]rules.Ref{}
+	}
+	u.causes[d.Mirror] = append(causes, d.Mirror.NamespaceRef())
+	for _, cause := range u.causes[d.Mirror] {
+		u.byCause.Put(cause, d.Mirror, true)
+	}
+}
+
+// of lists the unmet names of a source, or in a namespace.
+func (u *unmetWants) of(cause rules.Ref) []rules.Ref {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.byCause.List(cause)
+}

@@ -1,0 +1,226 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/reflector/reflector/internal/health"
+	"github.com/reflector/reflector/internal/kube"
+)
+
+const (
+	// absentName is listed to learn etcd's revision. A list of one name reads one key.
+	absentName = "reflector-freshness-check"
+	// frozenWait is a little under the 3 s that an API server waits for its own
+	// cache to catch up, before it answers a list from etcd instead.
+	frozenWait = 2500 * time.Millisecond
+	// bookmarkLead is the most by which a watch's last bookmark precedes its end.
+	bookmarkLead = 3 * time.Second
+	// maxGoals is enough for a watch that lags, but is not yet stale.
+	maxGoals = 8
+)
+
+var (
+	// errRewound means that etcd has been restored, so only a list can tell how things stand.
+	errRewound = errors.New("etcd's revision has gone back")
+	// errUnproven is the first round in a row to miss its revision, which chance can cause.
+	errUnproven = errors.New("the round ended short of etcd's revision")
+)
+
+// prover shows that the cache has reached etcd's present state.
+//
+// Early in a round it lists an absent name. The answer carries etcd's revision,
+// and makes the API server bring its own cache up to that. The round's last
+// bookmark must then reach the revision, which tests etcd, the server's cache
+// and the stream together.
+//
+// Before Kubernetes 1.31, or on an old etcd, nothing makes the server's cache
+// catch up, so a healthy watch may never get there. A prompt answer from etcd
+// then has to do, unless a request has seen a version that the watch stays behind.
+//
+// Only the watcher's own goroutine uses it.
+type prover struct {
+	// list lists absentName, and returns the answer's version.
+	list     func(context.Context, metav1.ListOptions) (version, error)
+	progress func() (position, expected version)
+	// fresh takes the time at which the cache is known to have been current.
+	fresh   func(time.Time)
+	check   *health.Check
+	request kube.Request
+	// leave moves to a new connection.
+	leave    func()
+	interval time.Duration
+
+	asked    time.Time
+	question *question // nil unless a list is in flight
+	// goals are the revisions that the watch has yet to reach, oldest first.
+	goals []answer
+	// failure is that of the last list, until its round ends.
+	failure error
+	// byBookmark is set once a bookmark has reached a goal, which shows that this server can.
+	byBookmark bool
+	// streamFailed is set while the last round did not end well, and missed while it ended short of its goal.
+	streamFailed, missed bool
+}
+
+// question is a list in flight.
+type question struct {
+	// position is the cache's when the list was sent.
+	position version
+	// due is when the answer is overdue, given how long the server queues requests.
+	sent, due time.Time
+	answer    chan answer
+}
+
+// answer is etcd's revision at a certain time.
+type answer struct {
+	revision version
+	at       time.Time
+	overdue  bool
+	// ahead is false if the cache was there already, which shows nothing of what the server can do.
+	ahead bool
+	err   error
+}
+
+// roundOpened asks for etcd's revision, if that is due.
+func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) error {
+	if justListed {
+		p.question, p.goals, p.streamFailed, p.missed = nil, nil, false, false
+		p.fresh(r.opened)
+	}
+	select {
+	case a := <-p.answer(): // It came while the round was queued.
+		if err := p.answered(a); err != nil {
+			return err
+		}
+	default:
+	}
+	if p.question != nil || time.Since(p.asked) < p.interval {
+		return nil
+	}
+	q := &question{position: r.position, sent: r.opened, due: r.opened.Add(r.queued + frozenWait), answer: make(chan answer, 1)}
+	p.question, p.asked = q, r.opened
+	go func() {
+		revision, err := p.list(ctx, metav1.ListOptions{})
+		q.answer <- answer{revision: revision, at: time.Now(), overdue: time.Now().After(q.due), ahead: revision > q.position, err: err}
+	}()
+	return nil
+}
+
+// answer returns nil, which blocks for ever, unless a list is in flight.
+func (p *prover) answer() <-chan answer {
+	if p.question == nil {
+		return nil
+	}
+	return p.question.answer
+}
+
+// answered returns an error if the round should end now.
+func (p *prover) answered(a answer) error {
+	q := p.question
+	p.question, p.failure = nil, a.err
+	if a.err != nil {
+		return nil //nolint:nilerr // roundEnded reports it, so that the stream is not cut short.
+	}
+	if a.revision < q.position {
+		return errRewound
+	}
+	if a.overdue {
+		a.at = q.sent
+	}
+	p.goals = append(p.goals[max(0, len(p.goals)-maxGoals):], a)
+	switch position, _ := p.progress(); {
+	case a.overdue:
+		return p.fail(kube.ErrServerBehind)
+	case p.streamFailed:
+		// Only an event, or the end of this round, shows that the stream works again.
+	case position >= a.revision:
+		p.delivered(position, false)
+	case !p.byBookmark:
+		p.fresh(a.at)
+	}
+	return nil
+}
+
+// delivered takes the version of each event.
+func (p *prover) delivered(v version, bookmark bool) {
+	for len(p.goals) > 0 && p.goals[0].revision <= v {
+		goal, proof := p.goals[0], health.ProofContact
+		p.missed, p.streamFailed, p.byBookmark = false, false, p.byBookmark || bookmark && goal.ahead
+		if goal.ahead || p.byBookmark {
+			proof = health.ProofRevision
+		}
+		p.check.SetProof(proof)
+		p.fresh(goal.at)
+		p.goals = p.goals[1:]
+	}
+}
+
+// roundFailed takes the news of a round that broke or hung.
+func (p *prover) roundFailed() { p.streamFailed, p.asked = true, time.Time{} }
+
+// roundEnded judges a round that the server ended on time.
+func (p *prover) roundEnded(ctx context.Context, r *round) error {
+	position, _ := p.progress()
+	p.delivered(position, false) // A list may have brought the cache there.
+	p.streamFailed = position < r.expected
+	switch failure := p.failure; {
+	case failure != nil:
+		p.failure, p.asked = nil, time.Time{}
+		p.leave()
+		return failure
+	case p.question != nil && time.Now().After(p.question.due):
+		p.question = nil
+		return p.fail(kube.ErrServerBehind)
+	case p.streamFailed:
+		return p.fail(kube.ErrWatchBehind)
+	case len(p.goals) == 0:
+		return nil
+	case !p.byBookmark:
+		p.settleForContact()
+		return nil
+	case time.Since(p.goals[0].at) < bookmarkLead:
+		return nil
+	default:
+		return p.judgeMiss(ctx)
+	}
+}
+
+// settleForContact gives up on the goals, and takes a prompt answer as the best evidence there is.
+func (p *prover) settleForContact() {
+	if last := p.goals[len(p.goals)-1]; !last.overdue {
+		p.fresh(last.at)
+	}
+	p.goals, p.byBookmark, p.missed = nil, false, false
+	p.check.SetProof(health.ProofContact)
+}
+
+// judgeMiss finds out why a server whose bookmarks have reached a goal before did not reach this one.
+func (p *prover) judgeMiss(ctx context.Context) error {
+	_, err := p.list(ctx, metav1.ListOptions{ResourceVersion: p.goals[0].revision.String(), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+	switch class := kube.ClassOf(err); {
+	case class == kube.ServerError, class == kube.Expired:
+		// The server answered our list promptly, yet its cache is not there. So it does
+		// not bring its cache up on demand, and the earlier bookmark was luck.
+		p.settleForContact()
+		return nil
+	case err != nil:
+		return err
+	case !p.missed:
+		p.missed = true
+		_ = p.fail(kube.ErrWatchBehind)
+		return errUnproven
+	default:
+		return p.fail(kube.ErrWatchBehind)
+	}
+}
+
+// fail leaves the server, and has the next round ask again.
+func (p *prover) fail(cause error) error {
+	p.asked = time.Time{}
+	p.leave()
+	return p.request.Explain(cause)
+}

@@ -1,0 +1,147 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/reflector/reflector/internal/kube"
+)
+
+// lateEnd is how late the server may be in ending a watch.
+const lateEnd = 2 * time.Second
+
+var errRestart = errors.New("the watch must resume from another version")
+
+func (w *Watcher[T]) restartWatch() {
+	if cancel := w.cancelWatch.Load(); cancel != nil {
+		(*cancel)(errRestart)
+	}
+}
+
+// round is one watch request.
+//
+// Each round starts where the one before it began, so every event comes twice,
+// and one that was lost on the way is made up for within a round.
+type round struct {
+	// from is the version that the request names, and delivered is the last that it has brought.
+	from, delivered version
+	// position and expected are the cache's, when the round began.
+	position, expected version
+	// queued is how long the server took to answer, and opened is when it did.
+	queued time.Duration
+	opened time.Time
+}
+
+func (r *round) progressed() bool { return r.delivered > r.from }
+
+// watch follows one round to its end, and reports whether it got anywhere.
+func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed bool, err error) {
+	roundCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	w.cancelWatch.Store(&cancel)
+
+	r := &round{}
+	r.position, r.expected = w.progress()
+	if justListed || w.replayFrom > r.position {
+		w.replayFrom = r.position
+	}
+	r.from, r.delivered = w.replayFrom, w.replayFrom
+	w.pruneTombstones(r.from)
+
+	// The server's timer starts only once the request has left its queue, and so does ours.
+	sent, deadline := time.Now(), time.AfterFunc(w.source.Conn.Timeout(), func() { cancel(kube.ErrNoAnswer) })
+	defer deadline.Stop()
+	stream, err := w.source.Watch(roundCtx, metav1.ListOptions{
+		ResourceVersion: r.from.String(), FieldSelector: w.source.FieldSelector,
+		AllowWatchBookmarks: true, TimeoutSeconds: new(int64(w.roundLength.Seconds())),
+	})
+	if err == nil {
+		r.opened, r.queued = time.Now(), time.Since(sent)
+		deadline.Reset(w.roundLength + lateEnd)
+		if err = w.prover.roundOpened(ctx, r, justListed); err == nil {
+			err = w.consume(stream, r)
+		}
+		stream.Stop()
+	}
+	deadline.Stop()
+	w.replayFrom = min(r.delivered, r.position)
+
+	switch cause := context.Cause(roundCtx); {
+	case errors.Is(cause, errRestart):
+		return true, nil
+	case errors.Is(cause, kube.ErrNoAnswer):
+		w.source.Conn.ReportHang()
+		err = cause
+	case cause != nil:
+		return r.progressed(), cause
+	case err != nil:
+	case time.Since(sent) >= w.roundLength && time.Since(r.opened) >= w.roundLength/2:
+		w.replayFrom = r.position
+		err = w.prover.roundEnded(ctx, r)
+		return err == nil, err
+	case r.progressed():
+		// The server drops a watcher that falls behind a burst, without an error.
+		return true, nil
+	default:
+		err = kube.ErrEndedEarly
+	}
+	w.prover.roundFailed()
+	if kube.ClassOf(err) != "" || errors.Is(err, errRewound) {
+		return false, err // The prover's.
+	}
+	return r.progressed(), w.request("watch").Explain(err)
+}
+
+// consume applies the events of a round, and the prover's answers, until the stream ends.
+func (w *Watcher[T]) consume(stream watch.Interface, r *round) error {
+	reached := w.settings.Metrics.revision.WithLabelValues(w.source.Resource)
+	for {
+		reached.Set(float64(max(r.position, r.delivered)))
+		select {
+		case answer := <-w.prover.answer():
+			if err := w.prover.answered(answer); err != nil {
+				return err
+			}
+		case event, open := <-stream.ResultChan():
+			if !open {
+				return nil
+			}
+			v, err := w.apply(event)
+			if err != nil {
+				return err
+			}
+			r.delivered = max(r.delivered, v)
+			w.prover.delivered(v, event.Type == watch.Bookmark)
+			if v <= r.position {
+				w.countMissed()
+			}
+		}
+	}
+}
+
+// apply puts an event into the cache, and returns its version.
+func (w *Watcher[T]) apply(event watch.Event) (version, error) {
+	if event.Type == watch.Error {
+		if status, ok := event.Object.(*metav1.Status); ok {
+			return 0, &apierrors.StatusError{ErrStatus: *status}
+		}
+		return 0, kube.ErrWrongAnswer
+	}
+	key, v, err := identify(event.Object)
+	switch {
+	case err != nil || v == 0:
+		return 0, kube.ErrWrongAnswer
+	case event.Type == watch.Bookmark:
+		w.bookmark(v)
+	case event.Type == watch.Deleted:
+		w.event(key, v, nil)
+	default:
+		w.event(key, v, func() *T { return w.source.Shrink(event.Object) })
+	}
+	return v, nil
+}

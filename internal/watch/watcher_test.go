@@ -1,0 +1,171 @@
+package watch
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/reflector/reflector/internal/health"
+	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/kube/kubetest"
+)
+
+// server scripts the timing of an API server with no objects, whose etcd moves on
+// every second. What real servers do is tested in test/faults.
+type server struct {
+	mu sync.Mutex
+	// cache is the revision that its cache has reached. It catches up for a consistent list, unless it is old or frozen.
+	cache                            version
+	old, frozen, noBookmarks, silent bool
+	queue                            time.Duration
+	requests                         int
+}
+
+func etcdRevision() version { return version(time.Now().Unix()) }
+
+func (s *server) change(change func(*server)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s)
+}
+
+func (s *server) admit(ctx context.Context) (state struct{ old, frozen, noBookmarks, silent bool }) {
+	s.mu.Lock()
+	s.requests++
+	queue := s.queue
+	state.old, state.frozen, state.noBookmarks, state.silent = s.old, s.frozen, s.noBookmarks, s.silent
+	s.mu.Unlock()
+	kube.Sleep(ctx, queue)
+	return state
+}
+
+func (s *server) reached() (v version) {
+	s.change(func(s *server) { v = s.cache })
+	return v
+}
+
+func (s *server) list(ctx context.Context, _ string, options metav1.ListOptions) (List, error) {
+	state, revision := s.admit(ctx), etcdRevision()
+	switch {
+	case parseVersion(options.ResourceVersion) > s.reached():
+		kube.Sleep(ctx, 3*time.Second)
+		return nil, apierrors.NewTimeoutError("too large resource version", 1)
+	case state.old:
+	case state.frozen:
+		kube.Sleep(ctx, 3*time.Second)
+	default:
+		s.change(func(s *server) { s.cache = revision })
+	}
+	return &metav1.PartialObjectMetadataList{ListMeta: metav1.ListMeta{ResourceVersion: revision.String()}}, nil
+}
+
+func (s *server) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	state, events := s.admit(ctx), make(chan watch.Event, 1)
+	go func() {
+		defer close(events)
+		kube.Sleep(ctx, time.Duration(*options.TimeoutSeconds-2)*time.Second)
+		if v := s.reached(); v > parseVersion(options.ResourceVersion) && !state.noBookmarks && !state.silent {
+			events <- watch.Event{Type: watch.Bookmark, Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: v.String()}}}
+		}
+		if kube.Sleep(ctx, 2*time.Second); state.silent {
+			<-ctx.Done()
+		}
+	}()
+	return watch.NewProxyWatcher(events), nil
+}
+
+// run gives the test a watcher with the default timers, on a fake clock.
+func run(t *testing.T, name string, s *server, test func(*testing.T, *Watcher[string])) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		conn, log := kubetest.Conn(t), slog.New(slog.DiscardHandler)
+		synctest.Test(t, func(t *testing.T) {
+			w := New(Source[string]{
+				Resource: "secrets", Conn: conn, List: s.list, Watch: s.watch,
+				Shrink: func(runtime.Object) *string { return new("") }, OnChange: func(Change[string]) {}, OnList: func(bool) {},
+			}, Settings{
+				WatchTimeout: 7 * time.Second, ResyncPeriod: 24 * time.Hour, Monitor: health.NewMonitor(30*time.Second, log), Metrics: NewMetrics(prometheus.NewRegistry()), Log: log,
+			})
+			go w.Run(t.Context())
+			test(t, w)
+		})
+	})
+}
+
+// staysFor fails unless the watcher's freshness is as wanted throughout.
+func staysFor(t *testing.T, w *Watcher[string], fresh bool, d time.Duration) {
+	t.Helper()
+	for start := time.Now(); time.Since(start) < d; time.Sleep(100 * time.Millisecond) {
+		if !assert.Equal(t, fresh, w.Fresh(), "after %s: %s", time.Since(start), w.check) {
+			return
+		}
+	}
+}
+
+func TestHealthyServerRaisesNoAlarm(t *testing.T) {
+	for name, s := range map[string]*server{
+		"current": {}, "old": {old: true}, "no bookmarks": {noBookmarks: true}, "queued": {queue: 10 * time.Second}, "old and queued": {old: true, queue: 10 * time.Second},
+	} {
+		run(t, name, s, func(t *testing.T, w *Watcher[string]) {
+			time.Sleep(21 * time.Second)
+			staysFor(t, w, true, 20*time.Minute)
+			s.change(func(s *server) {
+				assert.Less(t, s.requests, 1221*3/14+5, "a watch in each round, and a list in every other")
+			})
+		})
+	}
+}
+
+func TestOldServerWhoseBookmarkOnceArrivedRaisesNoAlarm(t *testing.T) {
+	s := &server{old: true}
+	run(t, "progress every minute", s, func(t *testing.T, w *Watcher[string]) {
+		for range 30 {
+			time.Sleep(time.Second)
+			s.change(func(s *server) { s.cache = etcdRevision() })
+			staysFor(t, w, true, time.Minute)
+		}
+	})
+}
+
+func TestBlindWatcherIsStaleInTimeAndRecovers(t *testing.T) {
+	for name, fault := range map[string]func(*server, bool){
+		"frozen":         func(s *server, on bool) { s.frozen = on },
+		"silent":         func(s *server, on bool) { s.silent = on },
+		"bookmarks stop": func(s *server, on bool) { s.noBookmarks = on },
+	} {
+		for phase := range 14 {
+			s := &server{}
+			run(t, name+" "+strconv.Itoa(phase), s, func(t *testing.T, w *Watcher[string]) {
+				time.Sleep(time.Minute + time.Duration(phase)*time.Second + time.Millisecond)
+				s.change(func(s *server) { fault(s, true) })
+				time.Sleep(30 * time.Second)
+				staysFor(t, w, false, 2*time.Minute)
+				s.change(func(s *server) { fault(s, false) })
+				time.Sleep(25 * time.Second)
+				staysFor(t, w, true, time.Minute)
+			})
+		}
+	}
+}
+
+func TestOldServerIsBlindOnceAReadIsAheadOfItsWatch(t *testing.T) {
+	run(t, "frozen", &server{old: true}, func(t *testing.T, w *Watcher[string]) {
+		time.Sleep(time.Minute)
+		read := w.Begin(Key{Name: "source"})
+		read.Found(etcdRevision().String(), new("rotated"))
+		read.Close()
+		time.Sleep(45 * time.Second)
+		staysFor(t, w, false, time.Minute)
+	})
+}

@@ -1,0 +1,63 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/reflector/reflector/test/faultproxy"
+	. "github.com/reflector/reflector/test/rig"
+)
+
+// hubOf starts a controller that has the links as its other clusters, and waits until it has reached them.
+func (s stage) hubOf(links map[string]*Link) *Controller {
+	path := filepath.Join(s.t.TempDir(), "clusters")
+	s.WriteClusters(path, links)
+	c := s.link.Start(append(HubFlags("hub", path), "--delete-grace=0s")...)
+	c.AwaitMetric(float64(len(links)), "reflector_cluster_healthy")
+	return c
+}
+
+func TestRemoteFanOut(t *testing.T) {
+	const n = 1000
+	hub, remote := newStage(t, 0), newStage(t, n)
+	c := hub.hubOf(map[string]*Link{"edge": remote.link})
+	race{sources: hub, mirrors: remote, n: n, lives: 7, updates: 3, updateLimit: 1.25, where: " in another cluster", edit: InClusters("edge"), settle: func() {
+		hub.Until("no mirror is pending", func() bool { return c.Metrics().Sum("reflector_remote_mirrors", "state=pending") == 0 })
+	}}.run()
+}
+
+func TestIdleAndDarkClusters(t *testing.T) {
+	hub, links, remotes := newStage(t, 0), map[string]*Link{}, []stage{}
+	for i := range 4 {
+		remotes = append(remotes, newStage(t, 0))
+		links[fmt.Sprint("edge-", i)] = remotes[i].Link()
+	}
+	hub.Create("vault/db", payload(0, secretSize), PushedTo("app"), InClusters("edge-0,edge-1,edge-2,edge-3"))
+	alone := hub.hubOf(nil)
+	time.Sleep(restWindow)
+	base := alone.PeakMiB()
+	alone.Stop()
+
+	dark, other := remotes[0].observe("db"), remotes[1].observe("db")
+	c := hub.hubOf(links)
+	dark.await(1, 0)
+	time.Sleep(time.Second)
+	from := time.Now()
+	time.Sleep(restWindow)
+	atMost(t, "An idle cluster: peak RSS, over four", samples{(c.PeakMiB() - base) / 4}, 5, "MiB")
+	atMost(t, "An idle cluster", samples{float64(links["edge-0"].Proxy.Count(faultproxy.Since(from))) / restWindow.Seconds()}, 1, "requests/s")
+
+	end, unready := links["edge-0"].Proxy.Inject(faultproxy.Everything, faultproxy.Hang), pollReadiness(c)
+	var delays samples
+	for number := 1; number <= 60; number++ {
+		delays.add(other.time(1, number, func() { hub.Change("vault/db", payload(number, secretSize)) }))
+		time.Sleep(time.Second)
+	}
+	atMost(t, "One cluster is dark for a minute: the others wait at most", samples{delays.quantile(1)}, 1, "s")
+	atMost(t, "The hub's readiness meanwhile", samples{unready()}, 0, "failed probes")
+	atMost(t, "It catches up after its return", samples{dark.time(1, 60, end)}, 10, "s")
+}

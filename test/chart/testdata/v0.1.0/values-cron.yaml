@@ -1,0 +1,2 @@
+# On top of values.yaml.
+cron: {enabled: true}

@@ -1,0 +1,22 @@
+# Each flag of the controller, with its variable and a value. Where the effect is slow to see, bad shows that it is read.
+- {flag: --concurrency, variable: REFLECTOR_CONCURRENCY, value: "1", bad: "0"}
+- {flag: --context, variable: REFLECTOR_CONTEXT, value: reflector-test, bad: missing}
+- {flag: --delete-grace, variable: REFLECTOR_DELETE_GRACE, value: 1h, bad: soon}
+- {flag: --excluded-namespaces, variable: REFLECTOR_EXCLUDED_NAMESPACES, value: "excl*"}
+- {flag: --kinds, variable: REFLECTOR_KINDS, value: secrets}
+- {flag: --kube-api-qps, variable: REFLECTOR_KUBE_API_QPS, value: "500.5", bad: "-1"}
+- {flag: --kubeconfig, variable: REFLECTOR_KUBECONFIG, value: $KUBECONFIG}
+- {flag: --leader-elect, variable: REFLECTOR_LEADER_ELECT, value: "true"}
+- {flag: --leader-elect-lease, variable: REFLECTOR_LEADER_ELECT_LEASE, value: other}
+- {flag: --leader-elect-namespace, variable: REFLECTOR_LEADER_ELECT_NAMESPACE, value: ops}
+- {flag: --listen, variable: REFLECTOR_LISTEN, value: $LISTEN}
+- {flag: --log-format, variable: REFLECTOR_LOG_FORMAT, value: json}
+- {flag: --log-level, variable: REFLECTOR_LOG_LEVEL, value: warn}
+- {flag: --once, variable: REFLECTOR_ONCE, value: "false", bad: maybe}
+- {flag: --pprof-listen, variable: REFLECTOR_PPROF_LISTEN, value: $PPROF}
+- {flag: --resync-period, variable: REFLECTOR_RESYNC_PERIOD, value: 1500ms}
+- {flag: --source-namespaces, variable: REFLECTOR_SOURCE_NAMESPACES, value: "!app"}
+- {flag: --stale-after, variable: REFLECTOR_STALE_AFTER, value: 20s}
+- {flag: --target-namespaces, variable: REFLECTOR_TARGET_NAMESPACES, value: "*,!ops"}
+- {flag: --watch-namespaces, variable: REFLECTOR_WATCH_NAMESPACES, value: "vault,app,ops,excluded"}
+- {flag: --watch-timeout, variable: REFLECTOR_WATCH_TIMEOUT, value: 2s}

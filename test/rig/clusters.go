@@ -1,0 +1,35 @@
+package rig
+
+import (
+	"os"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+// RemoteRole is the least that a hub needs in another cluster.
+func RemoteRole() Role { return LeastRole().Without("events").Without("leases") }
+
+// WriteClusters replaces, in one step, a kubeconfig that has a context for each link. The tokens are in the file itself.
+func (r *Rig) WriteClusters(path string, links map[string]*Link) {
+	r.T.Helper()
+	file := clientcmdapi.NewConfig()
+	for name, link := range links {
+		own, err := clientcmd.LoadFromFile(link.Kubeconfig)
+		r.Must(err)
+		token, err := os.ReadFile(link.TokenFile)
+		r.Must(err)
+		file.Clusters[name], file.AuthInfos[name] = own.Clusters[own.Contexts[own.CurrentContext].Cluster], &clientcmdapi.AuthInfo{Token: string(token)}
+		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
+	}
+	r.Must(clientcmd.WriteToFile(*file, path+".new"))
+	r.Must(os.Rename(path+".new", path))
+}
+
+// HubFlags are those of a hub whose sources are in vault.
+func HubFlags(name, path string) []string {
+	return []string{"--clusters-kubeconfig=" + path, "--cluster-name=" + name, "--source-namespaces=vault"}
+}
+
+// InClusters names the other clusters that get a source's mirrors.
+func InClusters(list string) Edit { return Annotate("reflection-clusters", list) }
