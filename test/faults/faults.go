@@ -88,6 +88,8 @@ func (s *Stage) healed(from time.Time, target time.Duration) {
 }
 
 // newSourceArrives makes a source, waits for its mirror, and notes the time since from.
+// Unlike healed, it shows that the watcher has recovered: the periodic read of each
+// source can bring a change, but only a watch or a list finds a new source.
 func (s *Stage) newSourceArrives(from time.Time, target time.Duration) {
 	s.Create("vault/new", Value("new"), PushedTo("app"))
 	s.Await("app/new", "new")

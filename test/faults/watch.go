@@ -23,7 +23,6 @@ var watchScenarios = []Scenario{
 		end := c.Proxy.Inject(secretWatches, faultproxy.Silence)
 		s.Until("a watch is silent", func() bool { return c.Proxy.Silenced() > 0 })
 		end()
-		// A read of the source would make up for a change, but nothing else finds a new source.
 		s.newSourceArrives(from, 10*time.Second)
 		assert.Positive(s.T, c.Metrics().Sum("reflector_watcher_restarts_total", "resource=secrets", "reason=timeout"))
 	}},
@@ -42,9 +41,7 @@ var watchScenarios = []Scenario{
 		c := s.start(s.Link(), s.flags()...)
 		c.Proxy.Inject(func(r faultproxy.Request) bool { return r.Query.Get("continue") != "" }, faultproxy.Answer(http.StatusGone, 0).Once())
 		c.Proxy.Inject(secretWatches, faultproxy.Expire)
-		from := time.Now()
-		s.change()
-		s.healed(from, 6*time.Second)
+		s.newSourceArrives(time.Now(), 6*time.Second)
 		assert.Equal(s.T, 1, c.Proxy.Count(faultproxy.Status(http.StatusGone)))
 	}},
 	{Name: "lagging watch, busy mirror", Play: laggingWatch},
@@ -58,8 +55,7 @@ func brokenStream(fault faultproxy.Fault, relists int) func(*Stage) {
 		c := s.start(s.Link())
 		from := time.Now()
 		c.Proxy.Inject(secretWatches, fault)
-		s.change()
-		s.healed(from, 6*time.Second)
+		s.newSourceArrives(from, 6*time.Second)
 		assert.Zero(s.T, c.Proxy.Pending(), "the fault never struck")
 		assert.Equal(s.T, relists, c.Proxy.Count(secretLists.And(faultproxy.Since(from))))
 		assert.Positive(s.T, c.Metrics().Sum("reflector_watcher_restarts_total", "resource=secrets"))
