@@ -19,6 +19,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
 // MaxFileBytes limits a file, and also what its aliases may add to it.
@@ -117,9 +119,18 @@ func (f *Files) read(name string, from io.Reader) {
 			return
 		}
 		for _, root := range document.Content {
-			f.find(node{root, name}.resolve(), "")
+			f.readDocument(node{root, name}.resolve())
 		}
 	}
+}
+
+func (f *Files) readDocument(root node) {
+	// To YAML, compact JSON that follows any other text is one long string.
+	if strings.Contains(root.text(), rules.Prefix) {
+		f.broken(root.place(), "the document is plain text, and not an object", "remove what stands before the object, such as a // comment")
+		return
+	}
+	f.find(root, "")
 }
 
 // jsonEscape matches the two that the YAML library lacks, and an escaped backslash so as to step over it.

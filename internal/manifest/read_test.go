@@ -99,6 +99,8 @@ func TestFindingsNameTheLineAndNoValue(t *testing.T) {
 		{strings.Replace(plain, "Secret", "secret", 1), `stdin:1: the kind "secret" of "v1" is none that Reflector knows`},
 		{strings.Replace(plain, `: "true"`, "=true", 1), "stdin:7: the annotations are not a mapping"},
 		{plain + "kind: Service\n", "stdin:8: kind is given twice; put --- between the objects"},
+		{"// hunter2\n" + strings.ReplaceAll(asJSON, " ", ""), "stdin:1: the document is plain text, and not an object"},
+		{"---\n/* hunter2 */ " + strings.ReplaceAll(asJSON, " ", ""), "stdin:2: the document is plain text, and not an object"},
 		{bomb.String(), "aliases expand to more than 64 MiB"},
 		{"a: &a [*a]", "stdin:1: an alias is inside its own anchor"},
 		{strings.Repeat("#", MaxFileBytes+1), "stdin: the file is larger than 64 MiB"},
