@@ -76,7 +76,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (35 minutes)
 	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
-bench-faults: control-plane ## Time the recovery from each fault, with default flags (24 minutes)
+bench-faults: control-plane ## Time the recovery from each fault, with default flags (21 minutes)
 	go test -tags bench -count=1 -timeout 40m -v ./test/bench -run '^TestFaults$$'
 
 lint: ## Run go vet and golangci-lint
