@@ -73,7 +73,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 		done; \
 	done
 
-bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (35 minutes)
+bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (30 minutes)
 	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
 bench-faults: control-plane ## Time the recovery from each fault, with default flags (21 minutes)
