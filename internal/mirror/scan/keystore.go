@@ -1,0 +1,96 @@
+package scan
+
+import (
+	"bytes"
+
+	"golang.org/x/crypto/cryptobyte"
+)
+
+// pkcs12Bag is the DER of 1.2.840.113549.1.12.10.1, with room for the number of one type of bag.
+const pkcs12Bag = "\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01"
+
+// pkcs12KeyBags are the types for a key, an encrypted key and a secret (RFC 7292). A
+// password hides the bags' content and the certificates, but leaves these types readable.
+var pkcs12KeyBags = [][]byte{[]byte(pkcs12Bag + "\x01"), []byte(pkcs12Bag + "\x02"), []byte(pkcs12Bag + "\x05")}
+
+// How the other keystores start. Those of Bouncy Castle have a version, and then the length of a salt.
+var (
+	jksStart   = []byte{0xfe, 0xed, 0xfe, 0xed}
+	jceksStart = []byte{0xce, 0xce, 0xce, 0xce}
+	bks1Start  = []byte{0, 0, 0, 1, 0, 0, 0, bksSaltSize}
+	bks2Start  = []byte{0, 0, 0, 2, 0, 0, 0, bksSaltSize}
+)
+
+// checksumSize is that of the SHA-1 at the end of these files.
+const checksumSize = 20
+
+// isKeystore reports whether the value is a keystore that may hold more than certificates.
+func isKeystore(value []byte) bool {
+	switch {
+	case bytes.HasPrefix(value, jksStart), bytes.HasPrefix(value, jceksStart):
+		return !isJavaTruststore(value[len(jksStart):])
+	case bytes.HasPrefix(value, bks1Start), bytes.HasPrefix(value, bks2Start):
+		return !isBKSTruststore(value[len(bks1Start):])
+	default:
+		return containsAny(value, pkcs12KeyBags)
+	}
+}
+
+// isJavaTruststore reads a JKS or JCEKS file, and reports whether every entry is a certificate.
+func isJavaTruststore(store cryptobyte.String) bool {
+	const certificateEntry = 2
+	var version, entries uint32
+	if !store.ReadUint32(&version) || !store.ReadUint32(&entries) {
+		return false
+	}
+	for range entries {
+		var entryType uint32
+		if !store.ReadUint32(&entryType) || entryType != certificateEntry {
+			return false
+		}
+		if !skipAliasAndDate(&store) || !skipCertificate(&store) {
+			return false
+		}
+	}
+	return len(store) >= checksumSize
+}
+
+const bksSaltSize = 20
+
+// isBKSTruststore is isJavaTruststore for Bouncy Castle's format.
+func isBKSTruststore(store cryptobyte.String) bool {
+	const (
+		endOfEntries     = 0
+		certificateEntry = 1
+		iterationsSize   = 4
+	)
+	if !store.Skip(bksSaltSize + iterationsSize) {
+		return false
+	}
+	for {
+		var entryType uint8
+		if !store.ReadUint8(&entryType) {
+			return false
+		}
+		if entryType != certificateEntry {
+			// An encrypted store starts alike, and its first byte may be a zero by chance.
+			return entryType == endOfEntries && len(bytes.TrimSpace(store)) <= checksumSize
+		}
+		var chainLength uint32
+		if !skipAliasAndDate(&store) || !store.ReadUint32(&chainLength) || chainLength != 0 || !skipCertificate(&store) {
+			return false
+		}
+	}
+}
+
+func skipAliasAndDate(store *cryptobyte.String) bool {
+	const dateSize = 8
+	var alias cryptobyte.String
+	return store.ReadUint16LengthPrefixed(&alias) && store.Skip(dateSize)
+}
+
+func skipCertificate(store *cryptobyte.String) bool {
+	var format cryptobyte.String
+	var size uint32
+	return store.ReadUint16LengthPrefixed(&format) && store.ReadUint32(&size) && store.Skip(int(size))
+}
