@@ -2,7 +2,6 @@ package clusters
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,23 +10,17 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/reflector/reflector/internal/health"
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/store"
 	"github.com/reflector/reflector/internal/watch"
 )
 
-const (
-	// reloadInterval is the time between looks at the file.
-	reloadInterval = time.Second
-	// identifyTimeout is the deadline of the first request to a cluster.
-	identifyTimeout = 5 * time.Second
-)
+// reloadInterval is the time between looks at the file.
+const reloadInterval = time.Second
 
 // Config says where the file is, and what the clusters have in common with the hub.
 type Config struct {
@@ -44,13 +37,20 @@ type Set struct {
 
 	mu      sync.Mutex
 	members map[string]*member
+	// pins has the cluster to which each context has led. A pin outlasts a change of credentials.
+	pins map[string]pin
 }
 
 // member is one context. Its Remote is under the Set's lock.
 type member struct {
 	store.Remote
-	name, settings string
-	log            *slog.Logger
+	name     string
+	settings contextSettings
+	log      *slog.Logger
+	cluster  *kube.Cluster
+	// answered is closed once the first attempt to identify the cluster has ended. found is what the last attempt found, or empty.
+	answered chan struct{}
+	found    types.UID
 	// opened is the store, which becomes the Remote's once the cluster has been identified.
 	opened *store.Store
 	// stop is nil until the member runs.
@@ -59,7 +59,7 @@ type member struct {
 
 // Open reads the file. It sends no request.
 func Open(config Config) (*Set, error) {
-	s := &Set{config: config, members: map[string]*member{}}
+	s := &Set{config: config, members: map[string]*member{}, pins: map[string]pin{}}
 	return s, s.reload()
 }
 
@@ -81,6 +81,9 @@ func (s *Set) reload() error {
 			changed = true
 		}
 	}
+	maps.DeleteFunc(s.pins, func(name string, p pin) bool {
+		return file.Contexts[name] == nil || settingsOf(file, name).server != p.server
+	})
 	for name := range file.Contexts {
 		// A context that could not be opened is tried again, as a file that it names may have come.
 		old := s.members[name]
@@ -101,13 +104,12 @@ func (s *Set) reload() error {
 
 func (s *Set) newMember(file *clientcmdapi.Config, name string) *member {
 	settings := s.config.Watch
-	m := &member{name: name, settings: settingsOf(file, name), log: settings.Log.With("cluster", name)}
+	m := &member{name: name, settings: settingsOf(file, name), log: settings.Log.With("cluster", name), answered: make(chan struct{})}
 	settings.Log, settings.Monitor, settings.Metrics = m.log, health.NewMonitor(settings.Monitor.StaleAfter(), m.log), watch.NewMetrics(prometheus.NewRegistry())
-	cluster, err := s.config.Cluster.Remote(file, name)
-	if err == nil {
-		m.opened, err = s.config.Store.OpenRemote(name, cluster, settings)
+	if m.cluster, m.Refusal = s.config.Cluster.Remote(file, name); m.Refusal == nil {
+		m.cluster.Pin(s.pins[name].id)
+		m.opened, m.Refusal = s.config.Store.OpenRemote(name, m.cluster, settings)
 	}
-	m.Refusal = err
 	return m
 }
 
@@ -118,56 +120,6 @@ func (s *Set) publish() {
 		remotes[name] = m.Remote
 	}
 	s.config.Store.SetRemotes(remotes)
-}
-
-// identify finds out which cluster the context leads to, and admits it unless that is the hub or another context's.
-// Two contexts for one cluster would each delete the other's mirrors.
-func (s *Set) identify(ctx context.Context, m *member) (admitted bool) {
-	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
-	defer cancel()
-	id, err := identity(ctx, m.opened)
-	var hub types.UID
-	if err == nil {
-		hub, err = identity(ctx, s.config.Store)
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var refusal error
-	for _, other := range s.members {
-		if err == nil && other != m && other.ID == id {
-			refusal = fmt.Errorf("it leads to the same cluster as %s", rules.Quote(other.name))
-		}
-	}
-	if err == nil && id == hub {
-		refusal = errors.New("it leads back to the hub")
-	}
-	before := m.Remote
-	if m.Remote = (store.Remote{Refusal: refusal, Failure: err}); err == nil && refusal == nil {
-		m.Store, m.ID = m.opened, id
-	}
-	if fmt.Sprint(before.Refusal, before.Failure) == fmt.Sprint(refusal, err) && m.Store == nil {
-		return false
-	}
-	if refusal != nil {
-		m.log.Error("refusing the context", "error", refusal)
-	} else if err != nil {
-		m.log.Warn("cannot reach the cluster, and will keep trying", "error", err)
-	}
-	s.publish()
-	return m.Store != nil
-}
-
-// identity is the UID of kube-system, which lasts as long as its cluster.
-func identity(ctx context.Context, s *store.Store) (types.UID, error) {
-	namespace, err := s.GetWhole(ctx, rules.Ref{Cluster: s.Name(), Kind: rules.KindNamespace, Name: metav1.NamespaceSystem})
-	if err != nil {
-		return "", err
-	}
-	if namespace == nil {
-		return "", errors.New("the cluster shows no namespace kube-system, by which to tell it from others")
-	}
-	return namespace.Meta.UID, nil
 }
 
 // usable lists the members that were not refused when they were made.
@@ -211,6 +163,7 @@ func (s *Set) Run(ctx context.Context) {
 		if !kube.Sleep(ctx, reloadInterval) {
 			return
 		}
+		s.noteMisrouted()
 		err := s.reload()
 		if err != nil && err.Error() != lastFailure {
 			s.config.Watch.Log.Error("keeping the clusters as they were", "error", err)

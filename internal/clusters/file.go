@@ -38,12 +38,16 @@ func withoutValues(err error) error {
 	return errors.New(strings.TrimSpace(text))
 }
 
-// settingsOf is equal for two versions of a context only if they connect in the same way.
-func settingsOf(file *clientcmdapi.Config, name string) string {
+// contextSettings are equal for two versions of a context only if they connect in the same way.
+type contextSettings struct {
+	// server is the address and the CA, and user the credentials. Both are JSON.
+	server, user string
+}
+
+func settingsOf(file *clientcmdapi.Config, name string) contextSettings {
 	context := file.Contexts[name]
-	text, _ := json.Marshal(struct { // What was decoded from JSON also encodes.
-		Cluster *clientcmdapi.Cluster
-		User    *clientcmdapi.AuthInfo
-	}{file.Clusters[context.Cluster], file.AuthInfos[context.AuthInfo]})
-	return string(text)
+	// What was decoded from JSON also encodes.
+	server, _ := json.Marshal(file.Clusters[context.Cluster])
+	user, _ := json.Marshal(file.AuthInfos[context.AuthInfo])
+	return contextSettings{string(server), string(user)}
 }

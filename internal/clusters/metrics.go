@@ -12,7 +12,7 @@ func (s *Set) Describe(descs chan<- *prometheus.Desc) { descs <- healthyDesc }
 func (s *Set) Collect(metrics chan<- prometheus.Metric) {
 	for name, remote := range s.config.Store.Remotes() {
 		healthy := 0.0
-		if remote.Store != nil && remote.Store.Monitor().StaleWatchers() == nil {
+		if remote.Store != nil && remote.Refusal == nil && remote.Store.Monitor().StaleWatchers() == nil {
 			healthy = 1
 		}
 		metrics <- prometheus.MustNewConstMetric(healthyDesc, prometheus.GaugeValue, healthy, name)

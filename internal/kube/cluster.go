@@ -54,6 +54,8 @@ type Cluster struct {
 	timeout time.Duration
 	metrics *metrics
 	outages *outageWatch
+	// identity is nil unless the cluster is a Remote one.
+	identity *identity
 	// auditIDSeen is shared by the responseGuards of all connections.
 	auditIDSeen atomic.Bool
 

@@ -31,22 +31,26 @@ func Dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, er
 
 // dial is Dial for a connection that its caller closes.
 func dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, error)) (C, *Conn, error) {
-	redialer, err := newRedialer(cluster.config)
+	redialer, err := newRedialer(cluster)
 	if err != nil {
 		var none C
 		return none, nil, err
 	}
 	measured := cluster.metrics.measure(outageGuard{next: redialer, outages: cluster.outages})
-	authenticated := &reauthenticator{next: measured, token: cluster.token, refreshes: cluster.metrics.refreshes}
-	guarded := responseGuard{next: authenticated, auditIDSeen: &cluster.auditIDSeen}
-	conn := &Conn{client: &http.Client{Transport: guarded}, redialer: redialer, outages: cluster.outages, timeout: cluster.timeout}
+	conn := &Conn{client: cluster.httpClient(measured), redialer: redialer, outages: cluster.outages, timeout: cluster.timeout}
 	client, err := Share(conn, build)
 	return client, conn, err
 }
 
+// httpClient adds credentials to each request, and checks each answer.
+func (c *Cluster) httpClient(transport http.RoundTripper) *http.Client {
+	authenticated := &reauthenticator{next: transport, token: c.token, refreshes: c.metrics.refreshes}
+	return &http.Client{Transport: responseGuard{next: authenticated, auditIDSeen: &c.auditIDSeen}}
+}
+
 // Share builds another client on the connection.
 func Share[C any](conn *Conn, build func(*rest.Config, *http.Client) (C, error)) (C, error) {
-	return build(rest.CopyConfig(conn.redialer.config), conn.client)
+	return build(rest.CopyConfig(conn.redialer.cluster.config), conn.client)
 }
 
 // Redial makes the next request open a new connection, which a load balancer may

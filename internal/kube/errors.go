@@ -38,6 +38,8 @@ const (
 	NotAPIServer Class = "not_api_server"
 	// Behind is an API server, or a watch, that does not keep up with etcd.
 	Behind Class = "behind_etcd"
+	// WrongCluster is a connection that leads to another cluster than the pinned one.
+	WrongCluster Class = "wrong_cluster"
 )
 
 // Errors that callers find for themselves, to pass to Explain.
@@ -90,7 +92,7 @@ func Outdated(err error) bool {
 // ServerWide reports whether the failure says something of the server, or of the
 // way to it, rather than of one object.
 func (c Class) ServerWide() bool {
-	return slices.Contains([]Class{Unauthorized, Throttled, Unavailable, ConnRefused, Network, Timeout, Broken, NotAPIServer}, c)
+	return slices.Contains([]Class{Unauthorized, Throttled, Unavailable, ConnRefused, Network, Timeout, Broken, NotAPIServer, WrongCluster}, c)
 }
 
 // Transient reports whether the same request may succeed later, with nothing changed.
@@ -101,6 +103,9 @@ func (r Request) Explain(err error) *Error {
 	opaque, fromTransport := errors.AsType[opaqueError](err)
 	if fromTransport {
 		err = opaque.cause
+	}
+	if failedCheck, ok := errors.AsType[*Error](err); ok && fromTransport {
+		return failedCheck // The request was never sent, as the cluster's identity could not be read.
 	}
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	// A webhook picks its own code, and its 404 or 409 says nothing of the object.
@@ -157,6 +162,7 @@ func (r Request) believes(err *apierrors.StatusError) bool {
 var transportFixes = map[Class]string{
 	NotAPIServer: "look at the gateways and proxies on the way",
 	Behind:       "look at the API server, at its etcd, and at proxies on the way",
+	WrongCluster: "correct the address; or if the cluster was rebuilt, take its context out of the file and put it back",
 }
 
 func explainTransport(err error, fromTransport bool) (Class, string) {
@@ -169,6 +175,10 @@ func explainTransport(err error, fromTransport bool) (Class, string) {
 		return Timeout, "the API server gave no answer in time"
 	case errors.Is(err, ErrServerBehind), errors.Is(err, ErrWatchBehind):
 		return Behind, err.Error()
+	case errors.Is(err, ErrWrongCluster):
+		return WrongCluster, ErrWrongCluster.Error()
+	case errors.Is(err, errNoKubeSystem):
+		return NotAPIServer, errNoKubeSystem.Error()
 	case errors.Is(err, ErrEndedEarly):
 		return Broken, ErrEndedEarly.Error()
 	case errors.Is(err, syscall.ECONNREFUSED):

@@ -22,7 +22,7 @@ const (
 // connection for ever, and so would stay with a sick API server behind a load
 // balancer that has healthy ones.
 type redialer struct {
-	config *rest.Config
+	cluster *Cluster
 
 	mu sync.Mutex
 	// current is nil until the next request.
@@ -39,21 +39,33 @@ type session struct {
 	badSince   time.Time
 }
 
-func newRedialer(config *rest.Config) (r *redialer, err error) {
-	r = &redialer{config: config}
+func newRedialer(cluster *Cluster) (r *redialer, err error) {
+	r = &redialer{cluster: cluster}
 	r.current, err = r.newSession()
 	return r, err
 }
 
 func (r *redialer) newSession() (*session, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: 5 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
-	config := rest.CopyConfig(r.config)
+	config := rest.CopyConfig(r.cluster.config)
 	config.Dial = dialer.DialContext
+	transport, err := transportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if r.cluster.identity != nil {
+		// The transport above has shown that the configuration is sound.
+		transport = &pinnedTransport{cluster: r.cluster, dial: dialer.DialContext}
+	}
+	return &session{transport: transport, dialer: dialer}, nil
+}
+
+func transportFor(config *rest.Config) (http.RoundTripper, error) {
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("check the certificates and credentials in --kubeconfig: %w", err)
 	}
-	return &session{transport: transport, dialer: dialer}, nil
+	return transport, nil
 }
 
 func (r *redialer) RoundTrip(request *http.Request) (*http.Response, error) {

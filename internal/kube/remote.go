@@ -17,6 +17,7 @@ const podToken = "/var/run/secrets/kubernetes.io/serviceaccount/token" //nolint:
 
 // Remote returns the cluster of a context. It takes nothing from the environment or
 // from c but the deadlines, and refuses a context that has c's own credentials.
+// Each connection to that cluster first asks for its identity, which Pin fixes.
 func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, error) {
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil && strings.Contains(err.Error(), "proxy-url") {
@@ -30,7 +31,9 @@ func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, e
 		return nil, errors.New("it has the hub's own credentials, which are never sent to another cluster")
 	}
 	// Its requests stay out of rest_client_requests_total, which is about the hub's API server.
-	return newCluster(config, Options{UserAgent: c.config.UserAgent, CallTimeout: c.timeout}, prometheus.NewRegistry()), nil
+	remote := newCluster(config, Options{UserAgent: c.config.UserAgent, CallTimeout: c.timeout}, prometheus.NewRegistry())
+	remote.identity = &identity{}
+	return remote, nil
 }
 
 func (c *Cluster) isOwnToken(other *rest.Config) bool {

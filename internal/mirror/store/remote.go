@@ -20,7 +20,7 @@ import (
 
 // Remote is one of the contexts in --clusters-kubeconfig.
 type Remote struct {
-	// Store is nil until the cluster has been reached, and for one that is refused.
+	// Store is nil until the cluster has been reached and accepted.
 	Store *Store
 	// ID tells its cluster from all others. It is empty until that has been reached.
 	ID types.UID
