@@ -114,7 +114,7 @@ func Open(cluster *kube.Cluster, s *store.Store) (c *Cluster, err error) {
 func (c *Cluster) Plan(ctx context.Context) (*Plan, error) {
 	in := &inventory{objects: map[rules.Ref]*object{}, names: sets.New[rules.Ref]()}
 	if err := c.eachMetadata(ctx, resourceOf(rules.KindNamespace), func(meta *metav1.ObjectMeta) {
-		in.namespaces = append(in.namespaces, store.DescribeNamespace(&store.Whole{Meta: meta}))
+		in.namespaces = append(in.namespaces, store.DescribeNamespace(&store.Whole{Meta: meta}, rules.Scope{}))
 	}); err != nil {
 		return nil, err
 	}

@@ -48,6 +48,8 @@ const (
 	ProofRevision Proof = "revision"
 	// ProofContact means that etcd answers, that watches end on time, and that no read has contradicted them.
 	ProofContact Proof = "contact"
+	// ProofNotNeeded is for a check that reads its object from etcd each time. It has no series in the metric.
+	ProofNotNeeded Proof = ""
 )
 
 // SetProof records which kind of proof is in force.

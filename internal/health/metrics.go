@@ -22,6 +22,7 @@ func (m *Monitor) Describe(descs chan<- *prometheus.Desc) {
 func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 	type status struct{ contact, healthy, byRevision float64 }
 	worst := map[string]status{}
+	hasProof := map[string]bool{}
 	for _, check := range m.allChecks() {
 		var s status
 		if check.Fresh() {
@@ -34,6 +35,7 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 		if check.proof == ProofRevision {
 			s.byRevision = 1
 		}
+		hasProof[check.resource] = check.proof != ProofNotNeeded
 		hidden := check.role == Lease || check.dormancy != nil
 		check.mu.Unlock()
 		if hidden {
@@ -47,6 +49,9 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 	for resource, s := range worst {
 		metrics <- prometheus.MustNewConstMetric(lastContactDesc, prometheus.GaugeValue, s.contact, resource)
 		metrics <- prometheus.MustNewConstMetric(healthyDesc, prometheus.GaugeValue, s.healthy, resource)
+		if !hasProof[resource] {
+			continue
+		}
 		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, s.byRevision, resource, string(ProofRevision))
 		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, 1-s.byRevision, resource, string(ProofContact))
 	}

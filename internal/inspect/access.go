@@ -157,5 +157,6 @@ func (t accessTally) pullable(cluster plan.Cluster, ref rules.Ref, namespace str
 		!scope.Reads(ref.Namespace) || !scope.Writes(namespace, false) || source.Rules.Source.Allows(ns).Answer != rules.Yes {
 		return nil
 	}
-	return slices.DeleteFunc(source.Body.Content.Keys(), func(key string) bool { return !source.Rules.Source.Keys().Admits(key) })
+	shared := source.SharedKeys()
+	return slices.DeleteFunc(source.Body.Content.Keys(), func(key string) bool { return !shared.Admits(key) })
 }

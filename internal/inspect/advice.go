@@ -111,7 +111,10 @@ func (a advisor) exists(ref rules.Ref) bool {
 func grant(source *plan.Object, automatic bool) Cause {
 	cause, limits := Cause{Rule: rules.Allowed.Name()}, []rules.Annotation{rules.AllowedNamespaces, rules.AllowedSelector}
 	if automatic {
-		cause.Rule, limits = rules.AutoEnabled.Name(), append(limits, rules.AutoNamespaces, rules.AutoSelector)
+		cause.Rule = rules.AutoEnabled.Name()
+	}
+	if automatic || !hasAllowedList(source) {
+		limits = append(limits, rules.AutoNamespaces, rules.AutoSelector)
 	}
 	var set []string
 	for _, limit := range limits {
@@ -123,6 +126,11 @@ func grant(source *plan.Object, automatic bool) Cause {
 		cause.Why = "the namespace passes " + strings.Join(set, ", ")
 	}
 	return cause
+}
+
+// hasAllowedList reports whether the source has a list or a selector of allowed namespaces.
+func hasAllowedList(source *plan.Object) bool {
+	return rules.AllowedNamespaces.In(source.Annotations) != "" || rules.AllowedSelector.In(source.Annotations) != ""
 }
 
 func setting(source *plan.Object, a rules.Annotation) string {
@@ -185,6 +193,9 @@ func (a advisor) onRefusal(source *plan.Object, permission rules.Permission, aut
 		cause.Why = "the source does not ask for a ConfigMap of this name"
 	case rule == rules.NameOverride:
 		cause.Why = "the source's mirrors are now called " + source.MirrorName()
+	case !automatic && (rule == rules.AutoNamespaces || rule == rules.AutoSelector):
+		cause.Why = "the source has no " + rules.AllowedNamespaces.Name() + ", so only the namespaces that match " + setting(source, rule) + " may pull it"
+		cause.Fix = a.annotate(source, allowingAlso(source, target)...)
 	case rule == rules.AllowedSelector, rule == rules.AutoSelector:
 		cause.Why = "the namespace's labels do not match " + setting(source, rule)
 		cause.Fix = "label the namespace to match, or change the selector"
@@ -198,10 +209,20 @@ func (a advisor) onRefusal(source *plan.Object, permission rules.Permission, aut
 	return cause
 }
 
+// allowingAlso is the annotations that let one more namespace pull a source which names only where it pushes.
+func allowingAlso(source *plan.Object, namespace string) []string {
+	list := strings.TrimPrefix(rules.AutoNamespaces.In(source.Annotations)+","+namespace, ",")
+	changes := []string{assign(rules.AllowedNamespaces, list)}
+	if selector := rules.AutoSelector.In(source.Annotations); selector != "" {
+		changes = append(changes, assign(rules.AllowedSelector, selector))
+	}
+	return changes
+}
+
 // sharing is the annotations that make a source, and open it no wider than asked.
 func (a advisor) sharing(source *plan.Object, automatic bool) []string {
 	changes := []string{assign(rules.Allowed, "true")}
-	if rules.AllowedNamespaces.In(source.Annotations)+rules.AllowedSelector.In(source.Annotations) == "" {
+	if !hasAllowedList(source) {
 		changes = append(changes, assign(rules.AllowedNamespaces, cmp.Or(a.target, "NAMESPACE")))
 	}
 	if automatic {

@@ -98,7 +98,7 @@ func (a *application) leavesAnnotations(m *manifest.Object) bool {
 // sees reports whether the controller would see the object.
 func (a *application) sees(ref rules.Ref) bool {
 	if ref.Kind == rules.KindNamespace {
-		return a.store.Scope().Watched == nil
+		return a.store.Scope().Watches(ref.Name) && !a.store.Namespace(ref.Name).Unreadable
 	}
 	return slices.Contains(a.store.Kinds(), ref.Kind) && a.store.Scope().Watches(ref.Namespace)
 }
@@ -123,7 +123,7 @@ func (a *application) apply(m *manifest.Object, live *store.Whole) {
 
 	if m.Ref.Kind == rules.KindNamespace {
 		meta.Labels[corev1.LabelMetadataName] = meta.Name
-		a.namespaces[meta.Name] = store.DescribeNamespace(&store.Whole{Meta: &meta})
+		a.namespaces[meta.Name] = store.DescribeNamespace(&store.Whole{Meta: &meta}, a.store.Scope())
 		return
 	}
 	object := a.store.Describe(m.Ref.Kind, &store.Whole{Meta: &meta, Body: bodyOf(m, live.Body, declared)})

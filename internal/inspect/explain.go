@@ -255,7 +255,7 @@ func (x *explainer) asSource(ctx context.Context, ref rules.Ref, object *plan.Ob
 	}
 	if x.to != "" {
 		x.addProblems(rules.Ref{Kind: rules.KindNamespace, Name: x.to})
-		if x.Store.Namespace(x.to).Exists == rules.No && x.Scope().Watched == nil {
+		if x.Store.Namespace(x.to).Exists == rules.No && x.Scope().Watches(x.to) {
 			x.Notes = append(x.Notes, "There is no namespace "+x.to+".")
 		}
 	}

@@ -32,6 +32,9 @@ func (e *Explanation) addSourceNotes(source *plan.Object) {
 			e.Notes = append(e.Notes, "Its mirrors are shaped by "+setting(source, a)+".")
 		}
 	}
+	if source.Rules.Source != nil && source.Rules.Source.SharesOnlyConfigMap() {
+		e.Notes = append(e.Notes, "A Secret that pulls it gets only the keys that a ConfigMap gets. To share more, name them in "+rules.Keys.Name()+".")
+	}
 	if expiry := source.Expiry(); !expiry.IsZero() {
 		e.Notes = append(e.Notes, "Its certificate expires on "+date(expiry)+".")
 	}
@@ -45,6 +48,7 @@ func (x *explainer) addClusterNotes(source *plan.Object) {
 		case ns.Name == source.Ref.Namespace:
 		case permission.Answer != rules.No:
 			wanted++
+		case source.Rules.Source.Allows(ns).Answer == rules.No:
 		case permission.Rule == rules.AutoNamespaces || permission.Rule == rules.AutoSelector:
 			allowed++
 		}

@@ -49,10 +49,6 @@ func (r *run) fail(turn *queue.Turn, d plan.Decision, err error) {
 	// report says whether the mirror counts as failed, and giveUp whether --once stops trying.
 	class, report, giveUp := kube.ClassOf(err), true, true
 	switch {
-	case errors.Is(err, errNamespaceMissing):
-		// With --watch-namespaces, no event will tell of its return.
-		r.record(turn, plan.Decision{Status: plan.Status{Mirror: d.Mirror}, RetryAt: time.Now().Add(r.config.CallTimeout)})
-		return
 	case errors.Is(err, queue.ErrPreempted):
 		report, giveUp = false, false
 	case errors.Is(err, errUnsettled), errors.Is(err, store.ErrCertificatesUnknown):

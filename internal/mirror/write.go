@@ -14,9 +14,6 @@ import (
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// errNamespaceMissing means that one of --watch-namespaces is terminating or gone.
-var errNamespaceMissing = errors.New("the namespace takes no new objects")
-
 // write carries out a decision that live reads have confirmed. If the server shows
 // that the caches were behind, it brings them up to date, and reports false with no error.
 func (w *worker) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wrote bool, err error) {
@@ -101,9 +98,6 @@ func refusedByNamespace(err error) bool {
 // recheckNamespace finds out who is right about a namespace that we took for active.
 // Admission goes by its own cache, which may lag behind one that has been made again.
 func (w *worker) recheckNamespace(ctx context.Context, d plan.Decision) error {
-	if w.store.Scope().Watched != nil {
-		return errNamespaceMissing
-	}
 	w.watchdog.Expect(w.stepTimeout())
 	d.Read = plan.Read{What: plan.ReadNamespace, Ref: d.Mirror.NamespaceRef()}
 	if _, err := w.store.Read(ctx, d); err != nil {

@@ -44,6 +44,9 @@ func parseRequest(r *http.Request) Request {
 	}
 	path = append(path, "", "")
 	request.Resource, request.Name = path[0], path[1]
+	if request.Resource == "namespaces" {
+		request.Namespace = request.Name // As RBAC sees it.
+	}
 
 	switch {
 	case r.Method == http.MethodPost:

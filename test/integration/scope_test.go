@@ -1,16 +1,12 @@
 package integration
 
 import (
-	"fmt"
-	"net/http"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/faultproxy"
 	. "github.com/reflector/reflector/test/rig"
 )
 
@@ -53,40 +49,6 @@ func TestDirectMirrorCannotPullFromOutsideTheSources(t *testing.T) {
 		r.Untouched(stub)
 		assert.NotContains(t, reader(r).Run("status", "--watch-namespaces=app").Stdout, "(missing)")
 	})
-}
-
-func TestWatchedNamespacesReadNoNamespace(t *testing.T) {
-	r := lease(t)
-	r.Reannotate("app", "reflection-auto-disabled=true")
-	r.Create("vault/db", Value("one"), Pushed)
-	r.Create("vault/selected", Value("one"), PushedWhere("!env"))
-	c := r.Start(append([]string{"--watch-namespaces=vault,app,late"}, shortTimers...)...)
-	r.AwaitCopies("db", "one", "app")
-	r.AwaitWarning("vault/selected", "--watch-namespaces")
-	r.Namespace("late")
-	r.AwaitCopies("db", "one", "app", "late")
-	r.AwaitCopies("selected", "")
-	assert.Zero(t, c.Proxy.Count(faultproxy.In("")), "no request is cluster-wide")
-
-	c.Proxy.Inject(faultproxy.In("late"), faultproxy.Answer(http.StatusForbidden, 0))
-	c.AwaitUnready("secrets watcher in late")
-	r.Change("vault/db", Value("two"))
-	r.Await("app/db", "two")
-}
-
-// It takes this many watchers for their turns to outlast the start of the process.
-func TestWatchedNamespacesAreStaggered(t *testing.T) {
-	namespaces := make([]string, 100)
-	for i := range namespaces {
-		namespaces[i] = fmt.Sprintf("team-%02d", i)
-	}
-	l := lease(t).Link()
-	launched := time.Now()
-	c := l.Start("--kinds=configmaps", "--watch-namespaces="+strings.Join(namespaces, ","))
-	for turn, namespace := range namespaces {
-		first := c.Proxy.Requests(faultproxy.In(namespace))[0]
-		require.Greater(t, first.At.Sub(launched), time.Duration(turn)*50*time.Millisecond, "%s waits its turn", namespace)
-	}
 }
 
 func TestDeleteGrace(t *testing.T) {

@@ -131,8 +131,25 @@ func (l link) allowed(source *Object, p place) answer {
 	if source == nil {
 		return no
 	}
-	return min(boolean(source, "reflection-allowed"), p.passes(source, "reflection-allowed-namespaces"),
+	list := "reflection-allowed-namespaces"
+	if source.Annotation(list) == "" && source.Annotation(list+"-selector") == "" {
+		list = "reflection-auto-namespaces"
+	}
+	unclearKeys := !l.public && listsOnlyConfigMapKeys(source) && !pulls(source) && boolean(source, "reflection-auto-enabled") == unknown
+	lacksKeys := !l.public && sharesOnlyConfigMap(source) && source.Annotation("reflection-configmap-keys") == ""
+	return min(boolean(source, "reflection-allowed"), p.passes(source, list), max(unknown, when(!unclearKeys && !lacksKeys)),
 		yes-listed(source.Annotation("reflection-excluded-namespaces"), p.name), when(!l.public || source.Annotation("reflection-configmap-keys") != ""))
+}
+
+// listsOnlyConfigMapKeys reports whether a Secret asks for a ConfigMap, and has no reflection-keys.
+func listsOnlyConfigMapKeys(source *Object) bool {
+	asks := source.Annotation("reflection-configmap-keys") != "" || source.Annotation("reflection-auto-configmap") != ""
+	return asks && source.Type != "" && source.Annotation("reflection-keys") == ""
+}
+
+// sharesOnlyConfigMap reports whether a Secret that mirrors the source gets no more than a ConfigMap would.
+func sharesOnlyConfigMap(source *Object) bool {
+	return listsOnlyConfigMapKeys(source) && (pulls(source) || boolean(source, "reflection-auto-enabled") != yes)
 }
 
 // name is that of the source's automatic mirrors, or empty if it has none of this kind.
@@ -174,7 +191,7 @@ func (l link) shared(source *Object) Data {
 	data := maps.Clone(source.Data)
 	maps.DeleteFunc(data, func(key, value string) bool {
 		return source.Annotation("reflection-keys") != "" && !names(source, "reflection-keys", key) ||
-			l.public && (!names(source, "reflection-configmap-keys", key) || strings.Contains(value, "PRIVATE KEY"))
+			(l.public || sharesOnlyConfigMap(source)) && (!names(source, "reflection-configmap-keys", key) || strings.Contains(value, "PRIVATE KEY"))
 	})
 	return data
 }

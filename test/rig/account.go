@@ -30,6 +30,11 @@ func LeastRole() Role {
 	}
 }
 
+// NamespacedRole is what the controller needs in each of --watch-namespaces.
+func NamespacedRole() Role {
+	return append(LeastRole().Without("namespaces").Without("leases"), may("", "namespaces", "get"))
+}
+
 // UpstreamRole is what emberstack's chart grants.
 func UpstreamRole() Role {
 	return Role{may("", "secrets", "*"), may("", "configmaps", "*"), may("", "namespaces", "watch", "list")}

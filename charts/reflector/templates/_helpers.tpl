@@ -57,6 +57,16 @@ labels:
 {{- .Values.leaderElection.namespace | default (include "reflector.namespace" .) -}}
 {{- end -}}
 
+{{/* The names in watchNamespaces, separated by commas. */}}
+{{- define "reflector.watched" -}}
+{{- regexFindAll "[a-z0-9-]+" (include "reflector.joined" .Values.configuration.controller.watchNamespaces) -1 | uniq | join "," -}}
+{{- end -}}
+
+{{/* The resources that are mirrored, separated by commas. */}}
+{{- define "reflector.kinds" -}}
+{{- regexFindAll "[a-z]+" (include "reflector.joined" .Values.configuration.controller.kinds) -1 | uniq | join "," | default "secrets,configmaps" -}}
+{{- end -}}
+
 {{/* A list, or a string that holds one, as a flag wants it. */}}
 {{- define "reflector.joined" -}}
 {{- if kindIs "slice" . }}{{ join "," . }}{{ else if not (kindIs "invalid" .) }}{{ . }}{{ end -}}

@@ -26,18 +26,17 @@ subjects:
 {{- end -}}
 
 {{- define "reflector.mirrorRules" -}}
-{{- $kinds := include "reflector.joined" .Values.configuration.controller.kinds | default "secrets,configmaps" -}}
+{{- $kinds := include "reflector.kinds" . -}}
 - apiGroups: [""]
-  resources: {{ regexFindAll "[a-z]+" $kinds -1 | uniq | toJson }}
+  resources: {{ splitList "," $kinds | toJson }}
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-{{- if not .Values.configuration.controller.watchNamespaces }}
 - apiGroups: [""]
   resources: [namespaces]
-  verbs: [list, watch]
-{{- end }}
+  {{- /* In a Role, get reaches that Role's own Namespace alone. */}}
+  verbs: {{ include "reflector.watched" . | empty | ternary "[list, watch]" "[get]" }}
 {{- if .Values.configuration.controller.attachPullSecrets }}
 - apiGroups: [""]
   resources: [serviceaccounts]

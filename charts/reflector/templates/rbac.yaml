@@ -1,8 +1,8 @@
 {{- include "reflector.check" . }}
 {{- if .Values.rbac.enabled }}
 {{- $name := include "reflector.fullname" . }}
-{{- $watched := regexFindAll "[a-z0-9-]+" (include "reflector.joined" .Values.configuration.controller.watchNamespaces) -1 | uniq }}
-{{- range $namespace := $watched | default (list "") }}
+{{- /* Without watchNamespaces there is one empty name, which stands for the whole cluster. */}}
+{{- range $namespace := include "reflector.watched" . | splitList "," }}
 {{- include "reflector.grant" (dict "root" $ "name" $name "namespace" $namespace "rules" (include "reflector.mirrorRules" $)) }}
 {{- end }}
 {{- if include "reflector.elects" . }}

@@ -5,12 +5,12 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reflector/reflector/internal/mirror/certmanager"
+	"github.com/reflector/reflector/internal/mirror/scan"
 )
 
 // Body is what a metadata watch does not tell.
@@ -62,8 +62,10 @@ type Content struct {
 	Bytes map[string][]byte
 	// sums has every key. With it, a selection of the keys is digested without another pass over the values.
 	sums map[string]Digest
-	// private remembers the answers of isPrivate.
-	private sync.Map
+	// These remember the answers of isPrivate, disclosedBy and searchValue.
+	private      memo[bool]
+	disclosures  memo[disclosure]
+	searchValues memo[scan.Value]
 }
 
 func newContent() *Content {

@@ -35,7 +35,7 @@ func Decide(w World, ref rules.Ref) Decision {
 	candidates := candidatesFor(w, ref, ns)
 	switch d.Current = current; {
 	case current == nil && w.Scope.Declared[ref] == nil:
-		d = create(w, d, candidates)
+		d = create(w, d, candidates, ns)
 	case current != nil && current.Rules.Mirror != nil:
 		d = judgeExisting(w, d, ns)
 	}
@@ -75,17 +75,28 @@ func candidatesFor(w World, ref rules.Ref, ns *rules.Namespace) (found []candida
 }
 
 // create gives a free name to the first candidate that can use it.
-func create(w World, d Decision, candidates []candidate) Decision {
+func create(w World, d Decision, candidates []candidate, ns *rules.Namespace) Decision {
 	for _, c := range candidates {
-		d = fill(w, Decision{
+		d = Decision{
 			Status:       Status{Mirror: d.Mirror, Source: c.source.Ref, Automatic: true},
 			SourceObject: c.source, Permission: c.permission, Rivals: d.Statuses(),
-		})
+		}
+		if ns.Unreadable {
+			d = d.block(namespaceUnreadable)
+		} else {
+			d = fill(w, d)
+		}
 		if d.State != Blocked {
 			break
 		}
 	}
 	return d
+}
+
+var namespaceUnreadable = rules.Problem{
+	Reason: rules.NamespaceUnreadable,
+	Cause:  "the Namespace cannot be read, and may have " + rules.AutoDisabled.Name() + ", so no mirror is created",
+	Fix:    `add the verb "get" on namespaces to the Role there`,
 }
 
 // Wants tests whether source should have an automatic mirror called ref.

@@ -36,8 +36,9 @@ func copyMetadata(mirror Metadata, d Decision) (_ Metadata, changed bool) {
 		return mirror, false
 	}
 	var labels, annotations string
-	mirror.Labels, labels = follow(mirror.Labels, hadLabels, source.Labels, labelRule, d.reveals)
-	mirror.Annotations, annotations = follow(mirror.Annotations, hadAnnotations, source.Annotations, annotationRule, d.reveals)
+	reveals := metadataGuard{source: source, shared: d.filter(), toConfigMap: d.fromSecret()}.reveals
+	mirror.Labels, labels = follow(mirror.Labels, hadLabels, source.Labels, labelRule, reveals)
+	mirror.Annotations, annotations = follow(mirror.Annotations, hadAnnotations, source.Annotations, annotationRule, reveals)
 	for mark, keys := range map[rules.Annotation]string{rules.ReflectedLabels: labels, rules.ReflectedAnnotations: annotations} {
 		if mirror.Annotations[string(mark)] = keys; keys == "" {
 			delete(mirror.Annotations, string(mark))
@@ -54,7 +55,7 @@ func follow(have map[string]string, mark string, source map[string]string, rule 
 	for key := range strings.SplitSeq(mark, ",") {
 		switch _, has := result[key]; {
 		case !has || rules.Untouchable(key):
-		case rule.Copies(key) == rules.Unknown:
+		case rule.Copies(key) == rules.Unknown && !reveals(result[key]):
 			copied = append(copied, key)
 		default:
 			delete(result, key)

@@ -1,14 +1,14 @@
 package plan
 
 import (
-	"bytes"
-	"encoding/base64"
 	"slices"
 	"unicode/utf8"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/scan"
 )
 
 // This file says which part of a Secret may go into a ConfigMap, which more people can read.
@@ -31,6 +31,11 @@ func publicKeys(secret *Object) rules.KeyFilter {
 		}
 	}
 	return rules.KeyFilter{Names: public}
+}
+
+// isPrivate looks at each value of a Secret once, however many mirrors ask.
+func (c *Content) isPrivate(key string) bool {
+	return key == corev1.TLSPrivateKeyKey || c.private.get(key, func() bool { return scan.HoldsPrivateKey(c.Bytes[key]) })
 }
 
 // limitToPublic works out the keys that the ConfigMap may get, and reports false if the decision must end here.
@@ -99,23 +104,4 @@ func (c *Content) asText() {
 			delete(c.Bytes, key)
 		}
 	}
-}
-
-// reveals reports whether a label or an annotation of the source holds what the ConfigMap may not get. Some tools keep a copy of the data there.
-func (d Decision) reveals(text string) bool {
-	// A shorter value would be found in any text by chance.
-	const shortest = 4
-	if !d.fromSecret() {
-		return false
-	}
-	if d.SourceObject.Rules.Mirror != nil {
-		return true // It may hold what an earlier link has kept back.
-	}
-	for key, value := range d.SourceObject.Body.Content.Bytes {
-		if !d.public.Has(key) && len(bytes.TrimSpace(value)) >= shortest &&
-			(bytes.Contains([]byte(text), bytes.TrimSpace(value)) || bytes.Contains([]byte(text), base64.RawStdEncoding.AppendEncode(nil, value))) {
-			return true
-		}
-	}
-	return holdsPrivateKey([]byte(text))
 }

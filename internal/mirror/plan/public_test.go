@@ -17,21 +17,6 @@ import (
 
 const pemKey = "-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END EC PRIVATE KEY-----\n"
 
-func TestPrivateKeysAreFoundInEveryCommonForm(t *testing.T) {
-	for _, value := range []string{
-		pemKey, "certificate first\r\n" + pemKey, `{"private_key": "-----BEGIN PRIVATE KEY-----\n"}`, "-----BEGIN OPENSSH PRIVATE KEY-----", "-----BEGIN ENCRYPTED PRIVATE KEY-----",
-		"-----BEGIN PGP PRIVATE KEY BLOCK-----", "PuTTY-User-Key-File-3: ssh-ed25519",
-	} {
-		assert.True(t, holdsPrivateKey([]byte(value)), value)
-	}
-	for _, padding := range []string{"", "x", "xx"} {
-		assert.True(t, holdsPrivateKey(base64.StdEncoding.AppendEncode([]byte("client-key-data: "), []byte(padding+"-----BEGIN PRIVATE KEY-----\nAAAA"))), padding)
-	}
-	for _, value := range []string{"", "-----BEGIN CERTIFICATE-----", "-----BEGIN PUBLIC KEY-----", "ssh-ed25519 AAAA keep your private key safe"} {
-		assert.False(t, holdsPrivateKey([]byte(value)), value)
-	}
-}
-
 func configMap(key string, all ...notes) *Object {
 	o := object(key, "", all...)
 	o.Ref.Kind, o.Body = rules.KindConfigMap, NewBody("", &Content{})

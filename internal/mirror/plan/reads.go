@@ -165,6 +165,9 @@ func readBeforeFill(w World, d Decision, a Attempt) Read {
 	case d.Permission.ByNamespace && ns.CurrentAt.Before(source.Body.SeenAt):
 		// A user removes the label, and then rotates the value: the new value must not go there.
 		return Read{What: ReadNamespace, Ref: d.Mirror.NamespaceRef(), Since: source.Body.SeenAt, Selector: source.Rules.Source.Selector(d.Automatic)}
+	case w.Scope.Watched != nil && d.Automatic && !ns.Unreadable && ns.CurrentAt.Before(a.Began):
+		// A user opts the namespace out, and then makes the source. No watch would tell of the first in time.
+		return Read{What: ReadNamespace, Ref: d.Mirror.NamespaceRef(), Since: a.Began}
 	default:
 		return Read{}
 	}

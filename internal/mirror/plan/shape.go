@@ -19,7 +19,15 @@ func (d Decision) filter() rules.KeyFilter {
 	case d.fromSecret():
 		return rules.KeyFilter{Names: d.public, Invalid: d.public == nil}
 	}
-	return d.SourceObject.Rules.Source.Keys()
+	return d.SourceObject.SharedKeys()
+}
+
+// SharedKeys is the filter on the keys that a source gives to mirrors of its own kind.
+func (o *Object) SharedKeys() rules.KeyFilter {
+	if o.Rules.Source.SharesOnlyConfigMap() {
+		return publicKeys(o)
+	}
+	return o.Rules.Source.Keys()
 }
 
 // mapping is the source's for an automatic mirror, and a direct one's own.
@@ -132,6 +140,7 @@ func keyProblems(source *Object) []rules.Problem {
 		missingKeys(rules.Keys, filter.Names.UnsortedList(), content.Has),
 		unmappable(rules.AutoKeyMapping, source.Rules.Source.Mapping(), source, filter),
 		privateKeyProblem(source),
+		withheldMetadataProblem(source),
 		missingKeys(rules.ConfigMapKeys, source.Rules.Source.ConfigMapKeys().Names.UnsortedList(), func(key string) bool { return content.Has(key) && filter.Admits(key) }),
 	}, rules.Problem.IsZero)
 }

@@ -79,7 +79,7 @@ func uselessAnnotations(w World, source *Object) (problems []rules.Problem) {
 		if w.Scope.Watched != nil && a.In(source.Annotations) != "" {
 			problems = append(problems, rules.Problem{
 				Reason: rules.InvalidAnnotation, Annotation: a,
-				Cause: "the controller runs with --watch-namespaces, so it reads no labels and a selector grants nothing", Fix: "use a list",
+				Cause: "the controller runs with --watch-namespaces, so it follows no labels and a selector grants nothing", Fix: "use a list",
 			})
 		}
 	}

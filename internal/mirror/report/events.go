@@ -28,26 +28,30 @@ import (
 type eventClient struct {
 	client corev1client.EventsGetter
 	conn   *kube.Conn
+	scope  rules.Scope
 	log    *slog.Logger
 	denied sync.Once
 }
 
-func newEventClient(cluster *kube.Cluster, log *slog.Logger) (*eventClient, error) {
+func newEventClient(cluster *kube.Cluster, scope rules.Scope, log *slog.Logger) (*eventClient, error) {
 	client, conn, err := kube.Dial(cluster, corev1client.NewForConfigAndClient)
-	return &eventClient{client: client, conn: conn, log: log}, err
+	return &eventClient{client: client, conn: conn, scope: scope, log: log}, err
 }
 
-func reference(w plan.Warning) corev1.ObjectReference {
+func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
 	about := corev1.ObjectReference{APIVersion: "v1", Kind: string(w.Ref.Kind), Namespace: w.Ref.Namespace, Name: w.Ref.Name, UID: w.UID}
 	if w.Ref.Kind == rules.KindCertificate {
 		about.APIVersion = certmanager.APIVersion
+	}
+	if w.Ref.Kind == rules.KindNamespace && s.scope.Watched != nil {
+		about.Namespace = w.Ref.Name // No Role may make the Event in default.
 	}
 	return about
 }
 
 // send reports false if the Event is worth another try.
 func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
-	about, problem := reference(w), w.Problem
+	about, problem := s.reference(w), w.Problem
 	events, now := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)), metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: eventName(w)}, InvolvedObject: about,

@@ -41,7 +41,7 @@ type Sinks struct {
 
 // NewSinks registers the metrics.
 func NewSinks(cluster *kube.Cluster, s *store.Store, config Config) (*Sinks, error) {
-	events, err := newEventClient(cluster, config.Log)
+	events, err := newEventClient(cluster, s.Scope(), config.Log)
 	if err != nil {
 		return nil, err
 	}

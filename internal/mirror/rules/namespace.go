@@ -14,7 +14,9 @@ type Namespace struct {
 	// Exists is Unknown while the cache of namespaces is incomplete.
 	Exists      Answer
 	Terminating bool
-	// Labels is nil when the Namespace object was not read.
+	// Unreadable is set for one of --watch-namespaces whose Namespace object the role may not read.
+	Unreadable bool
+	// Labels is nil where they are not known, as under --watch-namespaces.
 	Labels labels.Set
 	// Version was the server's from SeenAt, or earlier, until at least CurrentAt.
 	// CurrentAt is zero until a live read has confirmed it.
@@ -44,8 +46,10 @@ func (p *parser) namespaceSet(list, selector Annotation) namespaceSet {
 	return namespaceSet{p.list(list, suspectNamespace), p.selector(selector)}
 }
 
+func (s namespaceSet) isUnset() bool { return s.list == nil && s.selector == nil }
+
 func (s namespaceSet) holds(ns *Namespace) Permission {
-	if s.list == nil && s.selector == nil {
+	if s.isUnset() {
 		return Permission{Answer: Yes}
 	}
 	var byName Permission

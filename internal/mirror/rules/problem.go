@@ -23,7 +23,10 @@ const (
 	TooLarge           Reason = "MirrorTooLarge"
 	KeyMissing         Reason = "KeyMissing"
 	PrivateKeyRefused  Reason = "PrivateKeyRefused"
+	MetadataWithheld   Reason = "MetadataWithheld"
 	ClusterUnavailable Reason = "ClusterUnavailable"
+	// NamespaceUnreadable occurs only under --watch-namespaces.
+	NamespaceUnreadable Reason = "NamespaceUnreadable"
 )
 
 // Reasons that come of cert-manager.

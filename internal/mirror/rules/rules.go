@@ -28,9 +28,9 @@ func Parse(ref Ref, annotations map[string]string) Rules {
 	if AutoDisabled.In(annotations) != "" {
 		p.report(InvalidAnnotation, AutoDisabled, "has no effect here", "put it on a Namespace")
 	}
-	r := Rules{Mirror: p.mirror(ref), Source: p.source(ref.Kind)}
-	r.problems = p.problems
-	return r
+	mirror := p.mirror(ref)
+	source := p.source(ref.Kind, mirror != nil)
+	return Rules{Source: source, Mirror: mirror, problems: p.problems}
 }
 
 // Shares reports whether the object permits mirrors, or may be meant to.

@@ -108,7 +108,7 @@ type Scope struct {
 	// Excluded namespaces have their sources and direct mirrors ignored.
 	Excluded         Globs
 	Sources, Targets Selection
-	// Watched is sorted, or nil for the whole cluster. With it, no Namespace object is read.
+	// Watched is sorted, or nil for the whole cluster. With it, Namespaces are polled, and their labels are ignored.
 	Watched []string
 	// DeleteGrace is how long a source must stay missing, or without annotations, before its automatic mirrors go.
 	DeleteGrace time.Duration

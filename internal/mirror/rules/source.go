@@ -18,6 +18,7 @@ type Source struct {
 	ConfigMapName string
 
 	invalidName, misspeltName bool
+	configMapOnly             Answer
 	clusters                  clusterList
 	annotations               map[string]string
 	// details are parsed on first use. They can be large, and any tenant can write
@@ -35,7 +36,7 @@ type details struct {
 	problems            []Problem
 }
 
-func (p *parser) source(kind Kind) *Source {
+func (p *parser) source(kind Kind, isMirror bool) *Source {
 	if !slices.ContainsFunc(sourceAnnotations, func(a Annotation) bool { return a.In(p.annotations) != "" }) && !p.misspelt(Allowed) {
 		return nil
 	}
@@ -50,7 +51,24 @@ func (p *parser) source(kind Kind) *Source {
 	}
 	s.AutoConfigMap, s.ConfigMapName = p.autoConfigMap(kind, s.Allowed)
 	s.clusters = p.clusters(s)
+	if kind == KindSecret {
+		s.configMapOnly = p.configMapOnly(s, isMirror)
+	}
 	return s
+}
+
+// configMapOnly tests whether a Secret's annotations ask for a ConfigMap, and share no key as a Secret.
+func (p *parser) configMapOnly(s *Source, isMirror bool) Answer {
+	_, listsKeys := p.annotations[string(ConfigMapKeys)]
+	asksForConfigMap := listsKeys || p.misspelt(ConfigMapKeys) || s.AutoConfigMap != No
+	switch {
+	case !asksForConfigMap, Keys.In(p.annotations) != "":
+		return No
+	case isMirror:
+		return Yes // A mirror pushes nothing, whatever its annotations say.
+	default:
+		return s.Auto.Not()
+	}
 }
 
 func (p *parser) autoConfigMap(kind Kind, allowed Answer) (_ Answer, name string) {
@@ -89,6 +107,10 @@ func parseDetails(annotations map[string]string) *details {
 		labels:        p.copying(CopyLabels, IncludedLabels),
 		annotations:   p.copying(CopyAnnotations, IncludedAnnotations),
 	}
+	if d.allowedIn.isUnset() {
+		// Whoever names only where to push does not mean that all others may pull.
+		d.allowedIn, d.autoIn = d.autoIn, namespaceSet{}
+	}
 	d.problems = p.problems
 	return d
 }
@@ -98,6 +120,9 @@ func (s *Source) Keys() KeyFilter { return s.details().keys }
 
 // ConfigMapKeys are the only ones that may go into a ConfigMap. Here, nil Names admit none.
 func (s *Source) ConfigMapKeys() KeyFilter { return s.details().configMapKeys }
+
+// SharesOnlyConfigMap reports whether a Secret that mirrors the source gets no more than a ConfigMap would.
+func (s *Source) SharesOnlyConfigMap() bool { return s.configMapOnly != No }
 
 // Attaches tests whether a ServiceAccount should get the source's automatic mirror as a pull secret.
 func (s *Source) Attaches(account string) Answer {
@@ -133,8 +158,19 @@ func readable(a Annotation, invalid bool) Permission {
 	return Permission{Answer: Yes}
 }
 
-// Allows tests whether the namespace may hold a mirror. A nil Source allows none.
+// Allows tests whether the namespace may hold a mirror of the source's own kind. A nil Source allows none.
 func (s *Source) Allows(ns *Namespace) Permission {
+	allowed := s.allowsNamespace(ns)
+	if allowed.Answer == No && !allowed.ByNamespace || s.configMapOnly == No {
+		return allowed
+	}
+	// Which keys the mirror gets depends on these two.
+	noKeys := s.ConfigMapKeys().Names == nil
+	return all(allowed, readable(AutoEnabled, s.configMapOnly == Unknown), readable(ConfigMapKeys, noKeys))
+}
+
+// allowsNamespace is what mirrors of both kinds need.
+func (s *Source) allowsNamespace(ns *Namespace) Permission {
 	if s == nil || s.Allowed == No {
 		return Permission{Answer: No, Rule: Allowed}
 	}
@@ -147,7 +183,7 @@ func (s *Source) Allows(ns *Namespace) Permission {
 
 // AllowsConfigMap is Allows for a ConfigMap that mirrors a Secret.
 func (s *Source) AllowsConfigMap(ns *Namespace) Permission {
-	allowed := s.Allows(ns)
+	allowed := s.allowsNamespace(ns)
 	if allowed.Answer == No && !allowed.ByNamespace {
 		return allowed
 	}

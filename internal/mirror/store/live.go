@@ -32,17 +32,26 @@ type Whole struct {
 // GetWhole reads a Secret, a ConfigMap or a Namespace, and returns nil if there is none.
 func (s *Store) GetWhole(ctx context.Context, ref rules.Ref) (*Whole, error) {
 	if s = s.For(ref.Cluster); ref.Kind == rules.KindNamespace {
-		list, err := s.listNamespaces(ctx, s.anyResource(), metav1.ListOptions{FieldSelector: "metadata.name=" + ref.Name})
-		if err != nil || len(list.Items) == 0 {
-			return nil, err
-		}
-		return &Whole{Meta: &list.Items[0].ObjectMeta}, nil
+		return s.getWholeNamespace(ctx, ref.Name)
 	}
 	whole, err := s.fetch(ctx, "get", ref, func(c rest.Interface) *rest.Request { return c.Get().Name(ref.Name) })
 	if kube.ClassOf(err) == kube.NotFound {
 		err = nil
 	}
 	return whole, err
+}
+
+func (s *Store) getWholeNamespace(ctx context.Context, name string) (_ *Whole, err error) {
+	var meta *metav1.ObjectMeta
+	if poller := s.namespaces.pollers[name]; poller != nil {
+		meta, err = poller.fetch(ctx, s.anyResource())
+	} else {
+		meta, err = s.listOneNamespace(ctx, s.anyResource(), name)
+	}
+	if meta == nil {
+		return nil, err
+	}
+	return &Whole{Meta: meta}, nil
 }
 
 func (s *Store) anyResource() *resource { return s.resources[s.Kinds()[0]] }
@@ -57,7 +66,13 @@ func (s *Store) Describe(kind rules.Kind, whole *Whole) *plan.Object {
 }
 
 // DescribeNamespace is Describe for a Namespace.
-func DescribeNamespace(whole *Whole) *rules.Namespace { return shrinkNamespace(whole.Meta) }
+func DescribeNamespace(whole *Whole, scope rules.Scope) *rules.Namespace {
+	ns := shrinkNamespace(whole.Meta)
+	if scope.Watched != nil {
+		ns.Labels = nil // No watch follows them, so a selector grants nothing.
+	}
+	return ns
+}
 
 // Declared returns a test of whether an earlier apply set a key, such as metadata, labels, env.
 // The next apply removes such a key if it leaves it out, and keeps any other.

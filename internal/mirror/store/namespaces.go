@@ -17,8 +17,9 @@ import (
 
 // namespaces is the cache of Namespaces, and its index.
 type namespaces struct {
-	// watcher is nil under --watch-namespaces.
+	// Under --watch-namespaces, watcher is nil, and each of those namespaces has a poller instead.
 	watcher *watch.Watcher[rules.Namespace]
+	pollers map[string]*namespacePoller
 
 	// outdated is set by each change, and cleared when the index is built again.
 	outdated atomic.Bool
@@ -33,6 +34,7 @@ type namespaces struct {
 func (s *Store) watchNamespaces() (err error) {
 	s.namespaces.outdated.Store(true)
 	if s.Scope().Watched != nil {
+		s.pollNamespaces()
 		return nil
 	}
 	s.namespaces.watcher, err = watchMetadata(s, watch.Source[rules.Namespace]{
@@ -72,14 +74,17 @@ func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
 }
 
 func sameNamespace(a, b *rules.Namespace) bool {
-	return a != nil && b != nil && a.UID == b.UID && a.Terminating == b.Terminating && maps.Equal(a.Labels, b.Labels) &&
-		a.AutoDisabled == b.AutoDisabled && slices.Equal(a.Problems, b.Problems)
+	return a != nil && b != nil && a.UID == b.UID && a.Exists == b.Exists && a.Terminating == b.Terminating && a.Unreadable == b.Unreadable &&
+		maps.Equal(a.Labels, b.Labels) && a.AutoDisabled == b.AutoDisabled && slices.Equal(a.Problems, b.Problems)
 }
 
 // Namespace implements plan.Cluster.
 func (s *Store) Namespace(name string) *rules.Namespace {
+	if poller := s.namespaces.pollers[name]; poller != nil {
+		return poller.namespace()
+	}
 	if s.namespaces.watcher == nil {
-		return &rules.Namespace{Name: name, Exists: rules.AnswerOf(s.Scope().Watches(name))}
+		return &rules.Namespace{Name: name, Exists: rules.No}
 	}
 	switch ns, known := s.namespaces.watcher.Get(watch.Key{Name: name}); {
 	case !known:
@@ -124,7 +129,9 @@ func (s *Store) indexNamespaces() {
 	n := &s.namespaces
 	n.sorted, n.byLabel = nil, map[string]map[string][]*rules.Namespace{}
 	for _, name := range s.Scope().Watched {
-		n.sorted = append(n.sorted, s.Namespace(name))
+		if ns := s.Namespace(name); ns.Exists == rules.Yes {
+			n.sorted = append(n.sorted, ns)
+		}
 	}
 	if n.watcher != nil {
 		n.sorted = n.watcher.Values()

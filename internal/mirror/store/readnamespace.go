@@ -56,6 +56,9 @@ func (s *selectorReads) forget() {
 // readNamespace makes the cache's copy of one Namespace current.
 func (s *Store) readNamespace(ctx context.Context, r *resource, read plan.Read) error {
 	name, w := read.Ref.Name, s.namespaces.watcher
+	if w == nil {
+		return s.namespaces.pollers[name].read(ctx, r)
+	}
 	if read.Selector != "" {
 		if shared := s.namespaces.selectors.many(read.Selector, read.Since); shared != nil {
 			shared.list.Do(func() { s.confirmNamespaces(ctx, r, read.Selector) })
@@ -67,16 +70,15 @@ func (s *Store) readNamespace(ctx context.Context, r *resource, read plan.Read) 
 
 	inflight := w.Begin(watch.Key{Name: name})
 	defer inflight.Close()
-	// A list by name, as emberstack's role has no right to get a Namespace.
 	began := time.Now()
-	list, err := s.listNamespaces(ctx, r, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+	meta, err := s.listOneNamespace(ctx, r, name)
 	switch {
 	case err != nil:
 		return err
-	case len(list.Items) == 0:
+	case meta == nil:
 		inflight.Gone()
 	default:
-		inflight.Found(list.Items[0].ResourceVersion, s.confirmed(&list.Items[0].ObjectMeta, began))
+		inflight.Found(meta.ResourceVersion, s.confirmed(meta, began))
 	}
 	return nil
 }
@@ -110,6 +112,36 @@ func (s *Store) confirmed(meta *metav1.ObjectMeta, began time.Time) *rules.Names
 		ns.CurrentAt = began
 	}
 	return &ns
+}
+
+// getNamespace returns nil for one that does not exist.
+func (s *Store) getNamespace(ctx context.Context, r *resource, name string) (*metav1.ObjectMeta, error) {
+	request := kube.Request{Verb: "get", Resource: rules.KindNamespace.Resource(), Name: name}
+	if err := s.limiter.Wait(ctx); err != nil {
+		return nil, request.Explain(err)
+	}
+	found, err := kube.Call(ctx, r.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
+		return r.metadataOf(request.Resource).Get(ctx, name, metav1.GetOptions{})
+	})
+	switch {
+	case kube.ClassOf(err) == kube.NotFound:
+		return nil, nil //nolint:nilnil // As everywhere, nil stands for an object that does not exist.
+	case err != nil:
+		return nil, err
+	case found.Name != name:
+		return nil, request.Explain(kube.ErrWrongAnswer)
+	default:
+		return &found.ObjectMeta, nil
+	}
+}
+
+// listOneNamespace is getNamespace for a role that has no right to get one, such as the chart's ClusterRole or emberstack's.
+func (s *Store) listOneNamespace(ctx context.Context, r *resource, name string) (*metav1.ObjectMeta, error) {
+	list, err := s.listNamespaces(ctx, r, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+	if err != nil || len(list.Items) == 0 {
+		return nil, err
+	}
+	return &list.Items[0].ObjectMeta, nil
 }
 
 func (s *Store) listNamespaces(ctx context.Context, r *resource, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {

@@ -180,10 +180,14 @@ func (s *Store) Fresh(ref rules.Ref) bool {
 		// So that nothing is deleted there while reflector_cluster_healthy is 0.
 		return s.Monitor().StaleWatchers() == nil
 	}
-	if ref.Kind == rules.KindNamespace {
+	switch {
+	case ref.Kind != rules.KindNamespace:
+		return s.watcherOf(ref).Fresh()
+	case s.namespaces.watcher == nil:
+		return s.namespaces.pollers[ref.Name].Fresh()
+	default:
 		return s.namespaces.watcher.Fresh()
 	}
-	return s.watcherOf(ref).Fresh()
 }
 
 // Subjects lists, in order, every source that a mirror names, whether or not it

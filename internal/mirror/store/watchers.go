@@ -14,7 +14,7 @@ import (
 	"github.com/reflector/reflector/internal/watch"
 )
 
-// watcher is a watch.Watcher of any type.
+// watcher is a watch.Watcher of any type, or a namespacePoller.
 type watcher interface {
 	Run(context.Context)
 	ListSince(context.Context, time.Time) error
