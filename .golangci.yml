@@ -35,7 +35,7 @@ linters:
       rules:
         # Imports point from cli, through mirror and inspect, down to the pure packages.
         pure:
-          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go"]
+          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/scan/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go"]
           deny:
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
             - {pkg: log, desc: this package does no I/O}

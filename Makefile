@@ -53,8 +53,8 @@ test-old: ## Play the faults on Kubernetes 1.23 and etcd 3.4, which give no proo
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go run ./test/cluster/prepare
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration -run '^TestFaults$$'
 
-test-chart: control-plane ## Test the chart, alerts, dashboard and guides (needs the tools from test/tools/install)
-	go test -tags chart -count=1 ./test/chart ./test/guides
+test-chart: control-plane ## Test the chart, its policies, alerts, dashboard and guides (needs the tools from test/tools/install)
+	go test -tags chart -count=1 ./test/chart ./test/policy ./test/guides
 
 test-release: control-plane ## Release to a registry on loopback, and verify and install that (needs the same tools)
 	go mod download
@@ -73,7 +73,7 @@ fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 		done; \
 	done
 
-bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (30 minutes)
+bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (needs helm; 35 minutes)
 	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
 
 bench-faults: control-plane ## Time the recovery from each fault, with default flags (21 minutes)

@@ -68,6 +68,7 @@ fill_dist() {
 		printf 'apiVersion: v1\nkind: Namespace\nmetadata:\n  name: reflector\n'
 		helm template reflector "dist/reflector-$VERSION.tgz" --namespace reflector
 	} >dist/reflector.yaml
+	cp charts/reflector/files/other-cluster.yaml dist/
 
 	cat >dist/krew.yaml <<-EOT
 		apiVersion: krew.googlecontainertools.github.com/v1alpha2

@@ -19,6 +19,8 @@ jobs:
         targets: [lint vulncheck, test test-old test-chart, test-release, e2e]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # A test upgrades from the chart of an earlier commit.
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

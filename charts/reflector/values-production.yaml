@@ -2,7 +2,7 @@
 configuration:
   controller:
     # NAME THE NAMESPACES THAT MAY HOLD SOURCES, as in [vault, cert-manager].
-    # While this is empty, whoever can make a Secret anywhere can push it into other namespaces.
+    # While this is empty, any namespace may, and an admission policy checks who pushes.
     sourceNamespaces: []
     targetNamespaces: ["!kube-*"]
     # Time to undo a slip. To revoke access sooner, see "Deletions held" in docs/operations.md.

@@ -29,11 +29,11 @@ configuration:
     skipTlsVerify: false
   # Each of these sets the flag of the same name. Blank leaves its default.
   controller:
-    # -- `--source-namespaces`: globs, as a list or a string. `!glob` denies.
+    # -- `--source-namespaces`: globs, as a list or a string. `!glob` denies. Whoever can write there may push. While it names none, a policy checks who pushes.
     sourceNamespaces: []
     # -- `--target-namespaces`: globs, as a list or a string. `!glob` denies.
     targetNamespaces: []
-    # -- `--watch-namespaces`: namespaces that exist. The chart then makes a Role in each, and no ClusterRole.
+    # -- `--watch-namespaces`: namespaces that exist. The chart then makes a Role in each, and nothing cluster-wide.
     watchNamespaces: []
     # -- `--kinds`: `secrets`, `configmaps` or both. The chart grants no right to one that is left out.
     kinds: []
@@ -72,6 +72,11 @@ clusters:
   existingSecret: ""
   # -- The kubeconfig's key in that Secret.
   key: kubeconfig
+admissionPolicies:
+  # -- Makes the [ValidatingAdmissionPolicies](../../docs/security.md#admission-policies). Without them, the chart needs `sourceNamespaces` or `watchNamespaces`.
+  enabled: true
+  # -- More kinds whose operator annotates a Secret, each as [`{group, resource, annotations, secretName, operators}`](../../docs/security.md#operators).
+  extraKinds: []
 # -- The port of the probes and metrics.
 containerPort: 8080
 # -- More arguments for the controller.

@@ -75,6 +75,15 @@ func TestEveryAnnotationAndReasonIsDocumented(t *testing.T) {
 	assertDocumented(t, "docs/annotations.md", names)
 }
 
+func TestAdmissionPoliciesKnowEveryAnnotation(t *testing.T) {
+	policy := read(t, "charts/reflector/templates/policies/_source.tpl")
+	for _, a := range rules.Annotations {
+		if !a.IsMark() && a != rules.AutoDisabled {
+			assert.Contains(t, policy, "\n- "+a.Name()+"\n", "list it, and if it can widen a push, say so in push.yaml")
+		}
+	}
+}
+
 func TestEveryChartValueIsDocumented(t *testing.T) {
 	table := read(t, "charts/reflector/README.md")
 	var check func(path string, value any)
@@ -155,7 +164,7 @@ func TestEveryLinkResolves(t *testing.T) {
 	}
 	// A link with a colon in it is not relative.
 	link := regexp.MustCompile(`\]\(([^:#)]*)#?([^:)]*)\)`)
-	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "SECURITY.md", "charts/reflector/README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "charts/reflector/README.md") {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
 			file := page
 			if match[1] != "" {

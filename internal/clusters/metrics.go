@@ -3,7 +3,7 @@ package clusters
 import "github.com/prometheus/client_golang/prometheus"
 
 var healthyDesc = prometheus.NewDesc("reflector_cluster_healthy",
-	"1 while the other cluster has been reached, and its watchers are fresh.", []string{"cluster"}, nil)
+	"1 while the other cluster has been reached, is not refused, and has fresh watchers.", []string{"cluster"}, nil)
 
 // Describe implements prometheus.Collector.
 func (s *Set) Describe(descs chan<- *prometheus.Desc) { descs <- healthyDesc }

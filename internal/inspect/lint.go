@@ -102,7 +102,7 @@ func (l *linter) check(m *manifest.Object, object *plan.Object) {
 	for _, key := range slices.Sorted(maps.Keys(variablesIn(m))) {
 		l.add(m, manifest.Note, rules.Problem{
 			Reason: manifest.NotChecked, Annotation: rules.Annotation(key), Cause: "it holds a variable that is not expanded",
-			Fix: "make sure that something fills it, as a list that ends up blank means every namespace",
+			Fix: "make sure that something fills it, as a source whose lists end up blank is open to every namespace",
 		})
 	}
 	for _, problem := range l.problems(m, object) {

@@ -16,8 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	. "github.com/reflector/reflector/test/rig"
 )
@@ -39,13 +37,7 @@ func newStage(t *testing.T, namespaces int) stage {
 }
 
 // bare is a client with the controller's credentials, so that the floor pays for the same checks.
-func (s stage) bare() *Rig {
-	config := rest.CopyConfig(s.Cluster.Config)
-	config.BearerToken = s.link.Account.Token()
-	r := s.As(Secret)
-	r.Client = kubernetes.NewForConfigOrDie(config)
-	return r
-}
+func (s stage) bare() *Rig { return s.link.Account.Acting() }
 
 // payload starts with the number, and is otherwise random.
 func payload(number, size int) Edit {

@@ -7,10 +7,8 @@ package chart
 
 import (
 	"encoding/json"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,7 +53,7 @@ func TestReleasedValuesRenderTheSame(t *testing.T) {
 			if rules, ok := m["PrometheusRule/copier"]; ok {
 				assert.Contains(t, string(rules), `job="mine"`, "prometheusRule.selector")
 			}
-			assert.ElementsMatch(t, keys, slices.Collect(maps.Keys(m)))
+			assert.ElementsMatch(t, keys, withoutPolicies(m))
 			succeed(t, run(t, os.DevNull, "helm", append([]string{"template", reused}, args...)...))
 		})
 	}

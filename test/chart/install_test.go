@@ -34,6 +34,49 @@ func TestUpgradeFromUpstreamsRelease(t *testing.T) {
 	}
 }
 
+// chartOf unpacks the chart as it was at a commit.
+func chartOf(t *testing.T, commit string) string {
+	t.Helper()
+	dir := t.TempDir()
+	succeed(t, run(t, "", "git", "-C", cluster.Root(), "archive", "--output="+filepath.Join(dir, "chart.tar"), commit+":charts/reflector"))
+	succeed(t, run(t, "", "tar", "-C", dir, "-xf", filepath.Join(dir, "chart.tar")))
+	return dir
+}
+
+func TestUpgradeFromTheLastReleaseKeepsATenantsPushGoing(t *testing.T) {
+	const lastRelease = "3d0f477"
+	r := realCluster(t)
+	r.Namespaces("team", "app")
+	powerless := r.As(Secret)
+	powerless.Role = nil
+	account := powerless.AccountFor("tenant")
+	account.GrantIn("team", LeastRole())
+	tenant := account.Acting()
+	awaitPolicy := func(inForce bool) {
+		r.Until("the policy has come or gone", func() bool {
+			_, err := tenant.DryRun().TryCreate("team/probe", Pushed)
+			return RefusedBy(err, "push") == inForce
+		})
+	}
+
+	for helm, reuse := range map[string]string{"helm": "--reuse-values", "helm3": "--reset-then-reuse-values"} {
+		r.Tool(helm, "install", "reflector", chartOf(t, lastRelease))
+		tenant.Create("team/"+helm, Value("one"), PushedTo("app"))
+		r.Tool(helm, "upgrade", "reflector", chart, reuse)
+		awaitPolicy(true)
+
+		tenant.Change("team/"+helm, Value("two"))
+		once := r.LinkVia("", r.AccountNamed("reflector")).Run("--once")
+		require.Zero(t, once.Status, once.Stderr)
+		mirror := r.Await("app/"+helm, "two")
+
+		r.Tool(helm, "uninstall", "reflector")
+		awaitPolicy(false)
+		assert.Empty(t, r.Tool("kubectl", "get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--output=name"))
+		r.Untouched(mirror)
+	}
+}
+
 func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
 	r := realCluster(t)
 	r.Namespace("strict", Label("pod-security.kubernetes.io/warn", "restricted"))

@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,12 +18,11 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/test/cluster"
 	. "github.com/reflector/reflector/test/rig"
 )
 
 var (
-	chart = filepath.Join(cluster.Root(), "charts", "reflector")
+	chart = Chart()
 	helms = []string{"helm", "helm3"}
 )
 
@@ -44,11 +42,11 @@ func succeed(t *testing.T, result Result) string {
 	return result.Stdout
 }
 
-func realCluster(t *testing.T) *Rig {
+func realCluster(t *testing.T, flags ...string) *Rig {
 	t.Helper()
 	binary, err := Build("reflector")
 	require.NoError(t, err)
-	return Dedicated(t, binary)
+	return Dedicated(t, binary, flags...)
 }
 
 // manifest holds rendered objects by "Kind/name".
@@ -69,6 +67,16 @@ func render(t *testing.T, args ...string) manifest {
 			objects[head.Kind+"/"+head.Name] = document
 		}
 	}
+}
+
+// withoutPolicies lists the objects, but for the admission policies and the role that one of them asks for.
+func withoutPolicies(m manifest) (keys []string) {
+	for key := range m {
+		if !strings.HasPrefix(key, "ValidatingAdmissionPolicy") && !strings.HasSuffix(key, "-push") {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func decode[T any](t *testing.T, m manifest, key string) (object T) {

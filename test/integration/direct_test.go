@@ -48,7 +48,7 @@ func TestDirectMirrorOfTheSameNameStaysDirect(t *testing.T) {
 	eachRole(t, func(t *testing.T, r *Rig) {
 		c := r.Start()
 		r.Create("ops/db", Reflects("vault/db"))
-		r.Create("vault/db", Value("one"), Pushed, Annotate("reflection-auto-namespaces", "app"))
+		r.Create("vault/db", Value("one"), PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"))
 		r.AwaitCopies("db", "one", "app", "ops")
 		r.Change("vault/db", Value("two"), Annotate("reflection-auto-namespaces", "app,ops"))
 		mirror := r.Await("ops/db", "two")

@@ -46,7 +46,7 @@ func TestUpstreamsMirrorsAreAdoptedWithoutAWrite(t *testing.T) {
 	eachRole(t, func(t *testing.T, r *Rig) {
 		namespaces := Numbered("t", len(spellings))
 		r.Namespaces(namespaces...)
-		r.Create("vault/old", Value("one"), Pushed, Annotate("reflection-auto-namespaces", "t-.*"))
+		r.Create("vault/old", Value("one"), PushedTo("app,t-.*"), Annotate("reflection-auto-namespaces", "t-.*"))
 		for i, marks := range spellings {
 			r.Create(fmt.Sprintf("t-%d/old", i), Value("one"), Reflects("vault/old"),
 				Annotate("auto-reflects", marks.auto), Annotate("reflected-version", marks.version), Annotate("reflected-at", marks.at))

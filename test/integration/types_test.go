@@ -34,7 +34,7 @@ func TestStubOfAnotherType(t *testing.T) {
 func TestSourceMadeAgainWithAnotherType(t *testing.T) {
 	r := lease(t)
 	c := r.Start()
-	r.Create("vault/site", Value("one"), Pushed, Annotate("reflection-auto-namespaces", "app"))
+	r.Create("vault/site", Value("one"), PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"))
 	r.Create("ops/site", Reflects("vault/site"))
 	r.AwaitCopies("site", "one", "app", "ops")
 	old := r.Change("app/site", othersMetadata)

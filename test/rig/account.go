@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 // Role is a set of cluster-wide rights, with one resource to a rule.
@@ -75,9 +77,15 @@ type Account struct {
 // Account makes a ServiceAccount, and returns once it has the rig's Role.
 func (r *Rig) Account() Account {
 	r.T.Helper()
+	return r.AccountFor("reflector")
+}
+
+// AccountFor is Account for another program or user, whose name starts the account's.
+func (r *Rig) AccountFor(user string) Account {
+	r.T.Helper()
 	create := metav1.CreateOptions{}
 	account, err := r.Client.CoreV1().ServiceAccounts("default").Create(r.Ctx(),
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "reflector-"}}, create)
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: user + "-"}}, create)
 	r.Must(err)
 	a, name := Account{account.Name, r}, metav1.ObjectMeta{Name: account.Name}
 	_, err = r.Client.RbacV1().ClusterRoles().Create(r.Ctx(), &rbacv1.ClusterRole{ObjectMeta: name}, create)
@@ -130,6 +138,15 @@ func (a Account) AwaitRight(right authorizationv1.ResourceAttributes) {
 		}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed
 	})
+}
+
+// Acting returns a rig whose requests are the account's.
+func (a Account) Acting() *Rig {
+	config := rest.CopyConfig(a.rig.Cluster.Config)
+	config.BearerToken = a.Token()
+	acting := a.rig.As(a.rig.Kind)
+	acting.Client = kubernetes.NewForConfigOrDie(config)
+	return acting
 }
 
 var tokenLife atomic.Int64

@@ -33,7 +33,7 @@ func (r *Rig) webhook(handler http.HandlerFunc) (admissionv1.WebhookClientConfig
 func (r *Rig) awaitWebhook(namespace string, called *atomic.Bool) {
 	r.T.Helper()
 	r.Until("the webhook is in force", func() bool {
-		_ = r.request("POST", namespace).Param("dryRun", "All").Param("timeout", "1s").Body(build(namespace+"/probe", nil).API(r.Kind)).Do(r.Ctx()).Error()
+		_ = r.DryRun().request("POST", namespace).Param("timeout", "1s").Body(build(namespace+"/probe", nil).API(r.Kind)).Do(r.Ctx()).Error()
 		return called.Load()
 	})
 }

@@ -18,7 +18,11 @@ import (
 )
 
 func (r *Rig) request(verb, namespace string) *rest.Request {
-	return r.Client.CoreV1().RESTClient().Verb(verb).UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(r.Kind.Resource())
+	request := r.Client.CoreV1().RESTClient().Verb(verb).UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(r.Kind.Resource())
+	if r.dryRun && verb != "GET" {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	return request
 }
 
 func (r *Rig) named(verb, key string) *rest.Request {
@@ -90,10 +94,13 @@ func (r *Rig) Apply(manager string, force bool, key string, edits ...Edit) error
 		Param("fieldManager", manager).Param("force", fmt.Sprint(force)).Body(body).Do(r.Ctx()).Error()
 }
 
+// TryDelete deletes an object.
+func (r *Rig) TryDelete(key string) error { return r.named("DELETE", key).Do(r.Ctx()).Error() }
+
 // Delete deletes an object, if it exists.
 func (r *Rig) Delete(key string) {
 	r.T.Helper()
-	r.Must(ignoreNotFound(r.named("DELETE", key).Do(r.Ctx()).Error()))
+	r.Must(ignoreNotFound(r.TryDelete(key)))
 }
 
 // DeleteVersion deletes the object, unless it has changed or gone since it was read.

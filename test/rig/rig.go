@@ -42,6 +42,7 @@ type Rig struct {
 
 	// server is the URL that links lead to.
 	server string
+	dryRun bool
 }
 
 // New uses a cluster that the caller stops.
@@ -62,6 +63,13 @@ func Dedicated(t T, binary string, flags ...string) *Rig {
 func (r *Rig) As(kind Kind) *Rig {
 	other := *r
 	other.Kind = kind
+	return &other
+}
+
+// DryRun returns a rig whose writes of objects pass admission, and are not stored.
+func (r *Rig) DryRun() *Rig {
+	other := *r
+	other.dryRun = true
 	return &other
 }
 
