@@ -79,7 +79,7 @@ func TestAdmissionPoliciesKnowEveryAnnotation(t *testing.T) {
 	policy := read(t, "charts/reflector/templates/policies/_source.tpl")
 	for _, a := range rules.Annotations {
 		if !a.IsMark() && a != rules.AutoDisabled {
-			assert.Contains(t, policy, "\n- "+a.Name()+"\n", "list it, and if it can widen a push, say so in push.yaml")
+			assert.Contains(t, policy, "\n- "+a.Name()+"\n", "list it, and if it can widen a push, say so in _push.tpl")
 		}
 	}
 }

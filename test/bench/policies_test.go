@@ -17,8 +17,6 @@ import (
 type policySwitch struct {
 	stage
 	bindings []admissionv1.ValidatingAdmissionPolicyBinding
-	// tenant may not push.
-	tenant *Rig
 }
 
 func (p policySwitch) turn(on bool) {
@@ -33,10 +31,8 @@ func (p policySwitch) turn(on bool) {
 	}
 	controller := p.bare().DryRun()
 	p.Until("the change is in force", func() bool {
-		_, fenceErr := controller.TryCreate("app/probe")
-		_, blankErr := p.DryRun().TryChange("vault/wide", AllowedIn(""))
-		_, pushErr := p.tenant.TryCreate("app/probe", Pushed)
-		return RefusedBy(fenceErr, "fence") == on && RefusedBy(blankErr, "blank-list") == on && RefusedBy(pushErr, "push") == on
+		_, err := controller.TryCreate("app/probe")
+		return FenceRule.Refused(err) == on
 	})
 }
 
@@ -57,7 +53,7 @@ func TestAdmissionPolicies(t *testing.T) {
 	tenant := powerless.AccountFor("tenant")
 	tenant.GrantIn("app", LeastRole())
 	user := tenant.Acting()
-	policies := policySwitch{s, bindings.Items, user.DryRun()}
+	policies := policySwitch{s, bindings.Items}
 
 	c, o := s.link.Start(), s.observe("wide")
 	o.time(namespaces, 0, func() { s.Create("vault/wide", payload(0, secretSize), PushedTo(tenants)) })

@@ -55,7 +55,7 @@ func TestUpgradeFromTheLastReleaseKeepsATenantsPushGoing(t *testing.T) {
 	awaitPolicy := func(inForce bool) {
 		r.Until("the policy has come or gone", func() bool {
 			_, err := tenant.DryRun().TryCreate("team/probe", Pushed)
-			return RefusedBy(err, "push") == inForce
+			return PushRule.Refused(err) == inForce
 		})
 	}
 

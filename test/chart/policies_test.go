@@ -8,18 +8,23 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	. "github.com/reflector/reflector/test/rig"
 )
 
-// policiesIn lists the admission policies, each of which must have its binding.
-func policiesIn(t *testing.T, m manifest) (names []string) {
+// rulesIn lists the rules of the admission policy, which must have its binding.
+func rulesIn(t *testing.T, m manifest) (rules []Rule) {
 	t.Helper()
-	for key := range m {
-		if name, ok := strings.CutPrefix(key, "ValidatingAdmissionPolicy/reflector-"); ok {
-			assert.Contains(t, m, "ValidatingAdmissionPolicyBinding/reflector-"+name)
-			names = append(names, name)
+	policy, exists := m["ValidatingAdmissionPolicy/reflector"]
+	if exists {
+		assert.Contains(t, m, "ValidatingAdmissionPolicyBinding/reflector")
+	}
+	for _, rule := range []Rule{PushRule, BlankListRule, FenceRule} {
+		if strings.Contains(string(policy), string(rule)) {
+			rules = append(rules, rule)
 		}
 	}
-	return names
+	return rules
 }
 
 const (
@@ -30,22 +35,21 @@ const (
 )
 
 func TestWhichPoliciesAreRendered(t *testing.T) {
-	all, always := []string{"push", "blank-list", "fence"}, []string{"blank-list", "fence"}
-	for args, want := range map[string][]string{
-		"":                             all,
-		"--kube-version=v1.30.0-gke.1": all,
-		"--set=rbac.enabled=false":     all,
-		"--set=admissionPolicies=null": all,
-		setSources + "{!kube-*}":       all,
-		setSources + "{vault}":         always,
-		setSources + "{*}":             always,
-		"--set=configuration.controller.attachPullSecrets=true": append([]string{"fence-accounts"}, all...),
+	all, always := []Rule{PushRule, BlankListRule, FenceRule}, []Rule{BlankListRule, FenceRule}
+	for args, want := range map[string][]Rule{
+		"":                                   all,
+		"--kube-version=v1.30.0-gke.1":       all,
+		"--set=rbac.enabled=false":           all,
+		"--set=admissionPolicies=null":       all,
+		setSources + "{!kube-*}":             all,
+		setSources + "{vault}":               always,
+		setSources + "{*}":                   always,
 		setWatched + "{vault}":               nil,
 		setWatched + "{vault} " + noPolicies: nil,
 		setSources + "{vault} " + noPolicies: nil,
 		setSources + "{*} " + oldCluster:     nil,
 	} {
-		assert.ElementsMatch(t, want, policiesIn(t, render(t, strings.Fields(args)...)), args)
+		assert.ElementsMatch(t, want, rulesIn(t, render(t, strings.Fields(args)...)), args)
 	}
 	assert.Contains(t, render(t), "ClusterRole/reflector-push")
 	assert.NotContains(t, render(t, "--set=rbac.enabled=false"), "ClusterRole/reflector-push")

@@ -150,7 +150,7 @@ func TestPolicyRecognisesAPushAsTheControllerDoes(t *testing.T) {
 			what := fmt.Sprintf("a user of %v makes the %s %q, which is pushed to %v", user.namespaces, source.kind, source.annotations, places[source.name])
 			switch {
 			case !harmless:
-				s.expect(byPush, err, what)
+				s.expect(PushRule, err, what)
 				outcomes["refused"]++
 			case source.exact:
 				s.expect(admitted, err, what)

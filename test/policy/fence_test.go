@@ -28,20 +28,20 @@ func (s site) expectFenced(account *Rig, mirror Edit) {
 		s.As(kind).Create("app/foreign", Value("theirs"))
 		s.As(kind).Create("app/source", Value("theirs"), AllowedIn("ops"), Reflects(" "), marked)
 		s.expect(admitted, createAs(controller, "app/new", mirror, marked), "a marked mirror")
-		s.expect(byFence, createAs(controller, "app/new", Value("one")), "a plain object")
-		s.expect(byFence, createAs(controller, "app/new", mirror), "a stub")
-		s.expect(byFence, createAs(controller, "app/new", marked), "a mark with no source")
+		s.expect(FenceRule, createAs(controller, "app/new", Value("one")), "a plain object")
+		s.expect(FenceRule, createAs(controller, "app/new", mirror), "a stub")
+		s.expect(FenceRule, createAs(controller, "app/new", marked), "a mark with no source")
 		for _, key := range []string{"app/foreign", "app/source"} {
-			s.expect(byFence, changeAs(controller, key, Value("ours")), "a change to "+key)
-			s.expect(byFence, changeAs(controller, key, mirror, marked), "making a mirror of "+key)
-			s.expect(byFence, account.As(kind).TryDelete(key), "deleting "+key)
+			s.expect(FenceRule, changeAs(controller, key, Value("ours")), "a change to "+key)
+			s.expect(FenceRule, changeAs(controller, key, mirror, marked), "making a mirror of "+key)
+			s.expect(FenceRule, account.As(kind).TryDelete(key), "deleting "+key)
 		}
 		s.As(kind).Create("app/mirror", mirror, marked)
-		s.expect(byFence, changeAs(controller, "app/mirror", func(o *Object) { o.Annotations = nil }), "removing the marks")
+		s.expect(FenceRule, changeAs(controller, "app/mirror", func(o *Object) { o.Annotations = nil }), "removing the marks")
 		s.expect(admitted, account.As(kind).TryDelete("app/mirror"), "deleting a mirror")
 	}
 	token := []Edit{mirror, marked, Type(corev1.SecretTypeServiceAccountToken), Note(corev1.ServiceAccountNameKey, "default")}
-	s.expect(byFence, createAs(account, "app/token", token...), "a token, though marked")
+	s.expect(FenceRule, createAs(account, "app/token", token...), "a token, though marked")
 }
 
 func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
@@ -50,15 +50,19 @@ func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
 	s.expectFenced(controller, Reflects("team/db"))
 
 	s.CreateServiceAccount("app/default")
-	for patch, want := range map[string]verdict{
-		`{"imagePullSecrets": [{"name": "registry"}]}`:             admitted,
-		`{"metadata": {"annotations": {"example.com/role": "a"}}}`: "fence-accounts",
-		`{"metadata": {"labels": {"a": "b"}}}`:                     "fence-accounts",
-		`{"secrets": [{"name": "foreign"}]}`:                       "fence-accounts",
-	} {
+	patchAccount := func(patch string) error {
 		dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
 		_, err := controller.Client.CoreV1().ServiceAccounts("app").Patch(t.Context(), "default", types.MergePatchType, []byte(patch), dryRun)
-		s.expect(want, err, patch)
+		return err
+	}
+	s.Until("the fence for accounts is in force", func() bool { return patchAccount(`{"automountServiceAccountToken": true}`) != nil })
+	for patch, want := range map[string]Rule{
+		`{"imagePullSecrets": [{"name": "registry"}]}`:             admitted,
+		`{"metadata": {"annotations": {"example.com/role": "a"}}}`: FenceRule,
+		`{"metadata": {"labels": {"a": "b"}}}`:                     FenceRule,
+		`{"secrets": [{"name": "foreign"}]}`:                       FenceRule,
+	} {
+		s.expect(want, patchAccount(patch), patch)
 	}
 
 	c := s.startController("--attach-pull-secrets", "--delete-grace=0s")
@@ -98,11 +102,11 @@ func TestHubIsConfinedInAnotherCluster(t *testing.T) {
 	config.BearerToken = east.Tool("kubectl", "--namespace=reflector", "create", "token", "reflector-hub")
 	account := east.As(Secret)
 	account.Client = kubernetes.NewForConfigOrDie(config)
-	east.Until("the fence is in force", func() bool { return RefusedBy(createAs(account, "app/probe"), string(byFence)) })
+	east.Until("the fence is in force", func() bool { return FenceRule.Refused(createAs(account, "app/probe")) })
 
 	east.expectFenced(account, Annotate("reflected-from", "secret/vault/db@hub"))
 	east.Create("app/stub", Reflects("team/db"))
-	east.expect(byFence, changeAs(account, "app/stub", Value("ours")), "a stub of that cluster's own")
+	east.expect(FenceRule, changeAs(account, "app/stub", Value("ours")), "a stub of that cluster's own")
 
 	link, path := east.Link(), filepath.Join(t.TempDir(), "clusters")
 	hub.Must(os.WriteFile(link.TokenFile, []byte(config.BearerToken), 0o600))

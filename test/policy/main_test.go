@@ -47,17 +47,8 @@ func newCluster(t *testing.T) site {
 func newSite(t *testing.T, helmArgs ...string) site {
 	t.Helper()
 	s := newCluster(t)
-	s.install(helmArgs...)
-	return s
-}
-
-// install returns once the policies are in force. Helm makes the binding of push last.
-func (s *site) install(helmArgs ...string) {
 	s.controller = s.InstallChart(helmArgs...)
-	s.Until("the policy on pushes is in force", func() bool {
-		_, err := s.tenant.DryRun().TryCreate("team/probe", Pushed)
-		return RefusedBy(err, "push")
-	})
+	return s
 }
 
 // user has the role in the whole cluster, and may do anything in the namespaces.
@@ -76,24 +67,16 @@ func (s site) startController(flags ...string) *Controller {
 	return s.LinkVia("127.0.0.1:0", s.controller).Start(flags...)
 }
 
-// verdict is what admission should make of a write: the end of the name of the policy that refuses it, or admitted.
-type verdict string
+// admitted stands for no rule's refusal.
+const admitted Rule = ""
 
-const (
-	admitted    verdict = ""
-	byPush      verdict = "push"
-	byBlankList verdict = "blank-list"
-	byFence     verdict = "fence"
-)
-
-// expect checks the answer to a write. A policy that fails to evaluate refuses too, but does not pass here.
-func (s site) expect(want verdict, err error, what string) {
+// expect checks the answer to a write.
+func (s site) expect(want Rule, err error, what string) {
 	s.t.Helper()
 	if want == admitted {
 		assert.NoError(s.t, err, what)
-	} else if assert.True(s.t, RefusedBy(err, string(want)), "%s: want a refusal by %s, got %v", what, want, err) {
-		assert.NotContains(s.t, err.Error(), "resulted in error", what)
-		assert.NotContains(s.t, err.Error(), "cost budget", what)
+	} else {
+		assert.True(s.t, want.Refused(err), "%s: want a refusal with %q, got %v", what, want, err)
 	}
 }
 

@@ -102,50 +102,50 @@ func TestAskingAnOperatorToPushIsCheckedAlike(t *testing.T) {
 		name := fmt.Sprint("row-", i)
 		s.expect(admitted, k.with().try(s.tenant, name), k.kind+" with no annotation")
 		s.expect(admitted, k.with(AllowedIn(`t-\d+`), Note("note", `"{{ .a }}"`)).try(s.tenant, name), k.kind+" that allows pulls")
-		s.expect(byPush, k.with(Allowed, Annotate("reflection-auto-enabled", " TRUE\t")).try(s.tenant, name), k.kind+" that pushes")
-		s.expect(byPush, k.with(Allowed, asConfigMap).try(s.tenant, name), k.kind+" that pushes a ConfigMap")
-		s.expect(byPush, k.with(PushedTo("app")).try(s.tenant, name), k.kind+" that pushes to app")
+		s.expect(PushRule, k.with(Allowed, Annotate("reflection-auto-enabled", " TRUE\t")).try(s.tenant, name), k.kind+" that pushes")
+		s.expect(PushRule, k.with(Allowed, asConfigMap).try(s.tenant, name), k.kind+" that pushes a ConfigMap")
+		s.expect(PushRule, k.with(PushedTo("app")).try(s.tenant, name), k.kind+" that pushes to app")
 		s.expect(admitted, k.with(PushedTo("app")).try(s.pair, name), k.kind+" that the pair pushes to app")
 
 		approved := k.with(PushedTo("o.*,app"))
 		s.Must(approved.apply(s.Rig, name, false))
 		s.expect(admitted, approved.replace("spec: {", "spec: {ingressClassName: other, ").replace("hosts: [", "hosts: [b.example.com, ").try(s.tenant, name), k.kind+" with another field")
 		s.expect(admitted, k.with(PushedTo("o.*")).try(s.tenant, name), k.kind+" with a shorter list")
-		s.expect(byPush, k.with(PushedTo("o.*,app,default")).try(s.tenant, name), k.kind+" with a longer list")
-		s.expect(byBlankList, k.with(PushedTo("")).try(s.Rig, name), k.kind+" with a blank list")
+		s.expect(PushRule, k.with(PushedTo("o.*,app,default")).try(s.tenant, name), k.kind+" with a longer list")
+		s.expect(BlankListRule, k.with(PushedTo("")).try(s.Rig, name), k.kind+" with a blank list")
 		if renamed := approved.replace("ame: tls", "ame: registry"); renamed != approved {
-			s.expect(byPush, renamed.try(s.tenant, name), k.kind+" for another Secret")
+			s.expect(PushRule, renamed.try(s.tenant, name), k.kind+" for another Secret")
 		}
 	}
 
 	t.Log("cert-manager's JSON, in the forms that cert-manager reads")
 	const push = `"@reflection-allowed": "true", "@reflection-auto-enabled": "true"`
-	for text, want := range map[string]verdict{
+	for text, want := range map[string]Rule{
 		"{\r\n\t\"annotations\" : {" + push + `, "@reflection-auto-namespaces":"team"}, "labels": null}` + "\n": admitted,
 		`{"labels": {` + push + `}}`: admitted,
 		`not JSON`:                   admitted,
 
-		`{"ANNOTATIONS": {` + push + `}}`: byPush,
-		`{"annotations": {` + strings.ReplaceAll(push, "@", `reflector.v1.k8s.\u0065mberstack.com/`) + `}}`:         byPush,
-		`{"annotations": {` + strings.ReplaceAll(push, "@", `reflector.v1.k8s.emberstack.com\/`) + `}}`:             byPush,
-		`{"annotations": {` + strings.ReplaceAll(push, "true", `tru\u0065`) + `}}`:                                  byPush,
-		`{"annotations": {` + push + `, "@reflects": "\t"}}`:                                                        byPush,
-		`{"annotations": {` + push + `}, "labels": {"@reflection-auto-namespaces": "team"}}`:                        byPush,
-		`{"annotations": {` + push + `}} {"annotations": {"@reflection-auto-namespaces": "team"}}`:                  byPush,
-		`{"annotations": {"@reflection-auto-namespaces": "team", ` + push + `, "@reflection-auto-namespaces": ""}}`: byPush,
+		`{"ANNOTATIONS": {` + push + `}}`: PushRule,
+		`{"annotations": {` + strings.ReplaceAll(push, "@", `reflector.v1.k8s.\u0065mberstack.com/`) + `}}`:         PushRule,
+		`{"annotations": {` + strings.ReplaceAll(push, "@", `reflector.v1.k8s.emberstack.com\/`) + `}}`:             PushRule,
+		`{"annotations": {` + strings.ReplaceAll(push, "true", `tru\u0065`) + `}}`:                                  PushRule,
+		`{"annotations": {` + push + `, "@reflects": "\t"}}`:                                                        PushRule,
+		`{"annotations": {` + push + `}, "labels": {"@reflection-auto-namespaces": "team"}}`:                        PushRule,
+		`{"annotations": {` + push + `}} {"annotations": {"@reflection-auto-namespaces": "team"}}`:                  PushRule,
+		`{"annotations": {"@reflection-auto-namespaces": "team", ` + push + `, "@reflection-auto-namespaces": ""}}`: PushRule,
 	} {
 		object := ingress.replace("JSON", inJSON(strings.ReplaceAll(text, "@", Prefix)))
 		s.expect(want, object.try(s.tenant, "json"), text)
 		s.expect(admitted, object.try(s.Rig, "json"), text)
 	}
 	s.Must(ingress.with().apply(s.tenant, "by-status", false))
-	s.expect(byPush, ingress.with(Pushed).apply(s.tenant, "by-status", true, "status"), "an Ingress's status")
+	s.expect(PushRule, ingress.with(Pushed).apply(s.tenant, "by-status", true, "status"), "an Ingress's status")
 
 	t.Log("what External Secrets has yet to work out")
-	s.expect(byPush, externalSecret.with(Allowed, Annotate("reflection-auto-enabled", "{{ .on }}")).try(s.tenant, "templated"), "a templated boolean")
-	s.expect(byPush, externalSecret.with(Pushed, Reflects(`{{ "" }}`)).try(s.tenant, "templated"), "a templated reflects")
+	s.expect(PushRule, externalSecret.with(Allowed, Annotate("reflection-auto-enabled", "{{ .on }}")).try(s.tenant, "templated"), "a templated boolean")
+	s.expect(PushRule, externalSecret.with(Pushed, Reflects(`{{ "" }}`)).try(s.tenant, "templated"), "a templated reflects")
 	s.expect(admitted, externalSecret.with(AllowedIn("{{ .list }}")).try(s.tenant, "templated"), "a templated list of pulls")
-	for target, want := range map[string]verdict{"Annotations": byPush, "Data": admitted} {
+	for target, want := range map[string]Rule{"Annotations": PushRule, "Data": admitted} {
 		object := externalSecret.with().replace("template: {", "template: {templateFrom: [{literal: x, target: "+target+"}], ")
 		s.expect(want, object.try(s.tenant, "templated"), "templateFrom for "+target)
 	}
@@ -169,11 +169,11 @@ func TestOperatorWritesWhatWasAskedAndCompletesNoOtherPush(t *testing.T) {
 		key := fmt.Sprint("team/halves-", i)
 		s.tenant.Create(key, halves[0])
 		err := operator.Apply(manager, true, key, Value("one"), halves[1])
-		s.expect(byPush, err, key)
+		s.expect(PushRule, err, key)
 		require.ErrorContains(t, err, "into the operator's template")
 	}
 
 	s.Must(operator.Apply(manager, true, "team/inert", Reflects("app/db")))
 	s.tenant.Change("team/inert", Pushed)
-	s.expect(byPush, operator.Apply(manager, true, "team/inert", Value("one")), "it takes away what kept the push inert")
+	s.expect(PushRule, operator.Apply(manager, true, "team/inert", Value("one")), "it takes away what kept the push inert")
 }

@@ -18,25 +18,25 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 	for _, kind := range Kinds {
 		for what, row := range map[string]struct {
 			edits        []Edit
-			tenant, pair verdict
+			tenant, pair Rule
 		}{
 			"a plain object":            {[]Edit{Value("one")}, admitted, admitted},
 			"a stub":                    {[]Edit{Reflects("ops/db")}, admitted, admitted},
 			"a pull-only source":        {[]Edit{AllowedIn(".*"), pushList("ops")}, admitted, admitted},
 			"a mirror, which is inert":  {[]Edit{Pushed, Reflects("ops/db")}, admitted, admitted},
 			"a push to itself":          {[]Edit{PushedTo("team"), Annotate("reflection-name-override", "copy")}, admitted, admitted},
-			"a push to everywhere":      {[]Edit{Pushed}, byPush, byPush},
-			"another spelling":          {[]Edit{Annotate("reflection-allowed", "\u00a0True"), Annotate("reflection-auto-enabled", " TRUE\t")}, byPush, byPush},
-			"a blank reflects":          {[]Edit{Pushed, Reflects(" ")}, byPush, byPush},
-			"a push to app":             {[]Edit{PushedTo("app")}, byPush, admitted},
-			"the same, among pulls":     {[]Edit{PushedTo(".*"), pushList(" team;\napp ")}, byPush, admitted},
-			"the same, by two lists":    {[]Edit{PushedTo("app,ops"), pushList("app,default")}, byPush, admitted},
-			"the same, by an exclusion": {[]Edit{PushedTo("app,ops"), Annotate("reflection-excluded-namespaces", "ops")}, byPush, admitted},
-			"a push to app and ops":     {[]Edit{PushedTo("app,ops")}, byPush, byPush},
-			"a pattern":                 {[]Edit{PushedTo("ap.")}, byPush, byPush},
-			"a selector beside app":     {[]Edit{PushedTo("app"), PushedWhere("env=prod")}, byPush, byPush},
-			"app in another cluster":    {[]Edit{PushedTo("app"), InClusters("east")}, byPush, byPush},
-			"a list of 60 KiB":          {[]Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))}, byPush, byPush},
+			"a push to everywhere":      {[]Edit{Pushed}, PushRule, PushRule},
+			"another spelling":          {[]Edit{Annotate("reflection-allowed", "\u00a0True"), Annotate("reflection-auto-enabled", " TRUE\t")}, PushRule, PushRule},
+			"a blank reflects":          {[]Edit{Pushed, Reflects(" ")}, PushRule, PushRule},
+			"a push to app":             {[]Edit{PushedTo("app")}, PushRule, admitted},
+			"the same, among pulls":     {[]Edit{PushedTo(".*"), pushList(" team;\napp ")}, PushRule, admitted},
+			"the same, by two lists":    {[]Edit{PushedTo("app,ops"), pushList("app,default")}, PushRule, admitted},
+			"the same, by an exclusion": {[]Edit{PushedTo("app,ops"), Annotate("reflection-excluded-namespaces", "ops")}, PushRule, admitted},
+			"a push to app and ops":     {[]Edit{PushedTo("app,ops")}, PushRule, PushRule},
+			"a pattern":                 {[]Edit{PushedTo("ap.")}, PushRule, PushRule},
+			"a selector beside app":     {[]Edit{PushedTo("app"), PushedWhere("env=prod")}, PushRule, PushRule},
+			"app in another cluster":    {[]Edit{PushedTo("app"), InClusters("east")}, PushRule, PushRule},
+			"a list of 60 KiB":          {[]Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))}, PushRule, PushRule},
 		} {
 			s.expect(row.tenant, createAs(s.tenant.As(kind), "team/db", row.edits...), "the tenant makes "+what)
 			s.expect(row.pair, createAs(s.pair.As(kind), "team/db", row.edits...), "the pair makes "+what)
@@ -54,8 +54,8 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 	for _, kind := range Kinds {
 		writer := s.user("writer", mayWrite(kind.Resource()), "team").Acting()
 		s.expect(admitted, createAs(writer.As(kind), "team/db", Pushed), "its own kind")
-		s.expect(byPush, createAs(writer, "team/db", Pushed, asConfigMap), "both kinds")
-		want := map[Kind]verdict{Secret: byPush, ConfigMap: admitted}[kind]
+		s.expect(PushRule, createAs(writer, "team/db", Pushed, asConfigMap), "both kinds")
+		want := map[Kind]Rule{Secret: PushRule, ConfigMap: admitted}[kind]
 		s.expect(want, createAs(writer, "team/db", Allowed, asConfigMap), "a ConfigMap of a Secret, by a writer of "+kind.Resource())
 	}
 
@@ -64,11 +64,11 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 	s.Namespaces(targets...)
 	owner := s.user("owner", nil, append(targets, "team")...).Acting()
 	s.expect(admitted, createAs(owner, "team/db", PushedTo(strings.Join(targets[:10], ",")), asConfigMap), "ten")
-	s.expect(byPush, createAs(owner, "team/db", PushedTo(strings.Join(targets, ","))), "eleven")
+	s.expect(PushRule, createAs(owner, "team/db", PushedTo(strings.Join(targets, ","))), "eleven")
 	for position := range 10 {
 		list := append([]string{}, targets[:10]...)
 		list[position] = "ops"
-		s.expect(byPush, createAs(owner, "team/db", PushedTo(strings.Join(list, ","))), fmt.Sprint("a foreign target at ", position))
+		s.expect(PushRule, createAs(owner, "team/db", PushedTo(strings.Join(list, ","))), fmt.Sprint("a foreign target at ", position))
 	}
 
 	t.Log("the chart's role")
@@ -85,7 +85,7 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 	for i, row := range []struct {
 		what           string
 		before, change []Edit
-		want           verdict
+		want           Rule
 	}{
 		{"a rotation", []Edit{Pushed}, []Edit{Value("two")}, admitted},
 		{"a rotation by kubectl apply", []Edit{Pushed}, []Edit{Value("two"), Note("kubectl.kubernetes.io/last-applied-configuration", "{}"), Label("a", "b")}, admitted},
@@ -100,23 +100,23 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 		{"fewer keys", []Edit{Pushed, keys("a,b")}, []Edit{keys("b")}, admitted},
 		{"more pulls, and the same push", []Edit{PushedTo("o.*"), pushList("o.*")}, []Edit{AllowedIn("o.*,app")}, admitted},
 
-		{"turning the push on", []Edit{AllowedIn("ops")}, []Edit{Pushed}, byPush},
-		{"correcting a boolean", []Edit{Pushed, Annotate("reflection-allowed", "yes")}, []Edit{Allowed}, byPush},
-		{"correcting a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{pushList("ops")}, byPush},
-		{"removing a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{Unannotate("reflection-auto-namespace")}, byPush},
-		{"removing reflects", []Edit{Pushed, Reflects("app/db")}, []Edit{Unannotate("reflects")}, byPush},
-		{"a longer list", []Edit{PushedTo("app")}, []Edit{AllowedIn("app,ops")}, byPush},
-		{"a piece of a pattern", []Edit{PushedTo("app(,.*,)?")}, []Edit{AllowedIn(".*")}, byPush},
-		{"removing the push list", []Edit{PushedTo("app,ops"), pushList("app")}, []Edit{Unannotate("reflection-auto-namespaces")}, byPush},
-		{"a selector beside the list", []Edit{PushedTo("app")}, []Edit{selector("env=prod")}, byPush},
-		{"a looser selector", []Edit{PushedWhere("env=prod")}, []Edit{selector("env")}, byPush},
-		{"a shorter exclusion", []Edit{Pushed, excluded("ops,app")}, []Edit{excluded("app")}, byPush},
-		{"another name", []Edit{Pushed}, []Edit{Annotate("reflection-name-override", "registry")}, byPush},
-		{"a ConfigMap too", []Edit{Pushed}, []Edit{asConfigMap}, byPush},
-		{"another cluster", []Edit{Pushed, InClusters("east")}, []Edit{InClusters("east,west")}, byPush},
-		{"ServiceAccounts", []Edit{Pushed}, []Edit{Annotate("reflection-service-accounts", "default")}, byPush},
-		{"labels", []Edit{Pushed}, []Edit{Annotate("reflection-labels", "true")}, byPush},
-		{"removing the filter", []Edit{Pushed, keys("a")}, []Edit{Unannotate("reflection-keys")}, byPush},
+		{"turning the push on", []Edit{AllowedIn("ops")}, []Edit{Pushed}, PushRule},
+		{"correcting a boolean", []Edit{Pushed, Annotate("reflection-allowed", "yes")}, []Edit{Allowed}, PushRule},
+		{"correcting a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{pushList("ops")}, PushRule},
+		{"removing a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{Unannotate("reflection-auto-namespace")}, PushRule},
+		{"removing reflects", []Edit{Pushed, Reflects("app/db")}, []Edit{Unannotate("reflects")}, PushRule},
+		{"a longer list", []Edit{PushedTo("app")}, []Edit{AllowedIn("app,ops")}, PushRule},
+		{"a piece of a pattern", []Edit{PushedTo("app(,.*,)?")}, []Edit{AllowedIn(".*")}, PushRule},
+		{"removing the push list", []Edit{PushedTo("app,ops"), pushList("app")}, []Edit{Unannotate("reflection-auto-namespaces")}, PushRule},
+		{"a selector beside the list", []Edit{PushedTo("app")}, []Edit{selector("env=prod")}, PushRule},
+		{"a looser selector", []Edit{PushedWhere("env=prod")}, []Edit{selector("env")}, PushRule},
+		{"a shorter exclusion", []Edit{Pushed, excluded("ops,app")}, []Edit{excluded("app")}, PushRule},
+		{"another name", []Edit{Pushed}, []Edit{Annotate("reflection-name-override", "registry")}, PushRule},
+		{"a ConfigMap too", []Edit{Pushed}, []Edit{asConfigMap}, PushRule},
+		{"another cluster", []Edit{Pushed, InClusters("east")}, []Edit{InClusters("east,west")}, PushRule},
+		{"ServiceAccounts", []Edit{Pushed}, []Edit{Annotate("reflection-service-accounts", "default")}, PushRule},
+		{"labels", []Edit{Pushed}, []Edit{Annotate("reflection-labels", "true")}, PushRule},
+		{"removing the filter", []Edit{Pushed, keys("a")}, []Edit{Unannotate("reflection-keys")}, PushRule},
 	} {
 		key := fmt.Sprint("team/row-", i)
 		s.Create(key, append(row.before, Value("one"))...)
@@ -126,7 +126,7 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 
 	s.pair.Create("team/shared", Value("one"), PushedTo("team"))
 	s.expect(admitted, changeAs(s.pair, "team/shared", AllowedIn("team,app")), "the pair adds its other namespace")
-	s.expect(byPush, s.tenant.Apply("tenant", true, "team/shared", Pushed, AllowedIn("app")), "a server-side apply")
+	s.expect(PushRule, s.tenant.Apply("tenant", true, "team/shared", Pushed, AllowedIn("app")), "a server-side apply")
 }
 
 func TestBlankListIsRefusedWhoeverHoldsTheSources(t *testing.T) {
@@ -139,15 +139,15 @@ func TestBlankListIsRefusedWhoeverHoldsTheSources(t *testing.T) {
 		for i, row := range []struct {
 			what           string
 			before, change []Edit
-			want           verdict
+			want           Rule
 		}{
-			{"a blank list", []Edit{AllowedIn("app")}, []Edit{AllowedIn("")}, byBlankList},
-			{"white space", []Edit{PushedTo("app-.*")}, []Edit{AllowedIn(" \n")}, byBlankList},
-			{"no list", []Edit{PushedTo("app")}, []Edit{Unannotate(allowedList)}, byBlankList},
-			{"a blank selector", []Edit{PushedWhere("env=prod")}, []Edit{Annotate(allowedSelector, "")}, byBlankList},
-			{"a blank push list that bounded pulls", []Edit{Pushed, pushList("app")}, []Edit{pushList("")}, byBlankList},
-			{"no list, beside a push list of everything", []Edit{PushedTo("app"), pushList(".*")}, []Edit{Unannotate(allowedList)}, byBlankList},
-			{"no list, as the source is turned on", []Edit{Annotate(allowedList, "app")}, []Edit{AllowedIn("")}, byBlankList},
+			{"a blank list", []Edit{AllowedIn("app")}, []Edit{AllowedIn("")}, BlankListRule},
+			{"white space", []Edit{PushedTo("app-.*")}, []Edit{AllowedIn(" \n")}, BlankListRule},
+			{"no list", []Edit{PushedTo("app")}, []Edit{Unannotate(allowedList)}, BlankListRule},
+			{"a blank selector", []Edit{PushedWhere("env=prod")}, []Edit{Annotate(allowedSelector, "")}, BlankListRule},
+			{"a blank push list that bounded pulls", []Edit{Pushed, pushList("app")}, []Edit{pushList("")}, BlankListRule},
+			{"no list, beside a push list of everything", []Edit{PushedTo("app"), pushList(".*")}, []Edit{Unannotate(allowedList)}, BlankListRule},
+			{"no list, as the source is turned on", []Edit{Annotate(allowedList, "app")}, []Edit{AllowedIn("")}, BlankListRule},
 
 			{"everything, in so many words", []Edit{AllowedIn("app")}, []Edit{AllowedIn(".*")}, admitted},
 			{"no list, where it was everything", []Edit{AllowedIn(".*")}, []Edit{Unannotate(allowedList)}, admitted},

@@ -24,9 +24,23 @@ func (r *Rig) Tool(name string, args ...string) string {
 	return result.Stdout
 }
 
-// RefusedBy reports whether the error is a refusal by the admission policy whose name ends so.
-func RefusedBy(err error, policy string) bool {
-	return err != nil && strings.Contains(err.Error(), "-"+policy+"' with binding")
+// Rule is one of those in the chart's admission policy. Its value is a part of its refusal.
+type Rule string
+
+// The rules.
+const (
+	PushRule      Rule = "starts or widens a push"
+	BlankListRule Rule = "blank or missing"
+	FenceRule     Rule = "account may"
+)
+
+// Refused reports whether the error is a refusal by the rule. One by a policy that fails to evaluate is not.
+func (rule Rule) Refused(err error) bool {
+	if err == nil {
+		return false
+	}
+	_, message, _ := strings.Cut(err.Error(), "denied request: ")
+	return strings.Contains(message, string(rule))
 }
 
 // InstallChart installs the release reflector in the namespace default. No pod runs. It returns the
@@ -38,7 +52,7 @@ func (r *Rig) InstallChart(args ...string) Account {
 	controller := account.Acting().DryRun()
 	r.Until("the fence is in force", func() bool {
 		_, err := controller.TryCreate("default/probe")
-		return RefusedBy(err, "fence")
+		return FenceRule.Refused(err)
 	})
 	return account
 }

@@ -1,4 +1,4 @@
-{{/* The next three render "true" or nothing. */}}
+{{/* The next four render "true" or nothing. */}}
 
 {{/* Whether sourceNamespaces says whom to trust. A list that only denies trusts everyone else without saying so. */}}
 {{- define "reflector.namesSources" -}}
@@ -31,13 +31,18 @@ true
 {{- if not (or $off (include "reflector.watched" .) (include "reflector.clusterLacksPolicies" .)) }}true{{ end -}}
 {{- end -}}
 
+{{/* Whether the policy has the rule about who may push. */}}
+{{- define "reflector.checksPushes" -}}
+{{- if and (include "reflector.hasPolicies" .) (not (include "reflector.namesSources" .)) }}true{{ end -}}
+{{- end -}}
+
 {{- define "reflector.prefix" -}}
 reflector.v1.k8s.emberstack.com/
 {{- end -}}
 
 {{/* The start of a policy, and before it the binding that puts it in force, from root and suffix. */}}
 {{- define "reflector.policy" -}}
-{{- $name := print (include "reflector.fullname" .root) "-" .suffix -}}
+{{- $name := print (include "reflector.fullname" .root) .suffix -}}
 {{- $metadata := dict "name" $name "labels" (include "reflector.labels" .root | fromYaml) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -1,30 +1,9 @@
 {{/*
-What the two policies about sources share. It restates in CEL how the controller reads annotations, and
-test/chart plays the two against each other. It uses only the CEL that Kubernetes 1.30 has.
+The variables that the two rules about sources share. They restate in CEL how the controller reads annotations, and
+test/policy plays the two against each other. They use only the CEL that Kubernetes 1.30 has.
 
 A variable whose comment says "each side" is a list of two: before the write, and after it.
 */}}
-
-{{/* The writes that such a policy looks at, from root and operations. */}}
-{{- define "reflector.sourceWrites" -}}
-failurePolicy: Fail
-matchConstraints:
-  resourceRules:
-    {{- range include "reflector.sourceKinds" .root | fromYamlArray }}
-    - apiGroups: [{{ toJson .group }}]
-      apiVersions: ["*"]
-      {{- /* An Ingress's annotations can also be written through its status. */}}
-      resources: [{{ toJson .resource }}{{ if eq .resource "ingresses" }}, "ingresses/status"{{ end }}]
-      operations: {{ toJson $.operations }}
-    {{- end }}
-matchConditions:
-  # Nearly every write ends here, also one that changes only a source's data.
-  - name: may-change-a-source
-    expression: >-
-      request.resource.group != '' ||
-      object.metadata.?annotations[?'{{ include "reflector.prefix" . }}reflection-allowed'].hasValue() &&
-      (oldObject == null || oldObject.metadata.?annotations.orValue({}) != object.metadata.annotations)
-{{- end -}}
 
 {{/* The annotations that hold a list, without their prefix. */}}
 {{- define "reflector.listAnnotations" -}}
@@ -89,7 +68,7 @@ matchConditions:
   expression: {{ include "reflector.hasSyntax" (dict "root" . "syntax" "externalSecrets") | toJson }}
 # Each side's object.
 - name: objects
-  expression: "[oldObject == null ? dyn({}) : dyn(oldObject), dyn(object)]"
+  expression: "[dyn(oldObject), dyn(object)].map(o, o == null ? dyn({}) : o)"
 # Each side's map of annotations. An ExternalSecret with no template passes on its own.
 - name: maps
   expression: |-
