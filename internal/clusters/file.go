@@ -48,6 +48,6 @@ func settingsOf(file *clientcmdapi.Config, name string) contextSettings {
 	context := file.Contexts[name]
 	// What was decoded from JSON also encodes.
 	server, _ := json.Marshal(file.Clusters[context.Cluster])
-	user, _ := json.Marshal(file.AuthInfos[context.AuthInfo])
+	user, _ := json.Marshal(file.AuthInfos[context.AuthInfo]) //nolint:gosec // The text is only compared.
 	return contextSettings{string(server), string(user)}
 }

@@ -30,6 +30,7 @@ func TestLifeOfARelease(t *testing.T) {
 		{"an upgrade from upstream rewrites no mirror", upgradeFromUpstream},
 		{"it installs in a restricted namespace", install},
 		{"both kinds are mirrored", mirrorBothKinds},
+		{"a tenant cannot push, and the controller writes only mirrors", checkPolicy},
 		{"a pod sees a rotated Secret", podSeesRotation},
 		{"a pod in a new namespace is admitted with the pull secret", podGetsPullSecret},
 		{"a namespace with mirrors deletes cleanly", deleteNamespace},
@@ -105,6 +106,30 @@ func mirrorBothKinds(k kind) {
 	k.Create("vault/declared", Value("one"))
 	k.Create("app/declared", Reflects("vault/declared"))
 	k.Await("app/declared", "one")
+}
+
+func checkPolicy(k kind) {
+	k.run("kubectl", "-n", "app", "create", "rolebinding", "tenant", "--clusterrole=admin", "--user=tenant")
+	k.Create("app/own", Value("one"), Allowed)
+	k.Until("the tenant's push is refused", func() bool {
+		result := k.try("kubectl", "--as=tenant", "-n", "app", "annotate", "--dry-run=server", "secret/own", Prefix+"reflection-auto-enabled=true")
+		return strings.Contains(result.Stderr, string(PushRule))
+	})
+	k.run("kubectl", "--as=tenant", "-n", "app", "patch", "secret/own", `--patch={"stringData": {"value": "two"}}`)
+	assert.Contains(k.t, k.try("kubectl", "--as=system:serviceaccount:reflector:reflector", "-n", "app", "delete", "secret/own").Stderr, string(FenceRule))
+
+	policies := k.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies()
+	for _, name := range []string{"reflector", "reflector-accounts"} {
+		k.Until("the policy has been type-checked", func() bool {
+			policy, err := policies.Get(k.Ctx(), name, metav1.GetOptions{})
+			k.Must(err)
+			checked := policy.Status.TypeChecking
+			if checked != nil {
+				assert.Empty(k.t, checked.ExpressionWarnings)
+			}
+			return checked != nil
+		})
+	}
 }
 
 func podSeesRotation(k kind) {
@@ -219,4 +244,5 @@ func uninstall(k kind) {
 	k.helm("uninstall", "--wait")
 	k.Untouched(secret)
 	k.As(ConfigMap).Untouched(configMap)
+	assert.Empty(k.t, k.run("kubectl", "get", "validatingadmissionpolicies", "--selector="+ownPods, "-o=name"))
 }

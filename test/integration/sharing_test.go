@@ -26,7 +26,7 @@ func TestPushListBoundsPullsWhereThereIsNoAllowedList(t *testing.T) {
 			"blank":    {PushedTo(" "), Annotate("reflection-allowed-namespaces-selector", ""), pushList},
 			"paused":   {Allowed, pushList},
 		} {
-			source := append(edits, Value("one"))
+			source := append([]Edit{Value("one")}, edits...)
 			r.Create("vault/"+name, source...)
 			r.Create("app/from-"+name, Reflects("vault/"+name))
 			stub := r.Create("ops/from-"+name, Reflects("vault/"+name))

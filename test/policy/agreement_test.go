@@ -165,7 +165,7 @@ func TestPolicyRecognisesAPushAsTheControllerDoes(t *testing.T) {
 		gained := places[after.name].Difference(places[before.name])
 		switch {
 		case !within(gained, "team"):
-			assert.Error(t, err, "the %s %q becomes %q, and gains %v", before.kind, before.annotations, after.annotations, gained)
+			require.Error(t, err, "the %s %q becomes %q, and gains %v", before.kind, before.annotations, after.annotations, gained)
 			outcomes["widened"]++
 		case err == nil && !within(places[after.name], "team"):
 			outcomes["changed, and still pushed"]++

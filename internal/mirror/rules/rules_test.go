@@ -86,6 +86,26 @@ func TestAllows(t *testing.T) {
 	}
 }
 
+func TestPushListBoundsPullsOnlyWithoutAnAllowedList(t *testing.T) {
+	for _, row := range []struct {
+		annotations notes
+		want        Answer
+	}{
+		{notes{}, Yes},
+		{notes{AutoNamespaces: "a.*"}, Yes},
+		{notes{AutoNamespaces: "ops"}, No},
+		{notes{AutoNamespaces: "ops", AllowedNamespaces: " ", AllowedSelector: ""}, No},
+		{notes{AutoSelector: "env"}, No},
+		{notes{AutoNamespaces: "ops", AutoSelector: "!env"}, Yes},
+		{notes{AutoNamespaces: "o*"}, Unknown},
+		{notes{AutoNamespaces: "ops", AllowedNamespaces: ".*"}, Yes},
+		{notes{AutoNamespaces: "ops", AllowedSelector: "!env"}, Yes},
+	} {
+		row.annotations[Allowed] = "true"
+		assert.Equal(t, row.want, row.annotations.parse().Source.Allows(namespace("app", labels.Set{})).Answer, row.annotations)
+	}
+}
+
 func TestWantsNamesTheDecidingRule(t *testing.T) {
 	ns := namespace("a", labels.Set{})
 	for want, n := range map[Annotation]notes{
