@@ -19,8 +19,8 @@ const (
 	// identityMaxAge is how old the check of a connection may be when a write or a list is
 	// sent on it. A proxy can move to another cluster while its client's connection stays open.
 	identityMaxAge = time.Second
-	// maxSockets is how many connections one request tries, if it finds that each has just closed.
-	maxSockets = 4
+	// maxNewSockets is how many connections one request opens, if each closes before the request is sent.
+	maxNewSockets = 4
 )
 
 // errSocketClosed means that a request was not carried out, as its connection had closed.
@@ -43,8 +43,8 @@ type pinnedTransport struct {
 // socket is one TCP connection.
 type socket struct {
 	transport http.RoundTripper
-	// conn is nil until the socket has dialled.
-	conn atomic.Pointer[net.Conn]
+	// conn holds nil until the socket has dialled.
+	conn *atomic.Pointer[net.Conn]
 	// users counts the requests that hold the socket. It is under the pinnedTransport's lock.
 	users int
 
@@ -55,9 +55,16 @@ type socket struct {
 }
 
 func (t *pinnedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	for tried := 1; ; tried++ {
-		response, err := t.send(request)
-		if !errors.Is(err, errSocketClosed) || tried == maxSockets {
+	for opened := 0; ; {
+		s, isNew, err := t.acquire()
+		if err != nil {
+			return nil, err
+		}
+		if isNew {
+			opened++
+		}
+		response, err := t.send(s, request)
+		if !errors.Is(err, errSocketClosed) || opened == maxNewSockets {
 			return response, err
 		}
 		if request.GetBody != nil {
@@ -69,13 +76,11 @@ func (t *pinnedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 }
 
-func (t *pinnedTransport) send(request *http.Request) (*http.Response, error) {
-	s, err := t.acquire()
-	if err != nil {
-		return nil, err
-	}
+// send releases the socket once the request has ended.
+func (t *pinnedTransport) send(s *socket, request *http.Request) (*http.Response, error) {
 	var response *http.Response
-	if err = t.check(s, request); err == nil {
+	err := t.check(s, request)
+	if err == nil {
 		response, err = s.transport.RoundTrip(request)
 	}
 	if err != nil {
@@ -130,39 +135,38 @@ func failedCheck(err error) error {
 }
 
 // acquire returns a socket that can take one more request.
-func (t *pinnedTransport) acquire() (*socket, error) {
+func (t *pinnedTransport) acquire() (_ *socket, isNew bool, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, s := range t.sockets {
 		if s.users == 0 || !t.http1.Load() {
 			s.users++
-			return s, nil
+			return s, false, nil
 		}
 	}
-	s, err := t.newSocket()
-	if err != nil {
-		return nil, err
+	s := &socket{conn: &atomic.Pointer[net.Conn]{}, users: 1, checking: make(chan struct{}, 1)}
+	config := rest.CopyConfig(t.cluster.config)
+	config.Dial = dialOnce(t.dial, s.conn)
+	if s.transport, err = transportFor(config); err != nil {
+		return nil, false, err
 	}
-	s.users++
 	t.sockets = append(t.sockets, s)
-	return s, nil
+	return s, true, nil
 }
 
-func (t *pinnedTransport) newSocket() (_ *socket, err error) {
-	s := &socket{checking: make(chan struct{}, 1)}
-	config := rest.CopyConfig(t.cluster.config)
-	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if s.conn.Load() != nil {
+// dialOnce makes one connection, which it puts in dialled. It must hold no pointer to the
+// socket: client-go caches each transport by its dial function, and could then never free it.
+func dialOnce(dial connrotation.DialFunc, dialled *atomic.Pointer[net.Conn]) connrotation.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if dialled.Load() != nil {
 			return nil, errSocketClosed
 		}
-		conn, err := t.dial(ctx, network, address)
-		if err == nil && !s.conn.CompareAndSwap(nil, &conn) {
+		conn, err := dial(ctx, network, address)
+		if err == nil && !dialled.CompareAndSwap(nil, &conn) {
 			return nil, errors.Join(errSocketClosed, conn.Close())
 		}
 		return conn, err
 	}
-	s.transport, err = transportFor(config)
-	return s, err
 }
 
 // retire gives the socket no more requests.

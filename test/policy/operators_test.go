@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	. "github.com/reflector/reflector/test/rig"
 )
@@ -70,7 +72,7 @@ func (k operatorKind) replace(old, text string) operatorKind {
 
 // apply makes or changes the object called name in the namespace team.
 func (k operatorKind) apply(user *Rig, name string, dryRun bool, subresources ...string) error {
-	body := fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: %s, %s}", k.group, k.kind, name, k.body)
+	body := fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: %q, %s}", k.group, k.kind, name, k.body)
 	path := append([]string{"/apis", k.group, "v1/namespaces/team", k.resource, name}, subresources...)
 	request := user.Client.CoreV1().RESTClient().Patch(types.ApplyPatchType).AbsPath(path...).Param("fieldManager", "test").Param("force", "true")
 	if dryRun {
@@ -122,8 +124,9 @@ func TestAskingAnOperatorToPushIsCheckedAlike(t *testing.T) {
 	const push = `"@reflection-allowed": "true", "@reflection-auto-enabled": "true"`
 	for text, want := range map[string]Rule{
 		"{\r\n\t\"annotations\" : {" + push + `, "@reflection-auto-namespaces":"team"}, "labels": null}` + "\n": admitted,
-		`{"labels": {` + push + `}}`: admitted,
-		`not JSON`:                   admitted,
+		`{"labels": {` + push + `}}`:                        admitted,
+		`{"annotations": null, "labels": {"a": "b\u0026"}}`: admitted,
+		`not JSON`: admitted,
 
 		`{"ANNOTATIONS": {` + push + `}}`: PushRule,
 		`{"annotations": {` + strings.ReplaceAll(push, "@", `reflector.v1.k8s.\u0065mberstack.com/`) + `}}`:         PushRule,
@@ -140,6 +143,15 @@ func TestAskingAnOperatorToPushIsCheckedAlike(t *testing.T) {
 	}
 	s.Must(ingress.with().apply(s.tenant, "by-status", false))
 	s.expect(PushRule, ingress.with(Pushed).apply(s.tenant, "by-status", true, "status"), "an Ingress's status")
+
+	t.Log("other listeners and certificates, and empty fields")
+	approved := gateway.with(Pushed).replace("[{name: tls}]", "[{name: tls}, {name: old}]").replace("{name: a}, ", "")
+	s.Must(approved.apply(s.Rig, "listeners", false))
+	s.expect(admitted, gateway.with(Pushed).try(s.tenant, "listeners"), "a plain listener more, and a certificate less")
+	for _, body := range []string{"null", "{annotations: null}", "{annotations: {" + Prefix + "reflection-auto-namespaces: null}}"} {
+		object := certificate.replace("{annotations: ANNOTATIONS}", body)
+		s.expect(admitted, object.try(s.tenant, "null"), body)
+	}
 
 	t.Log("what External Secrets has yet to work out")
 	s.expect(PushRule, externalSecret.with(Allowed, Annotate("reflection-auto-enabled", "{{ .on }}")).try(s.tenant, "templated"), "a templated boolean")
@@ -170,10 +182,17 @@ func TestOperatorWritesWhatWasAskedAndCompletesNoOtherPush(t *testing.T) {
 		s.tenant.Create(key, halves[0])
 		err := operator.Apply(manager, true, key, Value("one"), halves[1])
 		s.expect(PushRule, err, key)
-		require.ErrorContains(t, err, "into the operator's template")
+		require.ErrorContains(t, err, "make the same change on the Secret yourself")
 	}
+	s.Change("team/halves-0", Allowed)
+	s.expect(admitted, operator.Apply(manager, true, "team/halves-0", Value("one"), Allowed), "an administrator has made the change")
 
 	s.Must(operator.Apply(manager, true, "team/inert", Reflects("app/db")))
-	s.tenant.Change("team/inert", Pushed)
+	patch := Manifest(Secret, "team/inert", Pushed)
+	asJSON, err := yaml.YAMLToJSON([]byte(patch))
+	s.Must(err)
+	_, err = s.tenant.Client.CoreV1().Secrets("team").Patch(t.Context(), "inert", types.MergePatchType, asJSON, metav1.PatchOptions{FieldManager: manager})
+	s.Must(err)
 	s.expect(PushRule, operator.Apply(manager, true, "team/inert", Value("one")), "it takes away what kept the push inert")
+	s.expect(PushRule, changeAs(operator, "team/inert", Unannotate("reflects")), "the same by an update")
 }

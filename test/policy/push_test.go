@@ -147,6 +147,7 @@ func TestBlankListIsRefusedWhoeverHoldsTheSources(t *testing.T) {
 			{"a blank selector", []Edit{PushedWhere("env=prod")}, []Edit{Annotate(allowedSelector, "")}, BlankListRule},
 			{"a blank push list that bounded pulls", []Edit{Pushed, pushList("app")}, []Edit{pushList("")}, BlankListRule},
 			{"no list, beside a push list of everything", []Edit{PushedTo("app"), pushList(".*")}, []Edit{Unannotate(allowedList)}, BlankListRule},
+			{"the same, spelt otherwise", []Edit{PushedTo("app"), pushList(".+")}, []Edit{Unannotate(allowedList)}, BlankListRule},
 			{"no list, as the source is turned on", []Edit{Annotate(allowedList, "app")}, []Edit{AllowedIn("")}, BlankListRule},
 
 			{"everything, in so many words", []Edit{AllowedIn("app")}, []Edit{AllowedIn(".*")}, admitted},

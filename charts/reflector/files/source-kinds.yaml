@@ -14,12 +14,14 @@
 - group: networking.k8s.io
   resource: ingresses
   annotations: metadata.annotations
-  secretNames: o.?spec.?tls.orValue([]).map(tls, tls.?secretName.orValue(''))
+  secretNames: o.?spec.?tls.orValue([]).map(tls, has(tls.secretName), tls.secretName)
   syntax: certManagerJSON
 - group: gateway.networking.k8s.io
   resource: gateways
   annotations: metadata.annotations
-  secretNames: o.?spec.?listeners.orValue([]).map(listener, listener.?tls.?certificateRefs.orValue([]).map(ref, string(ref.name)).join(','))
+  secretNames: >-
+    o.?spec.?listeners.orValue([]).map(listener, listener.?tls.?certificateRefs.orValue([]).map(ref, string(ref.name)).join(','))
+    .join(',').split(',').filter(name, name != '')
   syntax: certManagerJSON
 - group: external-secrets.io
   resource: externalsecrets
@@ -38,3 +40,4 @@
 - group: kafka.strimzi.io
   resource: kafkausers
   annotations: spec.template.secret.metadata.annotations
+  operators: [entity-operator]

@@ -13,10 +13,10 @@ const pkcs12Bag = "\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01"
 // password hides the bags' content and the certificates, but leaves these types readable.
 var pkcs12KeyBags = [][]byte{[]byte(pkcs12Bag + "\x01"), []byte(pkcs12Bag + "\x02"), []byte(pkcs12Bag + "\x05")}
 
-// How the other keystores start. Those of Bouncy Castle have a version, and then the length of a salt.
+// How the other keystores start. Java's have a magic number and a version, and Bouncy Castle's a version and the length of a salt.
 var (
-	jksStart   = []byte{0xfe, 0xed, 0xfe, 0xed}
-	jceksStart = []byte{0xce, 0xce, 0xce, 0xce}
+	jksStart   = []byte{0xfe, 0xed, 0xfe, 0xed, 0, 0, 0}
+	jceksStart = []byte{0xce, 0xce, 0xce, 0xce, 0, 0, 0}
 	bks1Start  = []byte{0, 0, 0, 1, 0, 0, 0, bksSaltSize}
 	bks2Start  = []byte{0, 0, 0, 2, 0, 0, 0, bksSaltSize}
 )
@@ -24,23 +24,34 @@ var (
 // checksumSize is that of the SHA-1 at the end of these files.
 const checksumSize = 20
 
-// isKeystore reports whether the value is a keystore that may hold more than certificates.
-func isKeystore(value []byte) bool {
-	switch {
-	case bytes.HasPrefix(value, jksStart), bytes.HasPrefix(value, jceksStart):
-		return !isJavaTruststore(value[len(jksStart):])
-	case bytes.HasPrefix(value, bks1Start), bytes.HasPrefix(value, bks2Start):
-		return !isBKSTruststore(value[len(bks1Start):])
-	default:
-		return containsAny(value, pkcs12KeyBags)
+// holdsKeystore reports whether the value holds a keystore that may have more in it than certificates.
+func holdsKeystore(value []byte) bool {
+	for rest := cryptobyte.String(value); !rest.Empty(); {
+		switch {
+		case skipPrefix(&rest, jksStart), skipPrefix(&rest, jceksStart):
+			if !skipJavaTruststore(&rest) {
+				return true
+			}
+		case skipPrefix(&rest, bks1Start), skipPrefix(&rest, bks2Start):
+			if !skipBKSTruststore(&rest) {
+				return true
+			}
+		default:
+			rest.Skip(1)
+		}
 	}
+	return containsAny(value, pkcs12KeyBags)
 }
 
-// isJavaTruststore reads a JKS or JCEKS file, and reports whether every entry is a certificate.
-func isJavaTruststore(store cryptobyte.String) bool {
+func skipPrefix(input *cryptobyte.String, prefix []byte) bool {
+	return bytes.HasPrefix(*input, prefix) && input.Skip(len(prefix))
+}
+
+// skipJavaTruststore reads the rest of a JKS or JCEKS file, and reports whether every entry is a certificate.
+func skipJavaTruststore(store *cryptobyte.String) bool {
 	const certificateEntry = 2
-	var version, entries uint32
-	if !store.ReadUint32(&version) || !store.ReadUint32(&entries) {
+	var entries uint32
+	if !store.Skip(1) || !store.ReadUint32(&entries) { // The first is the last byte of the version.
 		return false
 	}
 	for range entries {
@@ -48,17 +59,17 @@ func isJavaTruststore(store cryptobyte.String) bool {
 		if !store.ReadUint32(&entryType) || entryType != certificateEntry {
 			return false
 		}
-		if !skipAliasAndDate(&store) || !skipCertificate(&store) {
+		if !skipAliasAndDate(store) || !skipCertificate(store) {
 			return false
 		}
 	}
-	return len(store) >= checksumSize
+	return store.Skip(checksumSize)
 }
 
 const bksSaltSize = 20
 
-// isBKSTruststore is isJavaTruststore for Bouncy Castle's format.
-func isBKSTruststore(store cryptobyte.String) bool {
+// skipBKSTruststore is skipJavaTruststore for Bouncy Castle's format.
+func skipBKSTruststore(store *cryptobyte.String) bool {
 	const (
 		endOfEntries     = 0
 		certificateEntry = 1
@@ -67,17 +78,17 @@ func isBKSTruststore(store cryptobyte.String) bool {
 	if !store.Skip(bksSaltSize + iterationsSize) {
 		return false
 	}
-	for {
+	for certificates := 0; ; certificates++ {
 		var entryType uint8
 		if !store.ReadUint8(&entryType) {
 			return false
 		}
 		if entryType != certificateEntry {
-			// An encrypted store starts alike, and its first byte may be a zero by chance.
-			return entryType == endOfEntries && len(bytes.TrimSpace(store)) <= checksumSize
+			// An encrypted store starts alike, and its first byte may be a zero by chance. So it takes a certificate.
+			return entryType == endOfEntries && certificates > 0
 		}
 		var chainLength uint32
-		if !skipAliasAndDate(&store) || !store.ReadUint32(&chainLength) || chainLength != 0 || !skipCertificate(&store) {
+		if !skipAliasAndDate(store) || !store.ReadUint32(&chainLength) || chainLength != 0 || !skipCertificate(store) {
 			return false
 		}
 	}

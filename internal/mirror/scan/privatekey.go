@@ -10,7 +10,7 @@ import (
 // A keystore counts, unless it is seen to hold certificates alone.
 func HoldsPrivateKey(value []byte) bool {
 	return slices.ContainsFunc(decodings(value), func(form []byte) bool {
-		return holdsKeyHeader(form) || holdsPrivateJWK(form) || holdsDERKey(form) || isKeystore(form)
+		return holdsKeyHeader(form) || holdsPrivateJWK(form) || holdsDERKey(form) || holdsKeystore(form)
 	})
 }
 

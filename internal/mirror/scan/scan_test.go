@@ -41,6 +41,7 @@ func asSaved(value []byte) map[string][]byte {
 		"with a newline":  slices.Concat(value, []byte("\n")),
 		"in base64":       inBase64(value),
 		"in base64 twice": inBase64(inBase64(value)),
+		"in JSON":         slices.Concat([]byte(`{"keystore": "`), inBase64(value), []byte(`"}`)),
 	}
 }
 
@@ -79,6 +80,10 @@ func TestCertificatesAndPublicKeysAreNotPrivate(t *testing.T) {
 			assert.False(t, HoldsPrivateKey(saved), "%q, %s", name, form)
 		}
 	}
+	// A JKS file's version and its count of entries are then how a BKS file starts.
+	entry := "\x00\x00\x00\x02" + "\x00\x01a" + "datedate" + "\x00\x05X.509" + "\x00\x00\x00\x01c"
+	assert.False(t, HoldsPrivateKey([]byte("\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x14"+strings.Repeat(entry, 20)+strings.Repeat("s", 20))))
+
 	noise := make([]byte, 256<<10)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)
 	assert.False(t, HoldsPrivateKey(noise))

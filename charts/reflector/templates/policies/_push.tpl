@@ -137,13 +137,20 @@
     variables.mayCreateInTarget{{ . }}
     {{- end }}
 
-# Without this, a user could put half of a push on a Secret, and have an operator add the other half.
-- name: writerOwnsAnnotations
+# The entries of managedFields that own all of the source's annotations.
+- name: soleOwners
   expression: |-
-    variables.objects[1].metadata.?managedFields.orValue([]).exists(entry,
-      entry.manager == dyn(request).?options.?fieldManager.orValue(entry.manager) &&
+    variables.objects[1].metadata.?managedFields.orValue([]).filter(entry,
       variables.maps[1].all(key, !key.startsWith('{{ include "reflector.prefix" . }}reflection-') ||
         entry.?fieldsV1[?'f:metadata'][?'f:annotations'][?('f:' + key)].hasValue()))
+# Without this, a user could put half of a push on a Secret, and have an operator add the other half. Only the writer
+# owns a value that it has just set. If it has only removed some, its entry is one that has changed.
+- name: writerOwnsAnnotations
+  expression: |-
+    variables.soleOwners.exists(entry,
+      entry.manager == dyn(request).?options.?fieldManager.orValue(entry.manager) && (
+        variables.pairs[1].exists(p, p[0].startsWith('reflection-') && !(p in variables.pairs[0])) ||
+        !(entry in variables.objects[0].metadata.?managedFields.orValue([]))))
 {{- end -}}
 
 {{- define "reflector.pushValidations" -}}
@@ -163,5 +170,5 @@
   reason: Forbidden
   message: >-
     This starts or widens a push that rests in part on annotations which someone else has put on the Secret, and an operator may not do that.
-    Move all of Reflector's annotations into the operator's template, or first make the same change on the Secret yourself.
+    First make the same change on the Secret yourself, which is then checked against your own rights.
 {{- end -}}

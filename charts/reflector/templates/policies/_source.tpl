@@ -78,17 +78,17 @@ A variable whose comment says "each side" is a list of two: before the write, an
       variables.resource == {{ print .group "/" .resource | toJson }} ? {{ include "reflector.at" .annotations }} :
       {{- end }}
       optional.none()
-    ).orValue({}))
-# Each side's JSON for cert-manager, unless that cannot hold an annotation of Reflector's.
+    ).orValue({})).map(m, dyn(m) == null ? dyn({}) : dyn(m))
+# Each side's JSON for cert-manager, unless that cannot hold an annotation of Reflector's, even by escaping a letter.
 - name: json
   expression: |-
     variables.maps
       .map(m, variables.isJSON ? string(m[?'cert-manager.io/secret-template'].orValue('')) : '')
-      .map(text, text.contains('emberstack') || text.contains(r'\u') ? text : '')
+      .map(text, text.contains('emberstack') || text.matches(r'\\u00[67]') ? text : '')
 # Each side's annotations, as lists of a key and a value.
 - name: allPairs
   expression: |-
-    !variables.isJSON ? variables.maps.map(m, m.map(key, key.contains('mberstack') || key.startsWith('reflector.'), [string(key), string(m[key])])) :
+    !variables.isJSON ? variables.maps.map(m, m.map(key, m[key] != null && (key.contains('mberstack') || key.startsWith('reflector.')), [string(key), string(m[key])])) :
     variables.json.map(text,
       text.findAll(r'{{ include "reflector.jsonSection" . }}')
         .map(section, section.matches('^"(?i:annotations)'), section.substring(section.indexOf('{')))
@@ -144,6 +144,6 @@ A variable whose comment says "each side" is a list of two: before the write, an
       'entries': dyn(variables.entries[side][list]),
       'selector': dyn(variables.values[side][list + '-selector']),
       'unset': dyn(variables.values[side][list] + variables.values[side][list + '-selector'] == ''),
-      'everything': dyn(variables.values[side][list] + variables.values[side][list + '-selector'] == '' || '.*' in variables.entries[side][list]),
+      'everything': dyn(variables.values[side][list] + variables.values[side][list + '-selector'] == '' || sets.intersects(variables.entries[side][list], ['.*', '.+'])),
     }))
 {{- end -}}
