@@ -75,7 +75,7 @@ func TestLintOutputsAndExitStatuses(t *testing.T) {
 	assert.Equal(t, Result{
 		Stderr: "1 object checked: 0 mistakes, 2 notes.\n", Stdout: "" +
 			"stdin:4: note: reflection-allowed: this source is open to every namespace; to limit that, set reflection-allowed-namespaces\n" +
-			"stdin:5: note: reflection-auto-enabled: it holds a variable that is not expanded; make sure that something fills it, as a list that ends up blank means every namespace\n",
+			"stdin:5: note: reflection-auto-enabled: it holds a variable that is not expanded; make sure that something fills it, as a source whose lists end up blank is open to every namespace\n",
 	}, result)
 	assert.Equal(t, 1, lint(t, notes, "--strict", "-").Status)
 	assert.Equal(t, 2, lint(t, notes).Status)

@@ -42,7 +42,7 @@ func TestSourceMadeAgainWithAnotherType(t *testing.T) {
 
 	pair := r.KeyPair("site", time.Now().Add(time.Hour))
 	r.Delete("vault/site")
-	r.Create("vault/site", TLS(pair), Pushed, Annotate("reflection-auto-namespaces", "app"))
+	r.Create("vault/site", TLS(pair), PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"))
 	c = c.Start(quickResync)
 
 	replaced := r.AwaitData("app/site", pair)
