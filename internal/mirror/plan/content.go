@@ -62,9 +62,10 @@ type Content struct {
 	Bytes map[string][]byte
 	// sums has every key. With it, a selection of the keys is digested without another pass over the values.
 	sums map[string]Digest
-	// These remember the answers of isPrivate, disclosedBy and searchValue.
+	// These remember the answers of isPrivate, hasPrivateKeyIn, keysIn and searchValue.
 	private      memo[bool]
-	disclosures  memo[disclosure]
+	privateTexts memo[bool]
+	keysByText   memo[[]string]
 	searchValues memo[scan.Value]
 }
 

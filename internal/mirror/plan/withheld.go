@@ -15,25 +15,22 @@ import (
 // maxSearchedKeys bounds the search. Of a source that has more keys and withholds any, no label or annotation is copied.
 const maxSearchedKeys = 1000
 
-// disclosure is what the text of one label or annotation gives away.
-type disclosure struct {
-	// keys are those whose values are in the text.
-	keys       []string
-	privateKey bool
-}
-
-// disclosedBy searches each text once, however many mirrors ask.
-func (c *Content) disclosedBy(text string) disclosure {
-	return c.disclosures.get(text, func() disclosure {
-		found := disclosure{privateKey: scan.HoldsPrivateKey([]byte(text))}
+// keysIn lists the keys whose values are in the text. It searches each text once, however many mirrors ask.
+func (c *Content) keysIn(text string) []string {
+	return c.keysByText.get(text, func() (keys []string) {
 		searched := scan.NewText(text)
 		for key := range c.sums {
 			if searched.Holds(c.searchValue(key)) {
-				found.keys = append(found.keys, key)
+				keys = append(keys, key)
 			}
 		}
-		return found
+		return keys
 	})
+}
+
+// hasPrivateKeyIn searches each text once too.
+func (c *Content) hasPrivateKeyIn(text string) bool {
+	return c.privateTexts.get(text, func() bool { return scan.HoldsPrivateKey([]byte(text)) })
 }
 
 func (c *Content) searchValue(key string) scan.Value {
@@ -65,9 +62,8 @@ func (g metadataGuard) reveals(text string) bool {
 	case len(content.sums) > maxSearchedKeys:
 		return true
 	}
-	found := content.disclosedBy(text)
 	isWithheld := func(key string) bool { return !g.shared.Admits(key) }
-	return slices.ContainsFunc(found.keys, isWithheld) || g.toConfigMap && found.privateKey
+	return slices.ContainsFunc(content.keysIn(text), isWithheld) || g.toConfigMap && content.hasPrivateKeyIn(text)
 }
 
 // refused lists the keys of the labels or annotations that the rule would copy, and the guard keeps back.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,12 +19,12 @@ type namespacePoller struct {
 	store *Store
 	name  string
 	check *health.Check
+	// listWorks is set for a role that may list Namespaces but not get them, as emberstack's may.
+	listWorks atomic.Bool
 
 	mu sync.Mutex
 	// latest is what the newest read found.
 	latest *rules.Namespace
-	// listWorks is set for a role that may list Namespaces but not get them, as emberstack's may.
-	listWorks bool
 }
 
 func (s *Store) pollNamespaces() {
@@ -85,19 +86,14 @@ func (p *namespacePoller) read(ctx context.Context, r *resource) error {
 
 // fetch returns nil for a Namespace that does not exist.
 func (p *namespacePoller) fetch(ctx context.Context, r *resource) (*metav1.ObjectMeta, error) {
-	p.mu.Lock()
-	listWorks := p.listWorks
-	p.mu.Unlock()
-	if !listWorks {
+	if !p.listWorks.Load() {
 		meta, err := p.store.getNamespace(ctx, r, p.name)
 		if kube.ClassOf(err) != kube.Forbidden {
 			return meta, err
 		}
 	}
 	meta, err := p.store.listOneNamespace(ctx, r, p.name)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.listWorks = err == nil
+	p.listWorks.Store(err == nil)
 	return meta, err
 }
 
