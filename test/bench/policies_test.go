@@ -48,9 +48,7 @@ func TestAdmissionPolicies(t *testing.T) {
 	s.link = s.LinkVia("", s.InstallChart())
 	bindings, err := s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().List(s.Ctx(), metav1.ListOptions{})
 	s.Must(err)
-	powerless := s.As(Secret)
-	powerless.Role = nil
-	tenant := powerless.AccountFor("tenant")
+	tenant := s.AccountFor("tenant", nil)
 	tenant.GrantIn("app", LeastRole())
 	user := tenant.Acting()
 	policies := policySwitch{s, bindings.Items}

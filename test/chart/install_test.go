@@ -47,9 +47,7 @@ func TestUpgradeFromTheLastReleaseKeepsATenantsPushGoing(t *testing.T) {
 	const lastRelease = "3d0f477"
 	r := realCluster(t)
 	r.Namespaces("team", "app")
-	powerless := r.As(Secret)
-	powerless.Role = nil
-	account := powerless.AccountFor("tenant")
+	account := r.AccountFor("tenant", nil)
 	account.GrantIn("team", LeastRole())
 	tenant := account.Acting()
 	awaitPolicy := func(inForce bool) {

@@ -33,7 +33,8 @@ func TestDefaults(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"Deployment/reflector", "ServiceAccount/reflector", "ClusterRole/reflector", "ClusterRoleBinding/reflector",
 		"Role/reflector-lease", "RoleBinding/reflector-lease", "Service/reflector",
-	}, withoutPolicies(m))
+		"ValidatingAdmissionPolicy/reflector", "ValidatingAdmissionPolicyBinding/reflector", "ClusterRole/reflector-push",
+	}, slices.Collect(maps.Keys(m)))
 	assert.NotContains(t, string(m["ClusterRole/reflector"]), "*")
 	assert.NotContains(t, string(m["ClusterRole/reflector"]), "leases")
 	assert.True(t, decode[corev1.Service](t, m, "Service/reflector").Spec.PublishNotReadyAddresses)
@@ -104,7 +105,8 @@ func TestCronRunsOnce(t *testing.T) {
 	m := render(t, upstreamValues, "--set=cron.enabled=true")
 	assert.ElementsMatch(t, []string{
 		"CronJob/reflector-mirror", "ServiceAccount/robot", "ClusterRole/reflector-mirror", "ClusterRoleBinding/reflector-mirror",
-	}, withoutPolicies(m))
+		"ValidatingAdmissionPolicy/reflector-mirror", "ValidatingAdmissionPolicyBinding/reflector-mirror", "ClusterRole/reflector-mirror-push",
+	}, slices.Collect(maps.Keys(m)))
 	spec := decode[batchv1.CronJob](t, m, "CronJob/reflector-mirror").Spec
 	job := spec.JobTemplate.Spec
 	spec.JobTemplate = batchv1.JobTemplateSpec{}

@@ -19,9 +19,7 @@ const watched = "--watch-namespaces=vault,app,ops"
 
 // linkWithRoles has the role in each of the watched namespaces, and no right beyond them.
 func linkWithRoles(r *Rig, role Role) *Link {
-	powerless := r.As(r.Kind)
-	powerless.Role = nil
-	account := powerless.Account()
+	account := r.AccountFor("reflector", nil)
 	for _, namespace := range []string{"vault", "app", "ops"} {
 		account.GrantIn(namespace, role)
 	}

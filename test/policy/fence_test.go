@@ -4,7 +4,6 @@ package policy
 
 import (
 	"net/http"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -12,8 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/reflector/reflector/test/faultproxy"
 	. "github.com/reflector/reflector/test/rig"
@@ -98,10 +95,8 @@ func TestHubIsConfinedInAnotherCluster(t *testing.T) {
 	hub, east := newCluster(t), newCluster(t)
 	hub.Namespace("vault")
 	east.Tool("kubectl", "apply", "--filename", filepath.Join(Chart(), "files", "other-cluster.yaml"))
-	config := rest.CopyConfig(east.Cluster.Config)
-	config.BearerToken = east.Tool("kubectl", "--namespace=reflector", "create", "token", "reflector-hub")
-	account := east.As(Secret)
-	account.Client = kubernetes.NewForConfigOrDie(config)
+	token := east.Tool("kubectl", "--namespace=reflector", "create", "token", "reflector-hub")
+	account := east.WithToken(token)
 	east.Until("the fence is in force", func() bool { return FenceRule.Refused(createAs(account, "app/probe")) })
 
 	east.expectFenced(account, Annotate("reflected-from", "secret/vault/db@hub"))
@@ -109,7 +104,7 @@ func TestHubIsConfinedInAnotherCluster(t *testing.T) {
 	east.expect(FenceRule, changeAs(account, "app/stub", Value("ours")), "a stub of that cluster's own")
 
 	link, path := east.Link(), filepath.Join(t.TempDir(), "clusters")
-	hub.Must(os.WriteFile(link.TokenFile, []byte(config.BearerToken), 0o600))
+	link.WriteToken(token)
 	hub.WriteClusters(path, map[string]*Link{"east": link})
 	hub.Start(append(HubFlags("hub", path), "--delete-grace=0s")...)
 	hub.Create("vault/db", Value("one"), PushedTo("app"), InClusters("east"))

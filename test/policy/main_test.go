@@ -53,9 +53,7 @@ func newSite(t *testing.T, helmArgs ...string) site {
 
 // user has the role in the whole cluster, and may do anything in the namespaces.
 func (s site) user(name string, role Role, namespaces ...string) Account {
-	r := s.As(Secret)
-	r.Role = role
-	account := r.AccountFor(name)
+	account := s.AccountFor(name, role)
 	for _, namespace := range namespaces {
 		account.GrantIn(namespace, anything)
 	}

@@ -77,11 +77,11 @@ type Account struct {
 // Account makes a ServiceAccount, and returns once it has the rig's Role.
 func (r *Rig) Account() Account {
 	r.T.Helper()
-	return r.AccountFor("reflector")
+	return r.AccountFor("reflector", r.Role)
 }
 
-// AccountFor is Account for another program or user, whose name starts the account's.
-func (r *Rig) AccountFor(user string) Account {
+// AccountFor is Account for another program or user, whose name starts the account's, and with another role.
+func (r *Rig) AccountFor(user string, role Role) Account {
 	r.T.Helper()
 	create := metav1.CreateOptions{}
 	account, err := r.Client.CoreV1().ServiceAccounts("default").Create(r.Ctx(),
@@ -95,7 +95,7 @@ func (r *Rig) AccountFor(user string) Account {
 		Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: a.Name}},
 	}, create)
 	r.Must(err)
-	a.Grant(r.Role)
+	a.Grant(role)
 	return a
 }
 
@@ -141,12 +141,15 @@ func (a Account) AwaitRight(right authorizationv1.ResourceAttributes) {
 }
 
 // Acting returns a rig whose requests are the account's.
-func (a Account) Acting() *Rig {
-	config := rest.CopyConfig(a.rig.Cluster.Config)
-	config.BearerToken = a.Token()
-	acting := a.rig.As(a.rig.Kind)
-	acting.Client = kubernetes.NewForConfigOrDie(config)
-	return acting
+func (a Account) Acting() *Rig { return a.rig.WithToken(a.Token()) }
+
+// WithToken returns a rig whose requests carry the token.
+func (r *Rig) WithToken(token string) *Rig {
+	config := rest.CopyConfig(r.Cluster.Config)
+	config.BearerToken = token
+	other := *r
+	other.Client = kubernetes.NewForConfigOrDie(config)
+	return &other
 }
 
 var tokenLife atomic.Int64
