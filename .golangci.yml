@@ -74,7 +74,7 @@ linters:
       require-explanation: true
       require-specific: true
     staticcheck:
-      dot-import-whitelist: [github.com/reflector/reflector/test/rig]
+      dot-import-whitelist: [github.com/reflector/reflector/test/harness/rig]
   exclusions:
     presets: [std-error-handling]
     rules:

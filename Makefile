@@ -50,18 +50,18 @@ test: control-plane ## Run the unit and integration tests, with the race detecto
 	go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/...
 
 test-old: ## Play the faults on Kubernetes 1.23 and etcd 3.4, which give no proof by revision (needs micromamba)
-	KUBE_VERSION=1.23.6 OLD_ETCD=1 go run ./test/cluster/prepare
+	KUBE_VERSION=1.23.6 OLD_ETCD=1 go run ./test/harness/cluster/prepare
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration -run '^TestFaults$$'
 
 test-chart: control-plane ## Test the chart, its policies, alerts, dashboard and guides (needs the tools from test/tools/install)
-	go test -tags chart -count=1 ./test/chart ./test/policy ./test/guides
+	go test -tags chart -count=1 ./test/packaging/chart ./test/packaging/policy ./test/packaging/guides
 
 test-release: control-plane ## Release to a registry on loopback, and verify and install that (needs the same tools)
 	go mod download
-	go test -tags release -count=1 -timeout 45m ./test/release
+	go test -tags release -count=1 -timeout 45m ./test/packaging/release
 
 e2e: ## Test the image, the chart and a release on kind (needs the same tools, docker and kind)
-	test/e2e/run
+	test/packaging/e2e/run
 
 soak: control-plane ## Play 100,000 random actions, with faults, against a model (25 minutes)
 	go test $(FRUGAL) -count=1 -parallel 4 -timeout 3h -v ./test/model -seeds=11,12,13,14 -rounds=25 -actions=1000 -race-binary=false
@@ -88,7 +88,7 @@ vulncheck: ## Look for known vulnerabilities in the code that the program calls
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./cmd/...
 
 control-plane: ## Get the etcd and kube-apiserver that the tests use
-	@go run ./test/cluster/prepare
+	@go run ./test/harness/cluster/prepare
 
 clean: ## Remove what was built
 	rm -rf bin dist

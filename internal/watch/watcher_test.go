@@ -22,7 +22,7 @@ import (
 )
 
 // server scripts the timing of an API server with no objects, whose etcd moves on
-// every second. What real servers do is tested in test/faults.
+// every second. What real servers do is tested in test/scenarios/faults.
 type server struct {
 	mu sync.Mutex
 	// cache is the revision that its cache has reached. It catches up for a consistent list, unless it is old or frozen.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 // hubOf starts a controller that has the links as its other clusters, and waits until it has reached them.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reflector/reflector/test/faults"
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
+	"github.com/reflector/reflector/test/scenarios/faults"
 )
 
 func TestFaults(t *testing.T) {

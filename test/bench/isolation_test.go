@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reflector/reflector/test/isolation"
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
+	"github.com/reflector/reflector/test/scenarios/isolation"
 )
 
 func TestIsolation(t *testing.T) {

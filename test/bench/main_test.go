@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func build(t *testing.T, name string, flags ...string) string {

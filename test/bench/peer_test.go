@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reflector/reflector/test/cluster"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 // The defaults suit mittwald/kubernetes-replicator.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/rig"
 )
 
 func secondCluster(r *rig.Rig, c *rig.Controller) {

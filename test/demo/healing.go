@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/reflector/reflector/test/cluster"
-	"github.com/reflector/reflector/test/faultproxy"
-	"github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	"github.com/reflector/reflector/test/harness/rig"
 )
 
 func healing(r *rig.Rig, c *rig.Controller, server *cluster.Replica) {

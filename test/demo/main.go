@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/rig"
 )
 
 func main() {

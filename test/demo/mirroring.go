@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/rig"
 )
 
 var apps = []string{"app-blue", "app-green"}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/rig"
 )
 
 func pipeline(r *rig.Rig, link *rig.Link) {

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func TestAutomaticMirrorsFollowTheirSource(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 // fleet is a hub and two other clusters, in which the hub has exactly the rights that the guide gives.

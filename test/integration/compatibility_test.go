@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/test/cluster"
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func released(t *testing.T, name string) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func public(keys string) Edit { return Annotate("reflection-configmap-keys", keys) }

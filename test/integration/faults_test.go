@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	"github.com/reflector/reflector/test/faults"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
+	"github.com/reflector/reflector/test/scenarios/faults"
 )
 
 func TestFaults(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/reflector/reflector/test/isolation"
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
+	"github.com/reflector/reflector/test/scenarios/isolation"
 )
 
 func TestIsolation(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/reflector/reflector/test/cluster"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/test/cluster"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func page(t *testing.T, name string) string {

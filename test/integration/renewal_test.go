@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/reflector/reflector/test/cluster"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 const temporaryIssuer = "cert-manager.local"

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func TestNarrowingTheScopeFreezesMirrors(t *testing.T) {

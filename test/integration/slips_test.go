@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 var noChanges = Result{Stdout: "No changes.\n", Stderr: noLease}

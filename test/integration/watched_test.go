@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 const watched = "--watch-namespaces=vault,app,ops"

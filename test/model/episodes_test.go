@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 // episodes are for the promises that depend on what a replica knows, and when. Among random

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/reflector/reflector/test/faultproxy"
+	"github.com/reflector/reflector/test/harness/faultproxy"
 )
 
 // strike begins a random fault.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/reflector/reflector/test/cluster"
-	"github.com/reflector/reflector/test/faultproxy"
-	. "github.com/reflector/reflector/test/rig"
+	"github.com/reflector/reflector/test/harness/cluster"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 const (

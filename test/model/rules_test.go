@@ -11,7 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	. "github.com/reflector/reflector/test/rig"
+	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 // This file restates the rules of docs/annotations.md and docs/clusters.md, for the values that the actions use.

@@ -1,6 +1,6 @@
 {{/*
 The variables that the two rules about sources share. They restate in CEL how the controller reads annotations, and
-test/policy plays the two against each other. They use only the CEL that Kubernetes 1.30 has.
+test/packaging/policy plays the two against each other. They use only the CEL that Kubernetes 1.30 has.
 
 A variable whose comment says "each side" is a list of two: before the write, and after it.
 */}}

@@ -1,0 +1,121 @@
+//go:build chart
+
+// Package guides runs the shell commands that the docs and explain print, with a
+// real kubectl, which test/tools/install gets.
+package guides
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	. "github.com/reflector/reflector/test/harness/rig"
+)
+
+// shell is an administrator's, in a folder of its own.
+type shell struct {
+	*Rig
+	dir string
+}
+
+func newShell(t *testing.T) shell {
+	t.Helper()
+	binary, err := Build("reflector")
+	require.NoError(t, err)
+	s := shell{Dedicated(t, binary), t.TempDir()}
+	s.Namespaces("vault", "app", "ops")
+	return s
+}
+
+func (s shell) run(script string) Result {
+	cmd := exec.CommandContext(s.Ctx(), "sh", "-c", script)
+	cmd.Dir, cmd.Env = s.dir, []string{
+		"PATH=" + strings.Join([]string{s.dir, filepath.Dir(s.Binary), os.Getenv("PATH")}, ":"), "HOME=" + s.dir, "KUBECONFIG=" + s.Cluster.Kubeconfig,
+	}
+	return Run(s.T, cmd)
+}
+
+func (s shell) write(name, text string) {
+	s.Must(os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o700))
+	s.Must(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o700))
+}
+
+func TestFirstGuide(t *testing.T) {
+	s := newShell(t)
+	s.Start("--leader-elect")
+	for _, step := range []struct{ heading, prints string }{
+		{"Push it to other namespaces", "1 of 1 mirror holds the present content"},
+		{"Pull it into one namespace", "vault/postgres.\nexample"},
+		{"Check the result", "default: not mirrored"},
+	} {
+		result := s.run("set -e\n" + Example(t, "mirroring.md", step.heading, "sh"))
+		assert.Zero(t, result.Status, result)
+		assert.Contains(t, result.Stdout, step.prints)
+	}
+}
+
+func TestPullRequestCheck(t *testing.T) {
+	s := newShell(t)
+	check := Example(t, "pipelines.md", "Check a pull request", "sh")
+	s.Start("--leader-elect")
+	s.write("manifests/db.yaml", Manifest(Secret, "vault/db", WithData(Data{"user": "u", "password": "p"}), PushedTo("app")))
+	require.Zero(t, s.run("kubectl apply -f manifests").Status)
+	s.AwaitData("app/db", Data{"user": "u", "password": "p"})
+	assert.Equal(t, "No changes.\n", s.run(check).Stdout)
+
+	s.write("manifests/db.yaml", Manifest(Secret, "vault/db", WithData(Data{"user": "u"}), PushedTo("app,ops")))
+	widened := s.run(check)
+	assert.Zero(t, widened.Status, widened)
+	assert.Contains(t, widened.Stdout, "+ ops gains user of secret vault/db\n  - app loses password of secret vault/db\n")
+	require.Zero(t, s.run("kubectl apply -f manifests").Status)
+	s.AwaitData("app/db", Data{"user": "u"})
+
+	s.write("manifests/db.yaml", Manifest(Secret, "vault/db", PushedTo("app-*")))
+	slipped := s.run(check)
+	assert.Equal(t, 1, slipped.Status)
+	assert.Contains(t, slipped.Stdout, "::error file=manifests/db.yaml,line=")
+}
+
+func TestRotationRevokesOnlyOnceEveryMirrorHasTheNewPassword(t *testing.T) {
+	s := newShell(t)
+	rotation := Example(t, "pipelines.md", "Rotate a password", "sh")
+	s.write("new-password", "new")
+	s.write("add-password", "#!/bin/sh\n")
+	s.write("revoke-old-password", "#!/bin/sh\necho revoked\n")
+	s.Create("vault/db", WithData(Data{"password": "old"}), PushedTo("app,ops"))
+	require.Zero(t, s.Link().Run("--once").Status)
+
+	stalled := s.run(strings.Replace(rotation, "--timeout=5m", "--timeout=1s", 1))
+	assert.Equal(t, 1, stalled.Status, stalled)
+	assert.NotContains(t, stalled.Stdout, "revoked")
+
+	s.Start("--leader-elect")
+	s.write("new-password", "newer")
+	assert.Contains(t, s.run(rotation).Stdout, "2 of 2 mirrors hold the present content of secret vault/db.\nrevoked\n")
+	assert.Equal(t, "newer", s.Get("ops/db").Data["password"])
+}
+
+func TestExplainsDryRunShowsTheServersOwnWords(t *testing.T) {
+	s := newShell(t)
+	quotas, none := s.Client.CoreV1().ResourceQuotas("app"), corev1.ResourceList{"secrets": resource.MustParse("0")}
+	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "tight"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
+	s.Must(err)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
+	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
+	s.Must(err)
+	s.Until("the quota is in force", func() bool { return s.run("kubectl -n app create secret generic x --dry-run=server").Status != 0 })
+
+	s.Start()
+	s.Create("vault/db", Value("one"), PushedTo("app"))
+	s.AwaitWarning("vault/db", "WriteFailed")
+	_, command, _ := strings.Cut(s.run("reflector explain secret/db -n vault --to app").Stdout, "who asks:\n")
+	assert.Contains(t, s.run(command).Stderr, "exceeded quota: tight, requested: secrets=1")
+}

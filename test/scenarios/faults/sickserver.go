@@ -1,0 +1,98 @@
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/reflector/reflector/test/harness/cluster"
+	"github.com/reflector/reflector/test/harness/faultproxy"
+	. "github.com/reflector/reflector/test/harness/rig"
+)
+
+// Each of these has a second, real API server, which falls sick while its watches still end on time.
+var sickServerScenarios = []Scenario{
+	{Name: "frozen cache, and a healthy server", Play: func(s *Stage) {
+		s.fillSeveralPages()
+		replica, _ := s.startOnReplica(s.Cluster.Address())
+		from := time.Now()
+		replica.Freeze()
+		if !s.cacheCatchesUp() {
+			s.change() // Here only a source that the watch stays behind gives the server away.
+		}
+		s.newSourceArrives(from, 30*time.Second)
+	}},
+	{Name: "frozen cache, and no other server", Play: frozenAlone},
+	{Name: "the server loses etcd", Play: func(s *Stage) {
+		replica, c := s.startOnReplica(s.Cluster.Address())
+		from := time.Now()
+		replica.CutOff()
+		s.change()
+		s.healed(from, 30*time.Second)
+		s.newSourceArrives(from, 30*time.Second)
+		c.AwaitLine("level=WARN", "secrets watcher")
+	}},
+	{Name: "an event is lost before the server's cache", Play: func(s *Stage) {
+		s.addSources(4)
+		replica, _ := s.startOnReplica("")
+		replica.LoseEvent("vault/site")
+		from := time.Now()
+		s.change()
+		s.Until("the event is lost", replica.Lost)
+		s.healed(from, 30*time.Second)
+	}},
+	{Name: "every event is lost, and watches end on time", Play: func(s *Stage) {
+		c := s.start(s.Link(), s.flags()...)
+		from := time.Now()
+		end := c.Proxy.Inject(secretWatches, faultproxy.Swallow)
+		s.change()
+		s.healed(from, 30*time.Second)
+		c.AwaitUnready("secrets watcher", "does not deliver what etcd holds")
+		end()
+		c.AwaitReady()
+	}},
+}
+
+// fillSeveralPages makes a relist useless: on a frozen cache, its second page fails.
+func (s *Stage) fillSeveralPages() {
+	Each(s.Rig, 510, func(i int) { s.Create(fmt.Sprint("ops/filler-", i)) })
+}
+
+func (s *Stage) addSources(n int) {
+	Each(s.Rig, n, func(i int) { s.Create(fmt.Sprint("vault/other-", i), Value("one"), PushedTo("app")) })
+}
+
+// startOnReplica connects a controller to a second API server through a balancer,
+// which sends later connections to the given address, if there is one.
+func (s *Stage) startOnReplica(later string) (*cluster.Replica, *Controller) {
+	replica := s.Replica()
+	balancer := s.Balancer(replica.Address)
+	c := s.start(s.Through(balancer.Address).LinkVia("", s.Account()), s.flags()...)
+	if later != "" {
+		balancer.SendTo(later)
+	}
+	return replica, c
+}
+
+func frozenAlone(s *Stage) {
+	s.fillSeveralPages()
+	s.addSources(4)
+	replica, c := s.startOnReplica("")
+	from := time.Now()
+	replica.Freeze()
+	if s.cacheCatchesUp() {
+		s.goesUnready(c, from)
+		c.AwaitUnready("secrets watcher", "does not catch up with etcd")
+	}
+	from = time.Now()
+	s.change()
+	s.Await("app/site", "1")
+	s.took("one of 5 sources rotates", time.Since(from), 30*time.Second)
+	c.AwaitUnready("secrets watcher")
+	s.requireStatus(c, "/healthz", http.StatusOK)
+
+	from = time.Now()
+	replica.Thaw()
+	c.AwaitReady()
+	s.took("ready once it thaws", time.Since(from), 30*time.Second)
+}

@@ -1,0 +1,99 @@
+// Package isolation plays what a careless tenant, a sick namespace or a busy source
+// can do to a shared cluster. The integration tests play each scenario small, and check
+// what happens. The benchmark plays it at full size and at a tenth, and also checks the figures.
+package isolation
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	. "github.com/reflector/reflector/test/harness/rig"
+	"github.com/reflector/reflector/test/scenarios/faults"
+)
+
+// Scenario is one sort of trouble.
+type Scenario struct {
+	Name string
+	// Dedicated scenarios leave their cluster unfit for others.
+	Dedicated bool
+	Play      func(*Stage)
+}
+
+// Scenarios lists them all.
+var Scenarios = slices.Concat(tenantScenarios, namespaceScenarios, sourceScenarios)
+
+// Stage is a cluster with the namespaces vault, app and ops.
+type Stage struct {
+	*Rig
+	// Divisor scales every size down.
+	Divisor int
+	// Measuring is set in the benchmark.
+	Measuring bool
+	Figures   []faults.Figure
+	changes   int
+}
+
+func (s *Stage) size(full int) int { return max(1, full/s.Divisor) }
+
+func (s *Stage) figure(what string, value, limit float64, unit string) {
+	s.Figures = append(s.Figures, faults.Figure{What: what, Value: value, Limit: limit, Unit: unit})
+}
+
+func (s *Stage) took(what string, took, target time.Duration) {
+	s.figure(what, took.Seconds(), target.Seconds(), "s")
+}
+
+func (s *Stage) peak(what string, c *Controller, limitMiB float64) {
+	if s.Measuring {
+		s.figure(what, c.PeakMiB(), limitMiB, "MiB")
+	}
+}
+
+// direct is a link with no proxy, which would cost as much CPU as the controller.
+func (s *Stage) direct() *Link { return s.LinkVia("", s.Account()) }
+
+// start runs a controller that has mirrored an unrelated source to app.
+func (s *Stage) start(link *Link, flags ...string) *Controller {
+	c := link.Start(flags...)
+	if s.Get("vault/unrelated") == nil {
+		s.Create("vault/unrelated", Value("0"), PushedTo("app"))
+	}
+	s.changeUnrelated()
+	return c
+}
+
+// changeUnrelated returns how long the change took to arrive, from the API server's answer.
+func (s *Stage) changeUnrelated() time.Duration {
+	s.changes++
+	s.Change("vault/unrelated", Value(fmt.Sprint(s.changes)))
+	from := time.Now()
+	s.Await("app/unrelated", fmt.Sprint(s.changes))
+	return time.Since(from)
+}
+
+// othersWait changes the unrelated source again and again during the trouble, and notes its longest wait.
+func (s *Stage) othersWait(what string, target time.Duration, trouble func()) {
+	var longest time.Duration
+	var troubled sync.WaitGroup
+	over := make(chan struct{})
+	troubled.Go(func() {
+		defer close(over)
+		trouble()
+	})
+	defer troubled.Wait()
+	for {
+		longest = max(longest, s.changeUnrelated())
+		select {
+		case <-over:
+			s.took(what+"an unrelated source waits", longest, target)
+			return
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+func awaitSynced(c *Controller, mirrors int) {
+	c.AwaitMetric(float64(mirrors), "reflector_mirrors", "state=synced")
+}
