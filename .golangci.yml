@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [faults, chart, bench, e2e, release]
+  build-tags: [chart, bench, e2e, release]
 
 issues:
   max-issues-per-linter: 0

@@ -80,7 +80,7 @@ bench-faults: control-plane ## Time the recovery from each fault, with default f
 	go test -tags bench -count=1 -timeout 40m -v ./test/bench -run '^TestFaults$$'
 
 lint: ## Run go vet and golangci-lint
-	go vet -tags faults,chart,bench,e2e,release ./...
+	go vet -tags chart,bench,e2e,release ./...
 	$(GOLANGCI_LINT) run
 	cd test/tools/certmanager && go vet . && $(GOLANGCI_LINT) run
 

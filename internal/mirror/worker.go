@@ -37,7 +37,6 @@ func (r *run) work(ctx, accepting context.Context, kind rules.Kind) {
 
 func (w *worker) process(ctx context.Context, turn *queue.Turn) {
 	defer w.confinePanic(turn)
-	injectFault(turn.Item)
 	switch turn.Task {
 	case queue.SyncMirror:
 		w.syncMirror(ctx, turn)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestFaults(t *testing.T) {
-	binary := build(t, "reflector-faults", "-tags=faults")
+	binary := build(t, "reflector")
 	var pool Pool
 	defer pool.Close()
 

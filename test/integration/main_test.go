@@ -18,7 +18,7 @@ var (
 func TestMain(m *testing.M) {
 	_, err := cluster.Prepare()
 	if err == nil {
-		binary, err = Build("reflector-test", "-race", "-tags=faults")
+		binary, err = Build("reflector-test", "-race")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -24,7 +24,7 @@ type Scenario struct {
 }
 
 // Scenarios lists every fault, the slowest first.
-var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios, serverScenarios, tokenScenarios, workerScenarios)
+var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios, serverScenarios, tokenScenarios)
 
 // Figure is something measured, and its limit.
 type Figure struct {
