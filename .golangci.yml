@@ -18,6 +18,7 @@ linters:
     - gocritic
     - gosec
     - intrange
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -33,28 +34,40 @@ linters:
   settings:
     depguard:
       rules:
-        # Imports point from cli, through mirror and inspect, down to the pure packages.
+        # Imports point from cli, through mirror and the commands, down to the pure packages.
         pure:
-          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/scan/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go"]
+          files:
+            - "**/internal/{annotation,config,display,group,kubectl,object,problem}/*.go"
+            - "**/internal/mirror/{certmanager,offer,plan,pullsecret,rules,rules/pattern,scan}/*.go"
           deny:
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
             - {pkg: log, desc: this package does no I/O}
             - {pkg: github.com/reflector/reflector/internal/kube, desc: this package does no I/O}
             - {pkg: github.com/reflector/reflector/internal/watch, desc: this package does no I/O}
+            - {pkg: github.com/reflector/reflector/internal/mirror/store, desc: this package does no I/O}
         generic:
-          files: ["**/internal/watch/*.go", "**/internal/kube/*.go", "**/internal/health/*.go", "**/internal/leader/*.go", "**/internal/group/*.go"]
+          files:
+            - "**/internal/{watch,kube,health,leader,group}/*.go"
           deny:
             - {pkg: github.com/reflector/reflector/internal/mirror, desc: this package knows nothing of mirrors}
-        store:
-          files: ["**/internal/mirror/rules/*.go", "**/internal/mirror/certmanager/*.go", "**/internal/mirror/plan/*.go", "**/internal/mirror/queue/*.go"]
+        queue:
+          files:
+            - "**/internal/mirror/queue/*.go"
           deny:
             - {pkg: github.com/reflector/reflector/internal/mirror/store, desc: this package makes no request}
         loop:
-          files: ["**/internal/mirror/*/*.go", "**/internal/inspect/*.go", "**/internal/adopt/*.go", "**/internal/clusters/*.go", "**/internal/manifest/*.go"]
+          files:
+            - "**/internal/mirror/*/*.go"
+            - "**/internal/command/**.go"
+            - "**/internal/{app,clusters,manifest}/*.go"
           deny:
             - {pkg: github.com/reflector/reflector/internal/mirror$, desc: only cli runs the controller}
             - {pkg: github.com/reflector/reflector/internal/mirror/queue, desc: only the loop knows whose turn it is}
             - {pkg: github.com/reflector/reflector/internal/mirror/report, desc: nothing steers by the reports}
+        adopt:
+          files: ["**/internal/**/*.go", "!**/internal/cli/*.go"]
+          deny:
+            - {pkg: github.com/reflector/reflector/internal/command/adopt, desc: only cli knows of adopt}
         cli:
           files: ["**/internal/**/*.go"]
           deny:
@@ -70,17 +83,25 @@ linters:
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until)$', msg: the planner takes the time from its World}
+    gocritic:
+      enabled-checks: [initClause]
+    lll:
+      line-length: 120
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
     staticcheck:
-      dot-import-whitelist: [github.com/reflector/reflector/test/harness/rig]
+      dot-import-whitelist:
+        - github.com/reflector/reflector/test/harness/rig
+        - github.com/reflector/reflector/internal/mirror/plan/plantest
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path-except: "^internal/mirror/plan/", linters: [forbidigo]}
+      - {path-except: "^internal/mirror/(plan|offer|pullsecret)/", linters: [forbidigo]}
       # The harness runs programs, opens files and draws numbers of its own choosing.
       - {path: "^test/|_test\\.go$", linters: [gosec]}
+      - {path: "_test\\.go$", linters: [revive], text: dot-imports}
       - {path: "^test/", linters: [revive], text: "dot-imports|parameter 't' seems to be unused"}
 
 formatters:

@@ -11,6 +11,8 @@ GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),go run github.com/golang
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 # This spares the tests and their API servers some CPU. The controller under test does not inherit it.
 FRUGAL = -exec 'env GOGC=300 GOMAXPROCS=1'
+# The packages whose tests need no server.
+UNIT = ./cmd/... ./internal/... ./test/harness/... ./test/scenarios/... ./test/demo
 
 .PHONY: help build install release image dist docs demo demo-cluster unit test test-old test-chart test-release e2e soak fuzz bench bench-faults lint vulncheck control-plane clean
 
@@ -43,11 +45,11 @@ demo-cluster: ## Leave the demo's cluster running, and print its KUBECONFIG
 	@go run ./test/demo -stay
 
 unit: ## Run the unit tests alone, which need no control plane
-	go test -count=1 ./cmd/... ./internal/...
+	go test -count=1 $(UNIT)
 
 test: control-plane ## Run the unit and integration tests, with the race detector in the controller
-	go test -race -count=1 ./cmd/... ./internal/...
-	go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/...
+	go test -race -count=1 $(UNIT)
+	go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration ./test/model
 
 test-old: ## Play the faults on Kubernetes 1.23 and etcd 3.4, which give no proof by revision (needs micromamba)
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go run ./test/harness/cluster/prepare
@@ -67,7 +69,7 @@ soak: control-plane ## Play 100,000 random actions, with faults, against a model
 	go test $(FRUGAL) -count=1 -parallel 4 -timeout 3h -v ./test/model -seeds=11,12,13,14 -rounds=25 -actions=1000 -race-binary=false
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
-	for package in ./internal/mirror/rules ./internal/cli ./internal/manifest; do \
+	for package in ./internal/mirror/rules ./internal/config ./internal/app ./internal/manifest; do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),2m) $$package || exit; \
 		done; \

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
 )
 
 const checkout = "../.."
@@ -70,16 +70,18 @@ func TestEveryMetricIsDocumented(t *testing.T) {
 
 func TestEveryAnnotationAndReasonIsDocumented(t *testing.T) {
 	assertDocumented(t, "docs/warnings.md", inCode(t, `\bReason += "(\w+)"`))
-	names := inCode(t, `Annotation += Prefix \+ "([\w-]+)"`)
-	assert.Len(t, rules.Annotations, len(names))
+	var names []string
+	for _, row := range annotation.Table {
+		names = append(names, row.Key.Name())
+	}
 	assertDocumented(t, "docs/annotations.md", names)
 }
 
 func TestAdmissionPoliciesKnowEveryAnnotation(t *testing.T) {
 	policy := read(t, "charts/reflector/templates/policies/_source.tpl")
-	for _, a := range rules.Annotations {
-		if !a.IsMark() && a != rules.AutoDisabled {
-			assert.Contains(t, policy, "\n- "+a.Name()+"\n", "list it, and if it can widen a push, say so in _push.tpl")
+	for _, row := range annotation.Table {
+		if row.On == annotation.Source || row.On == annotation.Mirror {
+			assert.Contains(t, policy, "\n- "+row.Key.Name()+"\n", "list it, and if it can widen a push, say so in _push.tpl")
 		}
 	}
 }

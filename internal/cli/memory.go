@@ -23,23 +23,29 @@ func limitMemory(log *slog.Logger) {
 	}
 }
 
-// recentHeaps holds what was live after each of the last collections, the newest first.
-type recentHeaps [8]uint64
-
 // paceCollector sets how much garbage may gather, now and after each collection.
 func paceCollector(heaps recentHeaps) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	copy(heaps[1:], heaps[:])
-	heaps[0] = live[0].Value.Uint64()
-	debug.SetGCPercent(gcPercent(heaps[0], slices.Min(heaps[:])))
+	heaps.add(live[0].Value.Uint64())
+	debug.SetGCPercent(heaps.gcPercent())
 	runtime.AddCleanup(new(*byte), paceCollector, heaps)
 }
 
-// gcPercent lets the heap grow to 40% above its lasting size, which leaves out a list that is
-// being decoded. With less room than leastRoom, it would be collected every few dozen writes.
-func gcPercent(live, lasting uint64) int {
+// recentHeaps holds the bytes that were live after each of the last collections, the newest first.
+type recentHeaps [8]uint64
+
+func (h *recentHeaps) add(live uint64) {
+	copy(h[1:], h[:])
+	h[0] = live
+}
+
+// gcPercent lets the heap grow to 40% above its lasting size, which leaves out a list that is being decoded.
+// With less room than leastRoom, the heap would be collected every few dozen writes.
+func (h *recentHeaps) gcPercent() int {
 	const leastRoom, smallestHeap = 5 << 20, 4 << 20
-	now := float64(max(live, smallestHeap))
-	return int(math.Ceil(100 * max(1.4*float64(lasting)-now, leastRoom) / now))
+	now := float64(max(h[0], smallestHeap))
+	lasting := float64(slices.Min(h[:]))
+	room := max(1.4*lasting-now, leastRoom)
+	return int(math.Ceil(100 * room / now))
 }

@@ -1,28 +1,27 @@
 package cli
 
 import (
-	"runtime"
-	"runtime/metrics"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 )
 
 func TestCollectorsPaceFollowsTheHeap(t *testing.T) {
-	percentBecomes := func(wanted func(percent uint64) bool) {
-		t.Helper()
-		require.Eventually(t, func() bool {
-			runtime.GC()
-			percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-			metrics.Read(percent)
-			return wanted(percent[0].Value.Uint64())
-		}, 30*time.Second, 10*time.Millisecond)
+	var heaps recentHeaps
+	for _, step := range []struct {
+		what             string
+		mib, collections int
+		percent          int
+	}{
+		{"a small heap gets 5 MiB of room", 2, 8, 125},
+		{"a large one may be a passing list", 100, 7, 5},
+		{"it has lasted", 100, 1, 40},
+		{"a passing list uses up the room", 125, 1, 12},
+		{"it has shrunk", 10, 1, 50},
+	} {
+		for range step.collections {
+			heaps.add(uint64(step.mib) << 20)
+		}
+		assert.Equal(t, step.percent, heaps.gcPercent(), step.what)
 	}
-	paceCollector(recentHeaps{})
-	large := make([]byte, 64<<20)
-	percentBecomes(func(percent uint64) bool { return percent < 10 }) // While it may be a passing list.
-	percentBecomes(func(percent uint64) bool { return percent == 40 || percent == 39 })
-	runtime.KeepAlive(large)
-	percentBecomes(func(percent uint64) bool { return percent > 40 })
 }

@@ -1,4 +1,4 @@
-// Package cli is the command line: flags, subcommands, and the wiring of the controller.
+// Package cli is the command line: it runs the controller, or hands over to a subcommand.
 package cli
 
 import (
@@ -13,21 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
+
+	"github.com/reflector/reflector/internal/app"
+	"github.com/reflector/reflector/internal/command"
 )
-
-// Exit statuses.
-const (
-	exitFailed = 1
-	exitUsage  = 2
-)
-
-// exitError sets the exit status. Any other error exits with exitUsage.
-type exitError struct {
-	status int
-	cause  error // nil where the output has said it all
-}
-
-func (e exitError) Error() string { return fmt.Sprint(e.cause) }
 
 // Process is what the program gets from the system, and from the linker.
 type Process struct {
@@ -43,7 +32,8 @@ type Process struct {
 func Execute(ctx context.Context, p Process) int {
 	// client-go's own log can quote objects. Its errors reach us as return values.
 	klog.SetLogger(logr.Discard())
-	root, args := newRoot(p.Getenv, version(p.Release)), p.Args
+	root := newRoot(p.Getenv, version(p.Release))
+	args := p.Args
 	root.SetArgs(args[1:])
 	switch strings.TrimSuffix(filepath.Base(args[0]), ".exe") {
 	case "kubectl-reflector":
@@ -60,24 +50,25 @@ func Execute(ctx context.Context, p Process) int {
 	if err == nil {
 		return 0
 	}
-	exit, ok := errors.AsType[exitError](err)
+	exit, ok := errors.AsType[command.ExitError](err)
 	if !ok {
-		exit = exitError{exitUsage, err}
+		exit = command.ExitError{Status: command.ExitUsage, Cause: err}
 	}
-	if exit.cause != nil {
-		text := strings.Replace(exit.cause.Error(), "\n\nDid you mean this?", "; did you mean", 1)
+	if exit.Cause != nil {
+		text := strings.Replace(exit.Cause.Error(), "\n\nDid you mean this?", "; did you mean", 1)
 		_, _ = fmt.Fprintln(p.Stderr, "error:", strings.Join(strings.Fields(text), " "))
 	}
-	return exit.status
+	return exit.Status
 }
 
 func newRoot(getenv func(string) string, version string) *cobra.Command {
-	o := newOptions(version)
+	o := app.NewOptions(version)
 	root := &cobra.Command{
 		Use:   "reflector",
 		Short: "Keep copies of Secrets and ConfigMaps in step across namespaces",
 		Long: "Keep copies of Secrets and ConfigMaps in step across namespaces.\n\n" +
-			"With no command, runs the controller, which writes to the cluster. Each flag also reads\nREFLECTOR_<FLAG>, as in REFLECTOR_LOG_LEVEL=debug.",
+			"With no command, runs the controller, which writes to the cluster. " +
+			"Each flag also reads\nREFLECTOR_<FLAG>, as in REFLECTOR_LOG_LEVEL=debug.",
 		Example: `  # See what the controller would write, without writing it
   reflector plan
 
@@ -86,26 +77,25 @@ func newRoot(getenv func(string) string, version string) *cobra.Command {
 
   # Bring every mirror up to date, and exit
   reflector --once`,
-		// With no template of our own: text/template keeps the linker from dropping unused methods, which adds 11 MB.
+		// A version template would keep the linker from dropping unused methods, which adds 11 MB.
 		Version:       fullVersion(version),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := o.complete(cmd.Flags(), getenv); err != nil {
+			if err := o.Complete(cmd.Flags(), getenv); err != nil {
 				return err
 			}
-			if err := o.validate(); err != nil {
+			if err := o.Validate(); err != nil {
 				return err
 			}
-			o.published = publishedFlags(cmd.Flags())
-			return runController(cmd.Context(), o, cmd.ErrOrStderr())
+			return runController(cmd.Context(), o, app.PublishedFlags(cmd.Flags()), cmd.ErrOrStderr())
 		},
 	}
-	o.addSharedFlags(root.PersistentFlags())
-	o.addControllerFlags(root.Flags())
-	i := &inspection{options: o, getenv: getenv}
-	root.AddCommand(i.statusCommand(), i.planCommand(), i.explainCommand(), i.mirrorsCommand(), i.waitCommand(), i.lintCommand(), i.adoptCommand(), newVersionCommand(version))
-	_ = root.RegisterFlagCompletionFunc("context", i.completeContext)
+	o.AddSharedFlags(root.PersistentFlags())
+	o.AddControllerFlags(root.Flags())
+	env := &command.Env{Options: o, Getenv: getenv}
+	root.AddCommand(subcommands(env)...)
+	_ = root.RegisterFlagCompletionFunc("context", env.CompleteContext)
 	return root
 }
 

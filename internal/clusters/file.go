@@ -1,6 +1,3 @@
-// Package clusters keeps a store for each context in --clusters-kubeconfig, and
-// hands them to the hub's store. Each has watchers, connections and a health monitor
-// of its own, so one that is dark affects neither the others nor the hub's probes.
 package clusters
 
 import (

@@ -8,9 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
-	"github.com/reflector/reflector/internal/mirror/store"
 )
 
 // This file decides whether a context leads to a cluster of its own. Two contexts for one
@@ -38,19 +37,19 @@ func (s *Set) identify(ctx context.Context, m *member) (accepted bool) {
 	if s.members[m.name] != m {
 		return false // Its context has changed meanwhile.
 	}
-	before := m.Remote
+	before := m.Context
 	switch {
 	case kube.ClassOf(err) == kube.WrongCluster:
-		m.Remote = store.Remote{Refusal: kube.ErrWrongCluster}
+		m.Context = Context{Refusal: kube.ErrWrongCluster}
 	case err != nil:
-		m.Remote = store.Remote{Failure: err}
+		m.Context = Context{Failure: err}
 	default:
-		m.Remote = store.Remote{Refusal: s.refusal(m, hub)}
+		m.Context = Context{Refusal: s.refusal(m, hub)}
 	}
 	switch {
 	case m.Refusal == nil && m.Failure == nil:
-		m.Store, m.ID = m.opened, id
-		m.cluster.Pin(id)
+		m.Cluster, m.ID = m.opened, id
+		m.server.Pin(id)
 		s.pins[m.name] = pin{m.settings.server, id}
 	case fmt.Sprint(before.Refusal, before.Failure) == fmt.Sprint(m.Refusal, m.Failure):
 		return false
@@ -60,14 +59,14 @@ func (s *Set) identify(ctx context.Context, m *member) (accepted bool) {
 		m.log.Warn("cannot reach the cluster, and will keep trying", "error", m.Failure)
 	}
 	s.publish()
-	return m.Store != nil
+	return m.Cluster != nil
 }
 
 func (s *Set) readIDs(ctx context.Context, m *member) (id, hub types.UID, err error) {
 	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
 	defer cancel()
-	if id, err = m.cluster.ID(ctx); err == nil {
-		hub, err = s.config.Cluster.ID(ctx)
+	if id, err = m.server.ID(ctx); err == nil {
+		hub, err = s.config.Hub.ID(ctx)
 	}
 	return id, hub, err
 }
@@ -106,9 +105,9 @@ func (s *Set) refusal(m *member, hub types.UID) error {
 	for _, other := range s.members {
 		hasIt := s.pins[other.name].id == m.found
 		// Two addresses for one cluster may be a failover, and nothing tells whose cluster it is. One address is only two names.
-		contests := other.found == m.found && other.cluster.Host() != m.cluster.Host()
+		contests := other.found == m.found && other.server.Host() != m.server.Host()
 		if hasIt || contests {
-			return fmt.Errorf("it leads to the same cluster as %s", rules.Quote(other.name))
+			return fmt.Errorf("it leads to the same cluster as %s", display.Quote(other.name))
 		}
 	}
 	return nil
@@ -120,7 +119,7 @@ func (s *Set) noteMisrouted() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.members {
-		if m.Store == nil || m.cluster.Misrouted() == (m.Refusal != nil) {
+		if m.Cluster == nil || m.server.Misrouted() == (m.Refusal != nil) {
 			continue
 		}
 		if m.Refusal == nil {

@@ -10,9 +10,9 @@ func (s *Set) Describe(descs chan<- *prometheus.Desc) { descs <- healthyDesc }
 
 // Collect implements prometheus.Collector.
 func (s *Set) Collect(metrics chan<- prometheus.Metric) {
-	for name, remote := range s.config.Store.Remotes() {
+	for name, c := range s.Contexts() {
 		healthy := 0.0
-		if remote.Store != nil && remote.Refusal == nil && remote.Store.Monitor().StaleWatchers() == nil {
+		if c.Cluster != nil && c.Refusal == nil && c.Cluster.Monitor().StaleWatchers() == nil {
 			healthy = 1
 		}
 		metrics <- prometheus.MustNewConstMetric(healthyDesc, prometheus.GaugeValue, healthy, name)

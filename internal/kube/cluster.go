@@ -78,12 +78,13 @@ func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
 		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
 	}
 
-	cluster := newCluster(config, options, registry)
+	cluster := New(config, options, registry)
 	cluster.Namespace = namespace
 	return cluster, shortenPings()
 }
 
-func newCluster(config *rest.Config, options Options, registry prometheus.Registerer) *Cluster {
+// New is Load for a caller that has the client configuration already.
+func New(config *rest.Config, options Options, registry prometheus.Registerer) *Cluster {
 	config.UserAgent = options.UserAgent
 	config.QPS = -1
 	// An admission policy's warning can quote the object.

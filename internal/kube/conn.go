@@ -83,6 +83,8 @@ type Request struct {
 // Call makes one request under the deadline, and dials again if it hangs. The
 // error, if any, is an *Error.
 func Call[T any](ctx context.Context, conn *Conn, request Request, send func(context.Context) (T, error)) (T, error) {
+	Beat(ctx)
+	defer Beat(ctx)
 	callCtx, cancel := context.WithTimeoutCause(ctx, conn.timeout, ErrNoAnswer)
 	defer cancel()
 	result, err := send(callCtx)

@@ -28,7 +28,7 @@ func TestRequestOutlastsAnyNumberOfIdleConnectionsThatHaveClosed(t *testing.T) {
 		_, _ = fmt.Fprint(w, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "items": [{"metadata": {"uid": "west"}}]}`)
 	}))
 	defer server.Close()
-	cluster := newCluster(&rest.Config{Host: server.URL}, Options{CallTimeout: time.Minute}, prometheus.NewRegistry())
+	cluster := New(&rest.Config{Host: server.URL}, Options{CallTimeout: time.Minute}, prometheus.NewRegistry())
 	cluster.identity = &identity{pinned: "west"}
 	client, conn, err := Dial(cluster, corev1client.NewForConfigAndClient)
 	require.NoError(t, err)

@@ -31,7 +31,7 @@ func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, e
 		return nil, errors.New("it has the hub's own credentials, which are never sent to another cluster")
 	}
 	// Its requests stay out of rest_client_requests_total, which is about the hub's API server.
-	remote := newCluster(config, Options{UserAgent: c.config.UserAgent, CallTimeout: c.timeout}, prometheus.NewRegistry())
+	remote := New(config, Options{UserAgent: c.config.UserAgent, CallTimeout: c.timeout}, prometheus.NewRegistry())
 	remote.identity = &identity{}
 	return remote, nil
 }

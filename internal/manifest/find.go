@@ -10,7 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // find takes a document, or an item of a list. impliedKind is that of the items of a list such as a SecretList.
@@ -32,8 +35,8 @@ func (f *Files) find(root node, impliedKind string) {
 	case root.get("kind").encrypted():
 		f.skipEncrypted(root)
 		return
-	case !grouped && slices.Contains([]rules.Kind{rules.KindSecret, rules.KindConfigMap, rules.KindNamespace}, rules.Kind(kind)):
-		f.addPlain(root, rules.Kind(kind))
+	case !grouped && slices.Contains([]object.Kind{object.KindSecret, object.KindConfigMap, object.KindNamespace}, object.Kind(kind)):
+		f.addPlain(root, object.Kind(kind))
 	case kind == "Certificate" && group == "cert-manager.io":
 		f.addCertificate(root)
 		belongs = "spec.secretTemplate.annotations"
@@ -64,9 +67,9 @@ func (f *Files) checkKind(root node, kind string) {
 		return
 	}
 	ours := false
-	root.keys(func(key node) { ours = ours || strings.HasPrefix(key.Value, rules.Prefix) })
+	root.keys(func(key node) { ours = ours || strings.HasPrefix(key.Value, annotation.Prefix) })
 	if ours {
-		f.invalid(root.place(), "", "the kind "+rules.Quote(kind)+" of "+rules.Quote(root.get("apiVersion").text())+" is none that Reflector knows", "check both, and their case")
+		f.invalid(root.place(), "", "the kind "+display.Quote(kind)+" of "+display.Quote(root.get("apiVersion").text())+" is none that Reflector knows", "check both, and their case")
 	}
 }
 
@@ -84,7 +87,7 @@ func (f *Files) findMissingSeparator(root node) {
 
 func (f *Files) skipEncrypted(root node) {
 	for key := range root.get("metadata", "annotations").pairs() {
-		if rules.MeantForUs(key.Value) {
+		if annotation.MeantForUs(key.Value) {
 			f.encrypted(root.place(), "")
 			return
 		}
@@ -94,22 +97,22 @@ func (f *Files) skipEncrypted(root node) {
 // findStrays reports our annotations where they have no effect, as among the labels or at the wrong indentation.
 func (f *Files) findStrays(root node, objects []*Object, belongs string) {
 	root.keys(func(key node) {
-		if !strings.HasPrefix(key.Value, rules.Prefix) || slices.ContainsFunc(objects, func(o *Object) bool { return o.lines[key.Value] > 0 }) {
+		if !strings.HasPrefix(key.Value, annotation.Prefix) || slices.ContainsFunc(objects, func(o *Object) bool { return o.lines[key.Value] > 0 }) {
 			return
 		}
 		for _, o := range objects {
 			o.HasStrays = true
 		}
-		f.Findings = append(f.Findings, Finding{Place: key.place(), Level: Mistake, Problem: rules.Problem{
-			Reason: rules.Misplaced, Annotation: rules.Annotation(key.Value), Cause: "has no effect here", Fix: "move it to " + belongs,
+		f.Findings = append(f.Findings, Finding{Place: key.place(), Level: Mistake, Problem: problem.Problem{
+			Reason: problem.ReasonMisplaced, Annotation: annotation.Key(key.Value), Cause: "has no effect here", Fix: "move it to " + belongs,
 		}})
 	})
 }
 
 // add starts an object in the namespace of root, with the labels and annotations under metadata.
-func (f *Files) add(root, metadata node, kind rules.Kind, name string) *Object {
+func (f *Files) add(root, metadata node, kind object.Kind, name string) *Object {
 	o := &Object{
-		Place: root.place(), Ref: rules.Ref{Kind: kind, Namespace: cmp.Or(root.get("metadata", "namespace").text(), f.namespace), Name: name},
+		Place: root.place(), Ref: object.Ref{Kind: kind, Namespace: cmp.Or(root.get("metadata", "namespace").text(), f.namespace), Name: name},
 		Labels: map[string]string{}, Annotations: map[string]string{}, lines: map[string]int{},
 	}
 	for key, value := range metadata.get("labels").pairs() {
@@ -120,24 +123,24 @@ func (f *Files) add(root, metadata node, kind rules.Kind, name string) *Object {
 		f.invalid(annotations.place(), "", "the annotations are not a mapping", `write each as name: "value", with a space after the colon and no dash`)
 	}
 	for key, value := range annotations.pairs() {
-		if o.Annotations[key.Value] = value.text(); rules.MeantForUs(key.Value) {
+		if o.Annotations[key.Value] = value.text(); annotation.MeantForUs(key.Value) {
 			o.lines[key.Value] = key.Line
 			f.checkValue(o, key, value)
 		}
 	}
-	f.findRepeats(annotations, rules.MeantForUs)
+	f.findRepeats(annotations, annotation.MeantForUs)
 	f.Objects = append(f.Objects, o)
 	return o
 }
 
 func (f *Files) checkValue(o *Object, key, value node) {
-	switch a, what := rules.Annotation(key.Value), value.notText(); {
+	switch a, what := annotation.Key(key.Value), value.notText(); {
 	case value.encrypted():
 		f.encrypted(key.place(), a)
 		delete(o.Annotations, key.Value)
 		o.Unreadable = append(o.Unreadable, key.Value)
 	case what != "" && value.is(yaml.ScalarNode):
-		f.invalid(key.place(), a, value.Value+" without quotes is "+what+", and Kubernetes takes only text", "write "+rules.Quote(value.Value))
+		f.invalid(key.place(), a, value.Value+" without quotes is "+what+", and Kubernetes takes only text", "write "+display.Quote(value.Value))
 	case what != "":
 		f.invalid(key.place(), a, "the value is "+what+", and Kubernetes takes only text", `write it in quotes, as in "a,b"`)
 		// Blank would mean every namespace, and draw a note that misleads.
@@ -151,23 +154,23 @@ func (f *Files) findRepeats(mapping node, matters func(key string) bool) {
 	seen := map[string]bool{}
 	for i := 0; mapping.is(yaml.MappingNode) && i < len(mapping.Content); i += 2 {
 		key := mapping.child(i)
-		if seen[strings.TrimPrefix(key.Value, rules.Prefix)] {
-			f.invalid(key.place(), rules.Annotation(key.Value), "is given twice", "keep one")
+		if seen[strings.TrimPrefix(key.Value, annotation.Prefix)] {
+			f.invalid(key.place(), annotation.Key(key.Value), "is given twice", "keep one")
 		}
-		seen[strings.TrimPrefix(key.Value, rules.Prefix)] = matters(key.Value)
+		seen[strings.TrimPrefix(key.Value, annotation.Prefix)] = matters(key.Value)
 	}
 }
 
-func (f *Files) addPlain(root node, kind rules.Kind) {
+func (f *Files) addPlain(root node, kind object.Kind) {
 	o := f.add(root, root.get("metadata"), kind, root.get("metadata", "name").text())
 	o.Immutable = root.get("immutable").text() == "true"
 	o.Content.Text, o.Content.Bytes = map[string]string{}, map[string][]byte{}
 	switch kind {
-	case rules.KindSecret:
+	case object.KindSecret:
 		o.Type = corev1.SecretType(root.get("type").text())
 		o.addData(root.get("data"), o.addBase64)
 		o.addData(root.get("stringData"), func(key, value string) { o.Content.Bytes[key] = []byte(value) })
-	case rules.KindConfigMap:
+	case object.KindConfigMap:
 		o.addData(root.get("data"), func(key, value string) { o.Content.Text[key] = value })
 		o.addData(root.get("binaryData"), o.addBase64)
 	default:

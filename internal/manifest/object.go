@@ -6,9 +6,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
-	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Place is a line of a file. Line is zero for the file as a whole.
@@ -19,18 +21,18 @@ type Place struct {
 
 func (p Place) String() string {
 	if p.Line == 0 {
-		return rules.Printable(p.File)
+		return display.Printable(p.File)
 	}
-	return fmt.Sprint(rules.Printable(p.File), ":", p.Line)
+	return fmt.Sprint(display.Printable(p.File), ":", p.Line)
 }
 
 // Object is a Secret, a ConfigMap or a Namespace, as a file declares it or has an operator make it.
 type Object struct {
 	Place
-	Ref rules.Ref
+	Ref object.Ref
 	// Template is the kind of the object that makes this Secret, or Declared, or empty.
 	Template string
-	// Certificate is set where that is one.
+	// Certificate is set if the Template is a Certificate.
 	Certificate *certmanager.Certificate
 
 	Labels, Annotations map[string]string
@@ -40,24 +42,24 @@ type Object struct {
 	Type      corev1.SecretType
 	Immutable bool
 	// Content has the values that the file gives in the clear. HiddenKeys are those that it names without a value.
-	Content    plan.Content
+	Content    object.Content
 	HiddenKeys []string
 	// MoreKeys is set if the object may get keys that the file does not name.
 	MoreKeys bool
 
 	// HasStrays is set if its document has our annotations where they have no effect. The Findings name them.
 	HasStrays bool
-	// lines has that of each of our annotations.
+	// lines maps each Reflector annotation to its line number.
 	lines map[string]int
 }
 
 // Named reports whether Kubernetes would take the object's name and namespace.
 func (o *Object) Named() bool {
-	return validation.IsDNS1123Subdomain(o.Ref.Name) == nil && (o.Ref.Kind == rules.KindNamespace || validation.IsDNS1123Label(o.Ref.Namespace) == nil)
+	return validation.IsDNS1123Subdomain(o.Ref.Name) == nil && (o.Ref.Kind == object.KindNamespace || validation.IsDNS1123Label(o.Ref.Namespace) == nil)
 }
 
-// PlaceOf is that of an annotation, or else of the object.
-func (o *Object) PlaceOf(a rules.Annotation) Place {
+// PlaceOf is the place of an annotation, or else of the object.
+func (o *Object) PlaceOf(a annotation.Key) Place {
 	if line, ok := o.lines[string(a)]; ok {
 		return Place{o.File, line}
 	}
@@ -81,34 +83,28 @@ const (
 type Finding struct {
 	Place
 	Level Level
-	rules.Problem
+	problem.Problem
 	// Unusable is set if the object cannot be applied as it is written.
 	Unusable bool
 }
 
 func (f Finding) String() string {
 	if f.Level == Note {
-		return f.Place.String() + ": note: " + rules.Printable(f.Message())
+		return f.Place.String() + ": note: " + display.Printable(f.Message())
 	}
-	return f.Place.String() + ": " + rules.Printable(f.Message())
+	return f.Place.String() + ": " + display.Printable(f.Message())
 }
-
-// Reasons that only a file can have.
-const (
-	InvalidFile rules.Reason = "InvalidFile"
-	NotChecked  rules.Reason = "NotChecked"
-)
 
 func (f *Files) broken(place Place, cause, fix string) {
-	f.Findings = append(f.Findings, Finding{place, Broken, rules.Problem{Reason: InvalidFile, Cause: cause, Fix: fix}, true})
+	f.Findings = append(f.Findings, Finding{place, Broken, problem.Problem{Reason: problem.ReasonInvalidFile, Cause: cause, Fix: fix}, true})
 }
 
-func (f *Files) invalid(place Place, a rules.Annotation, cause, fix string) {
-	f.Findings = append(f.Findings, Finding{place, Mistake, rules.Problem{Reason: rules.InvalidAnnotation, Annotation: a, Cause: cause, Fix: fix}, true})
+func (f *Files) invalid(place Place, a annotation.Key, cause, fix string) {
+	f.Findings = append(f.Findings, Finding{place, Mistake, problem.Problem{Reason: problem.ReasonInvalidAnnotation, Annotation: a, Cause: cause, Fix: fix}, true})
 }
 
-func (f *Files) encrypted(place Place, a rules.Annotation) {
-	f.Findings = append(f.Findings, Finding{Place: place, Level: Note, Problem: rules.Problem{
-		Reason: NotChecked, Annotation: a, Cause: "this is encrypted, so it is not checked", Fix: "have SOPS encrypt only ^(data|stringData)$, or decrypt the file first",
+func (f *Files) encrypted(place Place, a annotation.Key) {
+	f.Findings = append(f.Findings, Finding{Place: place, Level: Note, Problem: problem.Problem{
+		Reason: problem.ReasonNotChecked, Annotation: a, Cause: "this is encrypted, so it is not checked", Fix: "have SOPS encrypt only ^(data|stringData)$, or decrypt the file first",
 	}})
 }

@@ -20,7 +20,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
 )
 
 // MaxFileBytes limits a file, and also what its aliases may add to it.
@@ -126,7 +126,7 @@ func (f *Files) read(name string, from io.Reader) {
 
 func (f *Files) readDocument(root node) {
 	// To YAML, compact JSON that follows any other text is one long string.
-	if strings.Contains(root.text(), rules.Prefix) {
+	if strings.Contains(root.text(), annotation.Prefix) {
 		f.broken(root.place(), "the document is plain text, and not an object", "remove what stands before the object, such as a // comment")
 		return
 	}

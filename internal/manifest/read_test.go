@@ -12,12 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // readText takes @ for the annotations' prefix.
 func readText(text string) *Files {
-	return Read([]string{Stdin}, strings.NewReader(strings.ReplaceAll(text, "@", rules.Prefix)), "default")
+	return Read([]string{Stdin}, strings.NewReader(strings.ReplaceAll(text, "@", annotation.Prefix)), "default")
 }
 
 const plain = `apiVersion: v1
@@ -55,8 +56,8 @@ func requireTheSecret(t *testing.T, files *Files, form string) {
 	t.Helper()
 	require.Empty(t, files.Findings, form)
 	require.Len(t, files.Objects, 1, form)
-	assert.Equal(t, rules.Ref{Kind: rules.KindSecret, Namespace: "vault", Name: "db"}, files.Objects[0].Ref, form)
-	assert.Equal(t, map[string]string{string(rules.Allowed): "true"}, files.Objects[0].Annotations, form)
+	assert.Equal(t, object.Ref{Kind: object.KindSecret, Namespace: "vault", Name: "db"}, files.Objects[0].Ref, form)
+	assert.Equal(t, map[string]string{string(annotation.Allowed): "true"}, files.Objects[0].Annotations, form)
 }
 
 func TestEveryFormGivesTheSameObject(t *testing.T) {
@@ -65,7 +66,7 @@ func TestEveryFormGivesTheSameObject(t *testing.T) {
 	}
 	// As Windows PowerShell redirects it.
 	var wide []byte
-	for _, unit := range utf16.Encode([]rune("\ufeff" + strings.ReplaceAll(plain, "@", rules.Prefix))) {
+	for _, unit := range utf16.Encode([]rune("\ufeff" + strings.ReplaceAll(plain, "@", annotation.Prefix))) {
 		wide = binary.LittleEndian.AppendUint16(wide, unit)
 	}
 	requireTheSecret(t, Read([]string{Stdin}, strings.NewReader(string(wide)), ""), "UTF-16")

@@ -10,7 +10,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/config"
+	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // This file reads --sources-file, in which an administrator declares the sources that cannot be annotated.
@@ -43,7 +47,7 @@ func declaresSources(root node) bool {
 				return true
 			}
 		}
-		return slices.Contains(rules.MirroredKinds, rules.Kind(entry.get("kind").text()))
+		return slices.Contains(object.MirroredKinds, object.Kind(entry.get("kind").text()))
 	})
 }
 
@@ -70,7 +74,7 @@ func (f *Files) allowOnly(mapping node, fix string, keys ...string) {
 	}
 	for key := range mapping.pairs() {
 		if !slices.Contains(keys, key.Value) {
-			f.invalid(key.place(), "", "unknown field "+rules.Quote(key.Value), fix)
+			f.invalid(key.place(), "", "unknown field "+display.Quote(key.Value), fix)
 		}
 	}
 	f.findRepeats(mapping, func(string) bool { return true })
@@ -79,17 +83,17 @@ func (f *Files) allowOnly(mapping node, fix string, keys ...string) {
 func (f *Files) addSource(entry node) {
 	o := &Object{
 		Place: entry.place(), Template: Declared, MoreKeys: true, Annotations: map[string]string{}, lines: map[string]int{},
-		Ref: rules.Ref{Kind: rules.Kind(entry.get("kind").text()), Namespace: entry.get("namespace").text(), Name: entry.get("name").text()},
+		Ref: object.Ref{Kind: object.Kind(entry.get("kind").text()), Namespace: entry.get("namespace").text(), Name: entry.get("name").text()},
 	}
 	for key, value := range entry.get("annotations").pairs() {
 		name := key.Value
 		if !strings.Contains(name, "/") {
-			name = rules.Prefix + name
+			name = annotation.Prefix + name
 		}
-		switch a := rules.Annotation(name); {
+		switch a := annotation.Key(name); {
 		case !value.is(yaml.ScalarNode):
 			f.invalid(key.place(), a, "the value is "+value.notText(), `write it as text, as in "a,b"`)
-		case !rules.MeantForUs(name), slices.Contains(rules.Annotations, a) && !a.IsForSource():
+		case !annotation.MeantForUs(name), a.Known() && a.Row().On != annotation.Source:
 			f.invalid(key.place(), a, "only a source's annotations can be declared", "remove it")
 		}
 		o.Annotations[name], o.lines[name] = value.text(), key.Line
@@ -98,10 +102,10 @@ func (f *Files) addSource(entry node) {
 
 	place := declaration{o.File, o.Ref}
 	switch {
-	case !slices.Contains(rules.MirroredKinds, o.Ref.Kind):
-		f.invalid(o.Place, "", "the kind is "+rules.Quote(string(o.Ref.Kind)), "write Secret or ConfigMap")
+	case !slices.Contains(object.MirroredKinds, o.Ref.Kind):
+		f.invalid(o.Place, "", "the kind is "+display.Quote(string(o.Ref.Kind)), "write Secret or ConfigMap")
 	case !o.Named():
-		f.invalid(o.Place, "", rules.Quote(o.Ref.Namespace+"/"+o.Ref.Name)+" names no object", "give a namespace and a name, each in full and in lower case")
+		f.invalid(o.Place, "", display.Quote(o.Ref.Namespace+"/"+o.Ref.Name)+" names no object", "give a namespace and a name, each in full and in lower case")
 	case len(o.Annotations) == 0:
 		f.invalid(o.Place, "", "the entry has no annotations", entryForm)
 	case f.declaredAt[place] > 0:
@@ -117,26 +121,26 @@ func (f *Files) addSource(entry node) {
 // declaration is an object that a file declares.
 type declaration struct {
 	file string
-	ref  rules.Ref
+	ref  object.Ref
 }
 
 // Declarations returns what a sources file declares, and the same as JSON that ParseSources can read. Its first mistake is an error.
-func (f *Files) Declarations() (rules.Declarations, json.RawMessage, error) {
+func (f *Files) Declarations() (config.Declarations, json.RawMessage, error) {
 	if len(f.Findings) > 0 {
 		return nil, nil, errors.New(f.Findings[0].String())
 	}
 	type entry struct {
-		rules.Ref
+		object.Ref
 		Annotations map[string]string `json:"annotations"`
 	}
-	declared, entries := rules.Declarations{}, []entry{}
+	declared, entries := config.Declarations{}, []entry{}
 	for _, o := range f.Objects {
 		if problems := rules.Parse(o.Ref, o.Annotations).Problems(); len(problems) > 0 {
 			return nil, nil, errors.New(Finding{Place: o.PlaceOf(problems[0].Annotation), Problem: problems[0]}.String())
 		}
 		short := map[string]string{}
 		for key, value := range o.Annotations {
-			short[rules.Annotation(key).Name()] = value
+			short[annotation.Key(key).Name()] = value
 		}
 		declared[o.Ref], entries = o.Annotations, append(entries, entry{o.Ref, short})
 	}

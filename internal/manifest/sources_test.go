@@ -8,14 +8,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/config"
+	"github.com/reflector/reflector/internal/object"
 )
 
 const entry = "  - {kind: Secret, namespace: operator, name: db, annotations: {reflection-allowed: \"true\"}}\n"
 
 func TestSourcesAreDeclaredWithOrWithoutThePrefix(t *testing.T) {
-	want := rules.Declarations{{Kind: rules.KindSecret, Namespace: "operator", Name: "db"}: {string(rules.Allowed): "true"}}
-	for _, text := range []string{entry, strings.Replace(entry, "reflection-", rules.Prefix+"reflection-", 1), strings.ReplaceAll(entry, `"`, "")} {
+	want := config.Declarations{{Kind: object.KindSecret, Namespace: "operator", Name: "db"}: {string(annotation.Allowed): "true"}}
+	for _, text := range []string{entry, strings.Replace(entry, "reflection-", annotation.Prefix+"reflection-", 1), strings.ReplaceAll(entry, `"`, "")} {
 		declared, published, err := ParseSources("file", []byte("\ufeff# A comment\r\nsources:\r\n"+text)).Declarations()
 		require.NoError(t, err)
 		assert.Equal(t, want, declared)

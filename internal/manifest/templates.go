@@ -10,8 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // This file has the kinds that make a Secret from a template.
@@ -19,10 +20,10 @@ import (
 // secretTemplate is the annotation of an Ingress from which cert-manager fills a Certificate's secretTemplate.
 const secretTemplate = "cert-manager.io/secret-template" //nolint:gosec // It is a name.
 
-var mentionsAController = regexp.MustCompile("emberstack|" + regexp.QuoteMeta(rules.ReplicatorPrefix) + "|" + regexp.QuoteMeta(rules.KubedPrefix))
+var mentionsAController = regexp.MustCompile("emberstack|" + regexp.QuoteMeta(annotation.ReplicatorPrefix) + "|" + regexp.QuoteMeta(annotation.KubedPrefix))
 
 func (f *Files) addTemplate(root, metadata node, name string) *Object {
-	o := f.add(root, metadata, rules.KindSecret, name)
+	o := f.add(root, metadata, object.KindSecret, name)
 	o.Template = root.get("kind").text()
 	return o
 }

@@ -7,83 +7,86 @@ import (
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/queue"
-	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/store"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
+
+// This file ends a turn: it says when the next one is due, and passes on how the mirror stands.
 
 // transientRetry is the wait after a failure that goes away without anyone's help.
 const transientRetry = time.Second
 
-// record ends a turn that came to a decision.
-func (r *run) record(turn *queue.Turn, d plan.Decision) {
-	if d.State == plan.Synced && d.Problem.IsZero() {
-		d.Problem = r.repairs.Contest(d.Mirror)
-	}
-	switch {
-	case r.once != nil && d.State == plan.Blocked && d.Problem.Reason == rules.Contested:
-		r.once.failed(d.Mirror, errors.New(d.Problem.Message()))
-	case r.once == nil || d.State == plan.Pending:
-		turn.RetryAt(d.RetryAt)
-	}
-	if r.once != nil && d.State != plan.Blocked {
-		r.once.succeeded(d.Mirror)
-	}
-	gone := d.Current == nil && d.State == ""
-	if gone || d.State == plan.Synced {
-		r.replacements.forget(d.Mirror)
-	}
-	if gone {
-		r.altered.forget(d.Mirror)
-	}
-	if d.Current == nil || d.Current.Deleting() || d.Current.Rules.Mirror == nil {
-		r.forgetHold(d.Mirror)
-	}
-	r.queueDependents(d)
-	r.unmet.update(d)
-	r.reporter.Record(d)
+// recordDecision ends a turn that came to a decision.
+func (r *run) recordDecision(turn *queue.Turn, d plan.Decision) {
+	r.scheduleNext(turn, d.Status, d.RetryAt)
+	r.memory.forgetFinished(d)
+	r.publish(d)
 }
 
-// fail ends a turn in which a request failed, and says when to try again.
-func (r *run) fail(turn *queue.Turn, d plan.Decision, err error) {
-	r.config.Log.Debug("an attempt failed", "kind", d.Mirror.Kind.Singular(), "object", d.Mirror.Path(), "error", err)
-	// report says whether the mirror counts as failed, and giveUp whether --once stops trying.
-	class, report, giveUp := kube.ClassOf(err), true, true
-	switch {
-	case errors.Is(err, queue.ErrPreempted):
-		report, giveUp = false, false
-	case errors.Is(err, errUnsettled), errors.Is(err, store.ErrCertificatesUnknown):
-		report, giveUp = false, false
-		turn.RetryAt(time.Now().Add(transientRetry))
-	case class.Transient():
-		culprit := d.Mirror.NamespaceRef()
-		if d.Read.What == plan.ReadSource {
-			culprit = d.Source
-		}
-		var failingFor time.Duration
-		report, failingFor = turn.Blame(culprit, err)
-		giveUp = r.once != nil && failingFor > r.once.patience
-	default:
-		turn.Refused()
+// recordFailure ends a turn in which a request failed.
+func (r *run) recordFailure(turn *queue.Turn, d plan.Decision, err error) {
+	culprit := d.Mirror.NamespaceRef()
+	if d.Read.What == plan.ReadSource {
+		culprit = d.Source
 	}
-
-	if giveUp && r.once != nil {
-		report = true
-		turn.GiveUp()
-		r.once.failed(d.Mirror, err)
-	}
-	if !report {
+	if failed := r.scheduleRetry(turn, culprit, err); !failed {
 		r.reporter.Retrying(d.Mirror)
 		return
 	}
-	d.State, d.Problem = plan.Failed, writeFailed(err)
-	r.queueDependents(d)
-	r.unmet.update(d)
-	r.reporter.Record(d)
+	d.Status = d.Failed(writeFailed(err))
+	r.publish(d)
 }
 
-func writeFailed(err error) rules.Problem {
-	if e, ok := errors.AsType[*kube.Error](err); ok {
-		return rules.Problem{Reason: rules.WriteFailed, Cause: e.What, Fix: e.Fix}
+func (r *run) publish(d plan.Decision) {
+	r.queueDependents(d)
+	r.unmet.update(d)
+	r.reporter.Record(d.Mirror, d.Statuses())
+}
+
+// scheduleNext asks for the turn that a decision wants at retryAt, if any.
+func (r *run) scheduleNext(turn *queue.Turn, status plan.Status, retryAt time.Time) {
+	if r.once == nil || status.State().Summary() == plan.Pending {
+		turn.RetryAt(retryAt)
 	}
-	return rules.Problem{Reason: rules.WriteFailed, Cause: err.Error()}
+	switch {
+	case r.once == nil:
+	case status.Reason == plan.Contested:
+		r.once.failed(turn.Ref, errors.New(status.Problem.Message()))
+	case status.State() != plan.Blocked:
+		r.once.succeeded(turn.Ref)
+	}
+}
+
+// scheduleRetry asks for another turn after an error, which counts against the culprit if it may be the server's.
+// It reports whether the object counts as failed, so that users are told.
+func (r *run) scheduleRetry(turn *queue.Turn, culprit object.Ref, err error) (failed bool) {
+	r.config.Log.Debug("an attempt failed", "kind", turn.Ref.Kind.Singular(), "object", turn.Ref.Path(), "error", err)
+	var giveUp bool
+	switch {
+	case errors.Is(err, queue.ErrPreempted):
+		// The queue has asked for another turn itself.
+	case errors.Is(err, errUnsettled), errors.Is(err, store.ErrCertificatesUnknown):
+		turn.RetryAt(time.Now().Add(transientRetry))
+	case kube.ClassOf(err).Transient():
+		var failingFor time.Duration
+		failed, failingFor = turn.Blame(culprit, err)
+		giveUp = r.once.outOfPatience(failingFor)
+	default:
+		turn.Refused()
+		failed = true
+		giveUp = r.once != nil
+	}
+	if giveUp {
+		turn.GiveUp()
+		r.once.failed(turn.Ref, err)
+	}
+	return failed || giveUp
+}
+
+func writeFailed(err error) problem.Problem {
+	if e, ok := errors.AsType[*kube.Error](err); ok {
+		return problem.WriteFailed(e.What, e.Fix)
+	}
+	return problem.WriteFailed(err.Error(), "")
 }

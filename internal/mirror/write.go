@@ -11,99 +11,153 @@ import (
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/queue"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
-// write carries out a decision that live reads have confirmed. If the server shows
-// that the caches were behind, it brings them up to date, and reports false with no error.
-func (w *worker) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wrote bool, err error) {
-	switch err = w.perform(ctx, turn, d); {
+// This file carries out a write: it takes a slot, sends the requests, and deals with the answer.
+
+// negligibleWait is too short to make a live read old.
+const negligibleWait = 20 * time.Millisecond
+
+// writeSlot is the right to send a write at once. It covers all that a write may have
+// to wait for: --concurrency, --kube-api-qps, and the bound on memory.
+type writeSlot struct {
+	run *run
+	// releases is nil while the slot is not held.
+	releases []func()
+}
+
+// take waits for the slot, unless the slot is held. sizes has the bytes of each request of the write.
+// take reports whether the caller must decide again, as the wait was long or the context has ended.
+func (s *writeSlot) take(ctx context.Context, kind object.Kind, sizes ...int) (waited bool) {
+	if s.releases != nil {
+		return false
+	}
+	began := time.Now()
+	for _, size := range sizes {
+		release, err := s.run.cluster.Reserve(ctx, kind, size)
+		if err != nil {
+			return true
+		}
+		s.releases = append(s.releases, release)
+	}
+	done := kube.Waiting(ctx)
+	defer done()
+	if s.run.writes.Acquire(ctx, 1) != nil {
+		return true
+	}
+	s.releases = append(s.releases, func() { s.run.writes.Release(1) })
+	return time.Since(began) > negligibleWait
+}
+
+func (s *writeSlot) release() {
+	for _, release := range s.releases {
+		release()
+	}
+	s.releases = nil
+}
+
+func requestSizes(d plan.Decision) []int {
+	switch d.Action {
+	case plan.Delete:
+		return []int{0}
+	case plan.Replace:
+		return []int{d.Desired.Body.Size, 0, 0} // A dry run, a delete and a create, one after the other.
+	default:
+		return []int{d.Desired.Body.Size}
+	}
+}
+
+// write carries out a decision that live reads have confirmed. If the server shows that the
+// caches were behind, write brings them up to date, and reports false with no error.
+func (r *run) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wrote bool, err error) {
+	err = r.send(ctx, turn, d)
+	switch {
 	case err == nil:
-		w.repairs.Wrote(d, w.store.Namespace(d.Mirror.Namespace).UID)
-		w.reporter.Wrote(d, turn.Began)
+		r.memory.Wrote(d.Write())
+		r.reporter.Wrote(d, turn.Began)
 		return true, nil
 	case refusedByNamespace(err):
-		return false, w.recheckNamespace(ctx, d)
+		return false, r.recheckNamespace(ctx, d.Mirror)
 	case kube.Outdated(err):
-		w.watchdog.Expect(w.stepTimeout())
-		err = w.store.Refresh(ctx, d.Mirror)
+		_, err = r.cluster.Read(ctx, plan.Read{What: plan.ReadMirror, Ref: d.Mirror})
 	}
 	return false, err
 }
 
-func (w *worker) perform(ctx context.Context, turn *queue.Turn, d plan.Decision) error {
-	request := func(ctx context.Context, operation plan.Action, o *plan.Object) (err error) {
-		w.watchdog.Expect(w.stepTimeout())
-		var stored *plan.Body
-		switch operation {
-		case plan.Create:
-			stored, err = w.store.Create(ctx, o)
-		case plan.Update:
-			stored, err = w.store.Update(ctx, o)
-		default:
-			err = w.store.Delete(ctx, o)
-		}
-		if w.reporter.Count(d.Mirror, operation, err); stored != nil {
-			w.altered.note(o, stored)
-		}
-		return err
+func (r *run) send(ctx context.Context, turn *queue.Turn, d plan.Decision) error {
+	target := d.Current
+	if d.Action != plan.Delete {
+		target = plan.Stamp(d, time.Now())
 	}
-	if d.Account != nil {
-		err := turn.Write(ctx, func(ctx context.Context) error { return w.store.PatchAccount(ctx, d.Account) })
-		w.reporter.Count(d.Mirror, d.Action, err)
-		return err
-	}
-	if d.Action == plan.Delete {
-		return turn.Write(ctx, func(ctx context.Context) error { return request(ctx, plan.Delete, d.Current) })
-	}
-
-	object := plan.Stamp(w.replacements.inherit(d), time.Now())
-	if d.Current != nil && d.Current.Trimmed > 0 {
-		if err := w.store.Untrim(ctx, object); err != nil {
+	if d.Action != plan.Delete && d.Current != nil && d.Current.Trimmed > 0 {
+		if err := r.cluster.RestoreTrimmed(ctx, target); err != nil {
 			return err
 		}
 	}
-	if d.Action != plan.Replace {
-		err := turn.Write(ctx, func(ctx context.Context) error { return request(ctx, d.Action, object) })
-		if err == nil {
-			w.replacements.forget(d.Mirror)
-		}
-		return err
+	if d.Action == plan.Replace {
+		return r.replace(ctx, turn, d, target)
 	}
+	ctx, timed := turn.BeginWrite(ctx)
+	return timed.End(r.request(ctx, d.Action, target))
+}
 
-	// A mirror is deleted only once a dry run has shown that it can come back. What follows is never abandoned.
-	if err := turn.Write(ctx, func(ctx context.Context) error { return w.store.TryCreate(ctx, object) }); err != nil {
-		w.reporter.Count(d.Mirror, plan.Create, err)
+// replace deletes a mirror only once a dry run has shown that the mirror can come back.
+// The queue may abandon the dry run, but not the two requests after it. Only the end of the run cuts those short.
+func (r *run) replace(ctx context.Context, turn *queue.Turn, d plan.Decision, successor *plan.Object) error {
+	dryRun, timed := turn.BeginWrite(ctx)
+	if err := timed.End(r.cluster.TryCreate(dryRun, successor)); err != nil {
+		r.reporter.Count(d.Mirror, plan.Create, err)
 		return err
 	}
-	// Kept first, as a delete can succeed and its answer be lost.
-	d.Desired = object
-	w.replacements.keep(d)
-	if err := request(ctx, plan.Delete, d.Current); err != nil || len(d.Current.Finalizers) > 0 {
-		return err // With finalizers, it is created once it has gone.
+	// This comes first, as a delete can succeed and its answer be lost.
+	carriedOver := plan.Replacement{Source: d.Source, Metadata: successor.Metadata, OldBody: d.Current.Body}
+	r.memory.replacements.put(d.Mirror, carriedOver)
+	if err := r.request(ctx, plan.Delete, d.Current); err != nil {
+		return err
 	}
-	err := request(ctx, plan.Create, object)
-	if err == nil {
-		w.replacements.forget(d.Mirror)
+	if len(d.Current.Finalizers) > 0 {
+		return nil // A later turn creates the mirror, once the old one has gone.
+	}
+	return r.request(ctx, plan.Create, successor)
+}
+
+// request makes one create, update or delete, and notes what came of it.
+func (r *run) request(ctx context.Context, operation plan.Action, o *plan.Object) (err error) {
+	var stored *object.Body
+	switch operation {
+	case plan.Create:
+		stored, err = r.cluster.Create(ctx, o)
+	case plan.Update:
+		stored, err = r.cluster.Update(ctx, o)
+	default:
+		err = r.cluster.Delete(ctx, o)
+	}
+	r.reporter.Count(o.Ref, operation, err)
+	if stored != nil {
+		r.memory.noteStored(o, stored)
 	}
 	return err
 }
 
 func refusedByNamespace(err error) bool {
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return true
+	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	missing := ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == rules.KindNamespace.Resource()
-	return missing || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	if !ok || !apierrors.IsNotFound(err) || status.ErrStatus.Details == nil {
+		return false
+	}
+	return status.ErrStatus.Details.Kind == object.KindNamespace.Resource()
 }
 
 // recheckNamespace finds out who is right about a namespace that we took for active.
-// Admission goes by its own cache, which may lag behind one that has been made again.
-func (w *worker) recheckNamespace(ctx context.Context, d plan.Decision) error {
-	w.watchdog.Expect(w.stepTimeout())
-	d.Read = plan.Read{What: plan.ReadNamespace, Ref: d.Mirror.NamespaceRef()}
-	if _, err := w.store.Read(ctx, d); err != nil {
+// Admission goes by its own cache, which may lag behind a namespace that has been made again.
+func (r *run) recheckNamespace(ctx context.Context, mirror object.Ref) error {
+	if _, err := r.cluster.Read(ctx, plan.NamespaceRead(mirror, time.Time{})); err != nil {
 		return err
 	}
-	if plan.Decide(w.world(), d.Mirror).Action != plan.None {
+	if plan.Decide(r.world(), mirror).Action != plan.None {
 		return errUnsettled
 	}
 	return nil

@@ -28,7 +28,6 @@ func TestListSpellings(t *testing.T) {
 			{"a;b", []string{"a", "b"}},
 			{"t-[0-9]{1,3}", []string{"t-12"}},
 			{"app|app-dev", []string{"app", "app-dev"}},
-			{", ", nil},
 			{"^(?!(?:default|kube-system)$).*", []string{"a", "b", "t-12", "t-1234", "app", "app-dev", "ops", "kube-public", "kube-node-lease"}},
 		} {
 			name := fmt.Sprint("row-", i)

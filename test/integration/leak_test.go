@@ -25,7 +25,7 @@ func assertNoLeak(t *testing.T, where, text string) {
 
 func TestSecretValuesNeverLeak(t *testing.T) {
 	r := lease(t)
-	r.Namespaces("webhook", "invalid", "broken", "busy", "fault-panic")
+	r.Namespaces("webhook", "invalid", "broken", "busy")
 	c := r.Start("--log-level=debug")
 	echo := planted + " " + base64.StdEncoding.EncodeToString([]byte(planted))
 	refuse := func(namespace string, status int, message string) {
@@ -43,7 +43,7 @@ func TestSecretValuesNeverLeak(t *testing.T) {
 	r.Create("app/frozen", Reflects("vault/db"), Value(planted+"-old"), Immutable)
 	r.Create("app/typed", Reflects("vault/docker"), Type(corev1.SecretTypeDockerConfigJson), WithData(dockerConfig))
 	r.Create("vault/docker", Allowed, WithData(Data{corev1.DockerConfigJsonKey: planted}))
-	r.Create("vault/db", append(secret, PushedTo("app,ops,webhook,invalid,broken,busy,fault-panic,*"))...)
+	r.Create("vault/db", append(secret, PushedTo("app,ops,webhook,invalid,broken,busy,*"))...)
 
 	r.Await("app/db", planted)
 	r.Await("busy/db", planted)
@@ -52,7 +52,6 @@ func TestSecretValuesNeverLeak(t *testing.T) {
 	c.AwaitWarning("vault/db", "in broken:", "500")
 	c.AwaitWarning("app/typed", "WriteFailed", "422")
 	c.AwaitWarning("app/frozen", "MirrorImmutable")
-	c.AwaitLine("panicked")
 	assert.NotContains(t, r.Get("app/db").Annotations, lastApplied)
 
 	events, err := r.Client.CoreV1().Events("").List(r.Ctx(), metav1.ListOptions{})

@@ -242,3 +242,54 @@ func TestHoldEndsOnceTooFewAreLeft(t *testing.T) {
 	r.Delete("app/db")
 	r.AwaitCopies("db", "")
 }
+
+func TestListOfSeparatorsAloneIsAMistake(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *Rig) {
+		c := r.Start()
+		lists := map[string]string{
+			"reflection-allowed-namespaces":  ",",
+			"reflection-auto-namespaces":     " , ",
+			"reflection-excluded-namespaces": ";",
+			"reflection-labels-included":     ",,",
+			"reflection-auto-key-mapping":    ",\n,",
+		}
+		mirrors := map[string]*Object{}
+		for name := range lists {
+			r.Create("vault/"+name, Value("one"), PushedTo("app,ops"), Label("team", "a"),
+				Annotate("reflection-auto-namespaces", "app,ops"), Annotate("reflection-excluded-namespaces", "ops"),
+				Annotate("reflection-labels", "true"), Annotate("reflection-labels-included", "team"),
+				Annotate("reflection-auto-key-mapping", "value:renamed"))
+			mirrors[name] = r.AwaitData("app/"+name, Data{"renamed": "one"})
+		}
+		for name, separators := range lists {
+			r.Change("vault/"+name, Annotate(name, separators))
+		}
+		c.Settle()
+
+		for name, separators := range lists {
+			r.Untouched(mirrors[name])
+			r.Absent("ops/" + name)
+			r.AwaitWarning("vault/"+name, "InvalidAnnotation", name+": has separators but no entry")
+
+			linted := lint(t, Manifest(r.Kind, "vault/db", Pushed, Annotate(name, separators)), "-")
+			assert.Equal(t, 1, linted.Status, name)
+			assert.Contains(t, linted.Stdout, name+": has separators but no entry")
+		}
+		assert.Equal(t, noChanges, reader(r).Run("plan"))
+	})
+}
+
+// With more resyncs than quiet moments, a routine look must not count as an Event on its way.
+func TestNoEventIsPendingThroughResyncsThatFindNothing(t *testing.T) {
+	r := lease(t)
+	r.Create("vault/db", Value("one"), PushedTo("app"), Annotate("reflection-lables", "true"))
+	c := r.Start(quickResync)
+	r.AwaitWarning("vault/db", "UnknownAnnotation")
+	c.Settle()
+	resyncs := func() float64 { return c.Metrics().Sum("reflector_resyncs_total", "resource=secrets") }
+	enough := resyncs() + 5
+	r.Until("five more resyncs have run", func() bool {
+		require.Zero(t, c.Metrics().Sum("reflector_pending_events"))
+		return resyncs() >= enough
+	})
+}

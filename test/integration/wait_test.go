@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,4 +108,34 @@ $`, listed.Stdout)
 
 	r.Change("vault/other", PushedTo("nowhere"))
 	assert.Contains(t, l.Run("status", "secret/other", "-n", "vault").Stdout, "\n1 source, 0 mirrors up to date, 1 to be deleted.\n")
+}
+
+func TestOnlyTheMirrorsThatFailAreBlamed(t *testing.T) {
+	r := lease(t)
+	// The healthy namespaces sort before, among and after the failing ones, of which a Warning names five.
+	failing := []string{"t-1", "t-2", "t-3", "t-4", "t-5", "t-6", "t-8"}
+	healthy := []string{"t-0", "t-7", "t-9"}
+	r.Namespaces(slices.Concat(failing, healthy)...)
+	c := r.Start()
+	r.Create("vault/db", Value("one"), PushedTo("t-.*"))
+	c.AwaitMetric(10, "reflector_mirrors", "state=synced")
+
+	isFailing := func(request faultproxy.Request) bool { return slices.Contains(failing, request.Namespace) }
+	quota := faultproxy.Refuse(http.StatusForbidden, `secrets "db" is forbidden: exceeded quota: tight, requested: 1`)
+	c.Proxy.Inject(faultproxy.Writes.And(isFailing), quota)
+	r.Change("vault/db", Value("two"))
+	r.AwaitWarning("vault/db", "WriteFailed", "t-5 and 2 more")
+	c.Stop()
+	r.Change("vault/db", Value("three"))
+
+	l := reader(r)
+	waited := l.Run("wait", "secret/db", "-n", "vault", "--timeout=0s").Stdout
+	for _, namespace := range failing {
+		assert.Contains(t, waited, "secret "+namespace+"/db: failing: cannot update secrets")
+	}
+	for _, namespace := range healthy {
+		assert.Contains(t, waited, "secret "+namespace+"/db: pending")
+		assert.NotContains(t, l.Run("explain", "secret/db", "-n", "vault", "--to", namespace).Stdout, "WriteFailed")
+	}
+	assert.Contains(t, l.Run("status").Stdout, "WriteFailed: in t-1, t-2, t-3, t-4, t-5 and 2 more: cannot update")
 }

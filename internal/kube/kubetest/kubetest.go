@@ -1,32 +1,46 @@
-// Package kubetest helps the unit tests of packages that take a kube.Conn.
+// Package kubetest helps the unit tests of packages that take a kube.Cluster or a kube.Conn. It opens no port.
 package kubetest
 
 import (
-	"path/filepath"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/rest"
 
 	"github.com/reflector/reflector/internal/kube"
 )
 
-// Conn returns a connection with the default deadline, for a test that scripts its requests and sends none.
+// Cluster returns a cluster, with the default deadline, whose requests go to the handler.
+// No socket lies between the two, so a test may run on a fake clock.
+func Cluster(t *testing.T, handler http.HandlerFunc) *kube.Cluster {
+	t.Helper()
+	config := &rest.Config{Host: "http://hub.test", Transport: transport{handler}}
+	cluster := kube.New(config, kube.Options{CallTimeout: 20 * time.Second}, prometheus.NewRegistry())
+	cluster.Disconnect() // So that a scripted hang starts no probes.
+	return cluster
+}
+
+// Conn returns a connection for a test that scripts its requests, and sends none.
 func Conn(t *testing.T) *kube.Conn {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "kubeconfig")
-	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{"unused": {Server: "http://127.0.0.1:0"}},
-		Contexts: map[string]*clientcmdapi.Context{"unused": {Cluster: "unused"}}, CurrentContext: "unused",
-	}, path))
-	cluster, err := kube.Load(kube.Options{Kubeconfig: path, CallTimeout: 20 * time.Second}, prometheus.NewRegistry())
+	_, conn, err := kube.Dial(Cluster(t, http.NotFound), metadata.NewForConfigAndClient)
 	require.NoError(t, err)
-	_, conn, err := kube.Dial(cluster, metadata.NewForConfigAndClient)
-	require.NoError(t, err)
-	cluster.Disconnect() // So that a scripted hang starts no probes.
 	return conn
+}
+
+type transport struct{ handler http.Handler }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	recorder.Header().Set("Content-Type", "application/json")
+	t.handler.ServeHTTP(recorder, request)
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
+	return recorder.Result(), nil
 }

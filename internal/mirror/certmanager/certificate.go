@@ -8,24 +8,31 @@ import (
 	"strings"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
-// APIVersion is that of a Certificate.
+// APIVersion is the group and version of a Certificate.
 const APIVersion = "cert-manager.io/v1"
 
-// Certificate is what is kept of one.
+// CAKey is the key of a Secret that holds the issuer's certificate.
+const CAKey = cmmeta.TLSCAKey
+
+// Certificate is what the cache keeps of a cert-manager Certificate.
 type Certificate struct {
-	Ref rules.Ref
+	Ref object.Ref
 	UID types.UID
-	// Secret is the one that it fills, and Template the rules that it puts on that.
-	Secret   rules.Ref
+	// Secret is the Secret that the Certificate fills, and Template has the rules in the secretTemplate.
+	Secret   object.Ref
 	Template rules.Rules
 	// Problem is zero unless annotations are in the wrong place.
-	Problem rules.Problem
+	Problem problem.Problem
 
 	annotations map[string]string
 }
@@ -33,10 +40,10 @@ type Certificate struct {
 // Shrink keeps what a mirror needs of a Certificate.
 func Shrink(cluster string, c *cmapi.Certificate) *Certificate {
 	kept := &Certificate{
-		Ref: rules.Ref{Cluster: cluster, Kind: rules.KindCertificate, Namespace: c.Namespace, Name: c.Name}, UID: c.UID,
-		Secret: rules.Ref{Cluster: cluster, Kind: rules.KindSecret, Namespace: c.Namespace, Name: c.Spec.SecretName},
+		Ref: object.Ref{Cluster: cluster, Kind: object.KindCertificate, Namespace: c.Namespace, Name: c.Name}, UID: c.UID,
+		Secret: object.Ref{Cluster: cluster, Kind: object.KindSecret, Namespace: c.Namespace, Name: c.Spec.SecretName},
 	}
-	if template := c.Spec.SecretTemplate; template != nil && rules.Relevant(template.Annotations) {
+	if template := c.Spec.SecretTemplate; template != nil && annotation.Relevant(template.Annotations) {
 		kept.annotations, kept.Template = template.Annotations, rules.Parse(kept.Secret, template.Annotations)
 	}
 	kept.Problem = misplaced(c.Annotations, kept.annotations)
@@ -49,29 +56,26 @@ func Alike(a, b *Certificate) bool {
 }
 
 // legacyPrefix starts the names that emberstack's controller read on a Certificate until 2021.
-const legacyPrefix = rules.Prefix + "secret-"
+const legacyPrefix = annotation.Prefix + "secret-"
 
-func misplaced(own, template map[string]string) rules.Problem {
+func misplaced(own, template map[string]string) problem.Problem {
 	moved := map[string]string{}
-	for key, value := range rules.Ours(own) {
-		moved[strings.Replace(key, legacyPrefix, rules.Prefix, 1)] = value
+	for key, value := range annotation.Ours(own) {
+		moved[strings.Replace(key, legacyPrefix, annotation.Prefix, 1)] = value
 	}
 	for key, value := range template {
 		if name, legacy := strings.CutPrefix(key, legacyPrefix); legacy {
-			moved[rules.Prefix+name] = value
+			moved[annotation.Prefix+name] = value
 		}
 	}
 	if len(moved) == 0 {
-		return rules.Problem{}
+		return problem.Problem{}
 	}
 	var entries []string
 	for _, key := range slices.Sorted(maps.Keys(moved)) {
 		entries = append(entries, fmt.Sprintf("%s: %.500q", key, moved[key]))
 	}
-	return rules.Problem{
-		Reason: rules.Misplaced, Cause: "annotations on the Certificate itself, and secret-reflection-* names, have no effect",
-		Fix: "remove them, and write under spec: secretTemplate: {annotations: {" + strings.Join(entries[:min(len(entries), len(rules.Annotations))], ", ") + "}}",
-	}
+	return problem.MisplacedOnCertificate(entries[:min(len(entries), len(annotation.Table))])
 }
 
 // NamesCertificate reports whether a Secret says that it belongs to a Certificate.

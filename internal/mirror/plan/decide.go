@@ -1,52 +1,59 @@
-// Package plan decides what should happen to one mirror. Every function in it is
-// pure: it has no client, logger or clock, and keeps no state.
+// Package plan decides what should happen to one mirror. It makes no request, reads no clock and writes
+// no log: all that it knows comes from a World. A decision has four steps:
 //
-// Decide judges by the caches. Next adds the live reads that a write must rest on.
+//  1. Find the mirror's source, and ask whether that allows the mirror (decide.go).
+//  2. Take what the source shares, from the package offer.
+//  3. Compare the offer with the mirror, which gives the change to make (diff.go).
+//  4. Let the first gate that objects withhold the change (gates.go).
+//
+// Decide judges by the caches. Next adds the live reads that a write must rest on (reads.go).
+// Each decision has a Reason, which reasons.go puts into words.
 //
 // No decision writes a foreign object, or a source that is not itself a mirror.
-// None deletes a direct mirror, and none writes on an Unknown.
+// No decision deletes a direct mirror, or writes on an Unknown.
 package plan
 
 import (
 	"slices"
 
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Decide judges the object called ref, or its absence.
 //
 //	What is there    A source wants the name   Then
-//	nothing          yes                       fill.go creates the mirror
-//	a mirror         either way                existing.go updates, keeps or deletes it
+//	nothing          yes                       the mirror is created
+//	a mirror         either way                the mirror is updated, kept or deleted
 //	another object   yes                       NameTaken
-//
-// For a ServiceAccount, account.go decides.
-func Decide(w World, ref rules.Ref) Decision {
-	if ref.Kind == rules.KindServiceAccount {
-		return decideAccount(w, ref)
-	}
+func Decide(w World, ref object.Ref) Decision {
 	current, known := w.Target.Object(ref)
-	ns := w.Target.Namespace(ref.Namespace)
-	d := Decision{Status: Status{Mirror: ref}}
-	if !known || ns.Terminating || current != nil && current.Ignored() && current.Rules.Mirror != nil {
+	d := Decision{Status: Status{Mirror: ref}, namespace: w.Target.Namespace(ref.Namespace)}
+	isMirror := current != nil && current.Rules.Mirror != nil
+	switch {
+	case d.namespace.Terminating:
+		d.Reason = NamespaceTerminating
+		return d
+	case !known:
+		return d
+	case isMirror && current.Ignored():
+		d.Reason = HelmSecret
 		return d
 	}
 
-	candidates := candidatesFor(w, ref, ns)
-	switch d.Current = current; {
+	d.Current = current
+	candidates := candidatesFor(w, ref, d.namespace)
+	switch {
+	case isMirror:
+		judgeExisting(w, &d)
+		passGates(w, &d, always)
 	case current == nil && w.Scope.Declared[ref] == nil:
-		d = create(w, d, candidates, ns)
-	case current != nil && current.Rules.Mirror != nil:
-		d = judgeExisting(w, d, ns)
+		giveName(w, &d, candidates)
 	}
-	d = leaveClaimed(w, d)
-
-	for _, rival := range candidates {
-		judged := slices.ContainsFunc(d.Rivals, func(s Status) bool { return s.Source == rival.source.Ref })
-		if rival.source.Ref != d.Source && !judged {
-			d.Rivals = append(d.Rivals, nameTaken(ref, rival.source.Ref, !d.Source.IsZero()))
-		}
-	}
+	addRivals(&d, candidates)
 	if d.Settled() && d.mayFallBehind() {
 		d.Read = d.readMirror()
 	}
@@ -59,87 +66,234 @@ type candidate struct {
 	permission rules.Permission
 }
 
-func candidatesFor(w World, ref rules.Ref, ns *rules.Namespace) (found []candidate) {
-	if ns.Exists != rules.Yes || !w.Scope.Writes(ref.Namespace, true) {
+func candidatesFor(w World, mirror object.Ref, ns *rules.Namespace) (found []candidate) {
+	if ns.Exists != rules.Yes || !w.Scope.Writes(mirror.Namespace, true) {
 		return nil
 	}
-	for _, source := range w.Source.AutoSources(ref, ns) {
+	for _, source := range w.Source.AutoSources(mirror, ns) {
 		if !w.Scope.Reads(source.Ref.Namespace) || source.Ignored() {
 			continue
 		}
-		if permission := Wants(source, ref, ns); permission.Answer == rules.Yes {
-			found = append(found, candidate{source, permission})
+		if permission := Wants(source, mirror, ns); permission.Answer == rules.Yes {
+			found = append(found, candidate{source: source, permission: permission})
 		}
 	}
 	return found
 }
 
-// create gives a free name to the first candidate that can use it.
-func create(w World, d Decision, candidates []candidate, ns *rules.Namespace) Decision {
-	for _, c := range candidates {
-		d = Decision{
-			Status:       Status{Mirror: d.Mirror, Source: c.source.Ref, Automatic: true},
-			SourceObject: c.source, Permission: c.permission, Rivals: d.Statuses(),
+// Wants tests whether the source should have the automatic mirror.
+func Wants(source *Object, mirror object.Ref, ns *rules.Namespace) rules.Permission {
+	if own := source.Rules.Mirror; own != nil {
+		// A mirror makes no automatic mirrors.
+		if !own.Valid() {
+			return rules.Permission{Answer: rules.Unknown, Rule: annotation.Reflects}
 		}
-		if ns.Unreadable {
-			d = d.block(namespaceUnreadable)
-		} else {
-			d = fill(w, d)
-		}
-		if d.State != Blocked {
-			break
-		}
+		return rules.Permission{Answer: rules.No, Rule: annotation.Reflects}
 	}
-	return d
-}
-
-var namespaceUnreadable = rules.Problem{
-	Reason: rules.NamespaceUnreadable,
-	Cause:  "the Namespace cannot be read, and may have " + rules.AutoDisabled.Name() + ", so no mirror is created",
-	Fix:    `add the verb "get" on namespaces to the Role there`,
-}
-
-// Wants tests whether source should have an automatic mirror called ref.
-func Wants(source *Object, ref rules.Ref, ns *rules.Namespace) rules.Permission {
-	if mirror := source.Rules.Mirror; mirror != nil {
-		if !mirror.Valid() {
-			return rules.Permission{Answer: rules.Unknown, Rule: rules.Reflects}
-		}
-		return rules.Permission{Answer: rules.No, Rule: rules.Reflects}
-	}
-	if ref == source.Ref {
+	if mirror == source.Ref {
 		return rules.Permission{Answer: rules.No}
 	}
 	var permission rules.Permission
-	if ref.Kind == source.Ref.Kind {
-		permission = source.Rules.Source.Wants(ns, ref.Name == source.MirrorName())
+	if mirror.Kind == source.Ref.Kind {
+		permission = source.Rules.Source.Wants(ns, mirror.Name == source.MirrorName())
 	} else {
-		permission = source.Rules.Source.WantsConfigMap(ns, ref.Name)
+		permission = source.Rules.Source.WantsConfigMap(ns, mirror.Name)
 	}
-	if ref.Cluster != source.Ref.Cluster {
-		return source.Rules.Source.InCluster(ref.Cluster, permission)
+	if mirror.Cluster != source.Ref.Cluster {
+		return source.Rules.Source.InCluster(mirror.Cluster, permission)
 	}
 	return permission
 }
 
-// mayFallBehind picks a frozen mirror whose content is unread. No write needs that
-// content, but the commands and the expiry metric compare it with the source's.
-func (d Decision) mayFallBehind() bool {
-	source := d.SourceObject
-	return d.Current != nil && d.Current.Body == nil &&
-		(d.Held != "" || d.State == Blocked && source != nil && source.Body != nil && source.Rules.Shares())
+// giveName gives a free name to the first candidate that can use it.
+func giveName(w World, d *Decision, candidates []candidate) {
+	for _, c := range candidates {
+		*d = Decision{
+			Status:       Status{Mirror: d.Mirror, Source: c.source.Ref, Automatic: true},
+			SourceObject: c.source,
+			Permission:   c.permission,
+			Rivals:       d.Statuses(),
+			namespace:    d.namespace,
+		}
+		fill(w, d)
+		passGates(w, d, always)
+		if d.State() != Blocked || d.Reason == NameClaimed {
+			return
+		}
+	}
 }
 
-// nameTaken does not name the other source, which may be another tenant's.
-func nameTaken(ref, source rules.Ref, byMirror bool) Status {
-	holder, fix := "an object that is not a mirror", "delete or rename it, or leave the namespace out"
-	if byMirror {
-		holder = "a mirror of another source"
-	} else if ref.Cluster == "" && ref.Kind == source.Kind {
-		fix += "; or to hand it over, which overwrites its data, annotate it with " + string(rules.Reflects) + "=" + source.Path() +
-			", or for a copy by kubed or kubernetes-replicator, run reflector adopt"
+// addRivals adds a status for each candidate that has neither got the name nor been judged.
+func addRivals(d *Decision, candidates []candidate) {
+	for _, c := range candidates {
+		source := c.source.Ref
+		judged := slices.ContainsFunc(d.Rivals, func(s Status) bool { return s.Source == source })
+		if source == d.Source || judged {
+			continue
+		}
+		taken := problem.NameTakenByMirror(d.Mirror)
+		if d.Source.IsZero() {
+			taken = problem.NameTakenByForeignObject(d.Mirror, source)
+		}
+		rival := Status{Mirror: d.Mirror, Source: source, Automatic: true, Reason: NameTaken, Problem: taken}
+		d.Rivals = append(d.Rivals, rival)
 	}
-	return Status{Mirror: ref, Source: source, Automatic: true, State: Blocked, Problem: rules.Problem{
-		Reason: rules.NameTaken, Cause: holder + " already has the name " + ref.Name + ", and is left alone", Fix: fix,
-	}}
+}
+
+// judgeExisting decides about an object that names a source.
+func judgeExisting(w World, d *Decision) {
+	mirror := d.Current.Rules.Mirror
+	d.Source = mirror.Source
+	d.Automatic = d.Current.Automatic()
+	d.BarredBy = w.Scope.BarsWrites(d.Mirror.Namespace, d.Automatic)
+	switch {
+	case d.BarredBy != "":
+		d.Reason = MirrorOutOfScope
+	case !mirror.Valid():
+		d.Reason = InvalidReflects
+	case !d.Automatic && mirror.Mapping.Invalid:
+		d.Reason = InvalidKeyMapping
+	case d.Source == d.Mirror:
+		d.warn(InCycle, problem.ReflectsItself())
+	default:
+		judgeSource(w, d)
+	}
+}
+
+// judgeSource looks up the source of an existing mirror, and judges by that.
+func judgeSource(w World, d *Decision) {
+	d.BarredBy = w.Scope.BarsReads(d.Source.Namespace)
+	if d.BarredBy == "" && !w.Scope.Mirrors(d.Source.Kind) {
+		d.BarredBy = config.Kinds
+	}
+	if d.BarredBy != "" {
+		if d.Automatic {
+			d.Reason = SourceOutOfScope
+		} else {
+			d.refusePull(PullsOutOfScope)
+		}
+		return
+	}
+
+	var known bool
+	d.SourceObject, known = w.Source.Object(d.Source)
+	switch {
+	case !known:
+		d.Reason = AwaitsCache
+	case d.Automatic:
+		judgeAutomatic(w, d)
+	default:
+		judgeDirect(w, d)
+	}
+}
+
+func judgeAutomatic(w World, d *Decision) {
+	source := d.SourceObject
+	d.Orphan = source == nil || source.Foreign
+	if source == nil {
+		d.Permission = templatePermission(w, *d)
+		d.propose(Delete, SourceGone)
+		return
+	}
+	if source.Ignored() {
+		d.Reason = HelmSecret
+		return
+	}
+
+	d.Permission = Wants(source, d.Mirror, d.namespace)
+	namespaceCached := d.namespace.Exists == rules.Yes
+	switch {
+	case source.Foreign:
+		d.propose(Delete, SourceUnannotated)
+	case d.Permission.Answer == rules.No:
+		d.propose(Delete, NoLongerWanted)
+	case d.Permission.Answer == rules.Unknown && d.Permission.Rule == annotation.AutoDisabled && namespaceCached:
+		d.warn(InvalidRule, invalidInOtherCluster(d.Mirror, "namespace", annotation.AutoDisabled))
+	case d.Permission.Answer == rules.Unknown:
+		d.Reason = InvalidRule // The source has a Warning of its own.
+	case !namespaceCached:
+		d.Reason = AwaitsCache // The namespace may have opted out.
+	default:
+		fill(w, d)
+	}
+}
+
+func judgeDirect(w World, d *Decision) {
+	source := d.SourceObject
+	if source == nil {
+		judgeMissingSource(w, d)
+		return
+	}
+	if source.Ignored() {
+		d.refusePull(PullsHelmSecret)
+		return
+	}
+
+	if d.fromSecret() {
+		d.Permission = source.Rules.Source.AllowsConfigMap(d.namespace)
+	} else {
+		d.Permission = source.Rules.Source.Allows(d.namespace)
+	}
+	switch {
+	case d.Permission.Answer == rules.Unknown && d.Permission.ByNamespace && d.namespace.Exists != rules.Yes:
+		d.Reason = AwaitsCache
+	case d.Permission.Answer != rules.Yes:
+		d.refusePull(SourceRefuses)
+	case inCycle(w, d.Mirror):
+		d.warn(InCycle, problem.Cycle())
+	default:
+		fill(w, d)
+	}
+}
+
+// judgeMissingSource decides about a direct mirror whose source does not exist.
+func judgeMissingSource(w World, d *Decision) {
+	other, _ := w.Source.Object(d.Source.OtherKind())
+	switch {
+	case other == nil:
+		d.refusePull(SourceMissing)
+	case other.Rules.Source.Allows(d.namespace).Answer == rules.Yes:
+		// The other object allows the namespace, so its existence is no secret.
+		d.warn(WrongKind, problem.WrongKind(d.Mirror, d.Source))
+	default:
+		d.refusePull(WrongKindUndisclosed)
+	}
+}
+
+// refusePull gives every reason the same Warning, so that a tenant cannot probe for the objects of others.
+func (d *Decision) refusePull(reason Reason) {
+	d.warn(reason, problem.SourceUnavailable(d.Mirror, d.Source))
+}
+
+// fill takes the offer for a mirror that its source allows, and compares the two.
+func fill(w World, d *Decision) {
+	d.permitted = true
+	switch {
+	case d.SourceObject.Body == nil:
+		d.await(Read{What: ReadSource, Ref: d.Source})
+		return
+	case d.Current != nil && d.Current.Body == nil:
+		d.await(d.readMirror())
+		return
+	case d.fromSecret() && !findPublicKeys(w, d):
+		return
+	}
+
+	given := d.offer()
+	want := d.data(given)
+	if !want.Problem.IsZero() {
+		d.warn(OfferFails, want.Problem)
+		return
+	}
+	diff(w, d, given, want.Body)
+}
+
+// AutomaticProblems lists what would be wrong with a source's automatic mirrors, in whatever namespace.
+func AutomaticProblems(w World, source *Object) (problems []problem.Problem) {
+	for _, mirror := range source.MirrorsIn("") {
+		d := Decision{Status: Status{Mirror: mirror}, namespace: &rules.Namespace{}}
+		giveName(w, &d, []candidate{{source: source}})
+		problems = append(problems, d.Problem)
+	}
+	return problem.NonZero(problems...)
 }

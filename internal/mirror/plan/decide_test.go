@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"testing"
@@ -7,88 +7,88 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 func TestDecide(t *testing.T) {
-	source := object("vault/db", "new", pushed)
-	unread := func(o *Object) { o.Body = nil }
-	immutable := func(o *Object) { o.Body.Immutable = true }
-	deleting := func(o *Object) { o.DeletedAt = new(now.Add(-time.Minute)) }
-	typed := func(t corev1.SecretType) func(*Object) { return func(o *Object) { o.Body.Type = t } }
+	source := Secret("vault/db", "new", Pushed)
+	unread := func(o *plan.Object) { o.Body = nil }
+	immutable := func(o *plan.Object) { o.Body.Immutable = true }
+	deleting := func(o *plan.Object) { o.DeletedAt = new(Now.Add(-time.Minute)) }
+	typed := func(t corev1.SecretType) func(*plan.Object) { return func(o *plan.Object) { o.Body.Type = t } }
+
+	reflecting := func(key annotation.Key, value string) *plan.Object {
+		return Secret("app/db", "old", Direct, Notes{key: value})
+	}
+	sourceWith := func(key annotation.Key, value string) *plan.Object {
+		return Secret("vault/db", "new", Pushed, Notes{key: value})
+	}
+	current := func() *plan.Object { return Secret("app/db", "new", Automatic) }
+	stale := func() *plan.Object { return Secret("app/db", "old", Automatic) }
+	stub := func() *plan.Object { return Secret("app/db", "old", Direct) }
+	applied := func(o *plan.Object) { o.UserApplied = true }
 
 	for name, row := range map[string]struct {
-		source, present *Object
-		action          Action
-		state           State
-		reason          rules.Reason
+		source, present *plan.Object
+		action          plan.Action
+		reason          plan.Reason
+		warning         problem.Reason
 	}{
-		"nothing":                    {nil, nil, None, "", ""},
-		"wanted":                     {source, nil, Create, Pending, ""},
-		"only allowed":               {object("vault/db", "new", allowed), nil, None, "", ""},
-		"source unread":              {with(object("vault/db", "new", pushed), unread), nil, None, Pending, ""},
-		"mirror unread":              {source, with(object("app/db", "new", automatic), unread), None, Pending, ""},
-		"right":                      {source, object("app/db", "new", automatic), None, Synced, ""},
-		"right but immutable":        {source, with(object("app/db", "new", automatic), immutable), None, Synced, ""},
-		"stale":                      {source, object("app/db", "old", automatic), Update, Pending, ""},
-		"stale and deleting":         {source, with(object("app/db", "old", automatic), deleting), Update, Pending, ""},
-		"stale and immutable":        {source, with(object("app/db", "old", automatic), immutable), Replace, Pending, ""},
-		"wrong type":                 {source, with(object("app/db", "new", automatic), typed("other")), Replace, Pending, ""},
-		"wrong type, deleting":       {source, with(with(object("app/db", "new", automatic), typed("other")), deleting), None, Blocked, rules.FinalizerBlocks},
-		"orphan, just deleted":       {nil, with(object("app/db", "old", automatic), func(o *Object) { o.DeletedAt = &now }), None, Pending, ""},
-		"orphan, kept":               {nil, object("app/db", "old", automatic, notes{rules.ReflectedKeep: "true"}), None, Kept, ""},
-		"orphan that a user applies": {nil, with(object("app/db", "old", automatic), func(o *Object) { o.UserApplied = true }), None, Blocked, rules.SourceUnavailable},
-		"orphan":                     {nil, object("app/db", "old", automatic), Delete, Pending, ""},
-		"orphan, deleting":           {nil, with(object("app/db", "old", automatic), deleting), None, Blocked, rules.FinalizerBlocks},
-		"source became foreign":      {foreign("vault/db"), object("app/db", "old", automatic), Delete, Pending, ""},
-		"source became a mirror":     {object("vault/db", "new", pushed, notes{rules.Reflects: "x"}), object("app/db", "new", automatic), Delete, Pending, ""},
-		"source is unknown":          {object("vault/db", "new", pushed, notes{rules.Allowed: "yes"}), object("app/db", "old", automatic), None, Blocked, ""},
-		"foreign":                    {source, foreign("app/db"), None, Blocked, rules.NameTaken},
-		"another source":             {source, object("app/db", "own", allowed), None, Blocked, rules.NameTaken},
-		"direct":                     {source, object("app/db", "old", direct), Update, Pending, ""},
-		"direct orphan":              {nil, object("app/db", "old", direct), None, Blocked, rules.SourceUnavailable},
-		"direct and immutable":       {source, with(object("app/db", "old", direct), immutable), None, Blocked, rules.Immutable},
-		"direct of another type":     {source, with(object("app/db", "old", direct), typed("other")), Update, Pending, rules.TypeMismatch},
-		"direct that needs a key":    {source, with(object("app/db", "old", direct), typed(corev1.SecretTypeBasicAuth)), None, Blocked, rules.TypeMismatch},
-		"reflects itself":            {nil, object("app/db", "old", allowed, notes{rules.Reflects: "db"}), None, Blocked, rules.Cycle},
-		"live credential":            {with(object("vault/db", "new", pushed), typed(corev1.SecretTypeBootstrapToken)), nil, None, Blocked, rules.Protected},
-		"helm's":                     {with(object("vault/db", "new", pushed), typed("helm.sh/x")), nil, None, "", ""},
+		"nothing":       {},
+		"only allowed":  {source: Secret("vault/db", "new", Allowed)},
+		"wanted":        {source, nil, plan.Create, plan.MirrorMissing, ""},
+		"source unread": {With(Secret("vault/db", "new", Pushed), unread), nil, plan.None, plan.AwaitsRead, ""},
+		"mirror unread": {source, With(current(), unread), plan.None, plan.AwaitsRead, ""},
+		"helm's":        {source: With(Secret("vault/db", "new", Pushed), typed("helm.sh/x"))},
+
+		"right":               {source, current(), plan.None, plan.Matches, ""},
+		"right but immutable": {source, With(current(), immutable), plan.None, plan.Matches, ""},
+		"stale":               {source, stale(), plan.Update, plan.ContentDiffers, ""},
+		"stale and deleting":  {source, With(stale(), deleting), plan.Update, plan.ContentDiffers, ""},
+		"stale and immutable": {source, With(stale(), immutable), plan.Replace, plan.ImmutableDiffers, ""},
+		"wrong type":          {source, With(current(), typed("other")), plan.Replace, plan.TypeDiffers, ""},
+		"lacks a mark":        {sourceWith(annotation.KeepOnDelete, "true"), current(), plan.Update, plan.MetadataDiffers, ""},
+
+		"orphan":                 {nil, stale(), plan.Delete, plan.SourceGone, ""},
+		"source became foreign":  {Foreign("vault/db"), stale(), plan.Delete, plan.SourceUnannotated, ""},
+		"source became a mirror": {sourceWith(annotation.Reflects, "x"), current(), plan.Delete, plan.NoLongerWanted, ""},
+		"source has a mistake":   {sourceWith(annotation.Allowed, "yes"), stale(), plan.None, plan.InvalidRule, ""},
+		"list of separators":     {sourceWith(annotation.AllowedNamespaces, ","), stale(), plan.None, plan.InvalidRule, ""},
+
+		"foreign":        {source, Foreign("app/db"), plan.None, plan.NameTaken, problem.ReasonNameTaken},
+		"another source": {source, Secret("app/db", "own", Allowed), plan.None, plan.NameTaken, problem.ReasonNameTaken},
+
+		"direct":        {source, stub(), plan.Update, plan.ContentDiffers, ""},
+		"direct orphan": {nil, stub(), plan.None, plan.SourceMissing, problem.ReasonSourceUnavailable},
+		"orphan that a user applies": {
+			nil, With(stale(), applied), plan.None, plan.SourceMissing, problem.ReasonSourceUnavailable,
+		},
+		"direct and refused": {
+			sourceWith(annotation.AllowedNamespaces, "ops"), stub(), plan.None, plan.SourceRefuses, problem.ReasonSourceUnavailable,
+		},
+		"direct of another type": {
+			source, With(stub(), typed("other")), plan.Update, plan.ContentDiffers, problem.ReasonTypeMismatch,
+		},
+		"names no object": {nil, reflecting(annotation.Reflects, "a/b/c"), plan.None, plan.InvalidReflects, ""},
+		"bad mapping":     {source, reflecting(annotation.KeyMapping, "a:"), plan.None, plan.InvalidKeyMapping, ""},
+		"reflects itself": {nil, reflecting(annotation.Reflects, "db"), plan.None, plan.InCycle, problem.ReasonCycle},
 	} {
-		w := newWorld()
-		for key, o := range map[string]*Object{"vault/db": row.source, "app/db": row.present} {
-			if o != nil {
-				w.objects[refOf(key)] = o
-			}
-		}
-		d := Decide(w.World(), refOf("app/db"))
-		first := append(d.Statuses(), Status{})[0]
+		d := plan.Decide(NewCluster(row.source, row.present).World(), mirrorRef)
+		first := append(d.Statuses(), plan.Status{})[0]
 		assert.Equal(t, row.action, d.Action, name)
-		assert.Equal(t, row.state, first.State, name)
-		assert.Equal(t, row.reason, first.Problem.Reason, name)
+		assert.Equal(t, row.reason, first.Reason, name)
+		assert.Equal(t, row.warning, first.Problem.Reason, name)
+		assert.NotEmpty(t, d.Explain().Why, name)
 	}
 }
 
 func TestSourceThatCannotHaveANameDoesNotKeepItFromAnother(t *testing.T) {
-	token := with(object("ops/db", "token", pushed), func(o *Object) { o.Body.Type = corev1.SecretTypeBootstrapToken })
-	d := Decide(newWorld(token, object("vault/db", "new", pushed)).World(), refOf("app/db"))
-	assert.Equal(t, Create, d.Action)
-	assert.Equal(t, refOf("vault/db"), d.Source)
+	token := With(Secret("ops/db", "token", Pushed), func(o *plan.Object) { o.Body.Type = corev1.SecretTypeBootstrapToken })
+	d := plan.Decide(NewCluster(token, Secret("vault/db", "new", Pushed)).World(), Ref("app/db"))
+	assert.Equal(t, plan.Create, d.Action)
+	assert.Equal(t, Ref("vault/db"), d.Source)
 	assert.Len(t, d.Rivals, 1)
-}
-
-func TestDigestTellsContentApart(t *testing.T) {
-	contents := []*Content{
-		{},
-		{Text: map[string]string{"a": ""}},
-		{Bytes: map[string][]byte{"a": nil}},
-		{Text: map[string]string{"a": "b"}},
-		{Text: map[string]string{"ab": ""}},
-		{Text: map[string]string{"a": "", "b": ""}},
-	}
-	digests := map[Digest]bool{}
-	for _, content := range contents {
-		digests[NewBody("", content).Digest] = true
-	}
-	assert.Len(t, digests, len(contents))
-	assert.Equal(t, NewBody("", &Content{}).Digest, NewBody("", &Content{Text: map[string]string{}}).Digest)
 }

@@ -5,7 +5,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reflector/reflector/internal/config"
+	"github.com/reflector/reflector/internal/mirror/offer"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Action is a write.
@@ -36,66 +40,125 @@ type Decision struct {
 	Action Action
 	// RetryAt, unless it is zero, is when time alone may change the decision.
 	RetryAt time.Time
+	// Withheld is the change that a gate holds back, if any.
+	Withheld Change
 
 	// Permission is the source's answer about the mirror's namespace.
 	Permission rules.Permission
+	// BarredBy is the flag that leaves the mirror or its source out of scope, if any.
+	BarredBy config.Flag
 	// SourceObject and Current are the source and the mirror as they were judged. Each is nil if it does not exist.
 	SourceObject, Current *Object
 	// Desired is what a create, update or replace should leave, apart from the marks that Stamp adds.
 	Desired *Object
-	// ChangesMetadata is set if a write is due to labels, annotations or marks, whatever the data is.
-	ChangesMetadata bool
 	// Rivals are the statuses of other sources that want the mirror's name.
 	Rivals []Status
-	// Held says why a mirror that its source does not keep is kept all the same.
-	Held Hold
-
-	// Hub is the name of the source's cluster, where the mirror is in another.
+	// Hub is the name of the source's cluster, if the mirror is in another.
 	Hub string
 
-	// Account is what a write should leave, where Mirror names a ServiceAccount. Detaches is set if that removes a pull secret.
-	Account  *Account
-	Detaches bool
-
-	// public holds the keys that may go into a ConfigMap that mirrors a Secret, once those are known.
-	public sets.Set[string]
+	// namespace is the mirror's, as it was judged.
+	namespace *rules.Namespace
+	// permitted is set once the source is known to allow the mirror.
+	permitted bool
+	// changesMetadata is set if the mirror's labels, annotations or marks must change, whatever its data is.
+	changesMetadata bool
+	// chainKeys are the keys that a ConfigMap may get through a chain of Secrets, or nil.
+	chainKeys sets.Set[string]
 }
 
-// Hold is a reason to keep a mirror for now.
-type Hold string
-
-// The holds.
-const (
-	ForCertificate Hold = "a Certificate is about to make its source again"
-	ForUnknown     Hold = "a Certificate may be about to make its source again"
-	ForGrace       Hold = "the controller first waits out --delete-grace"
-	ForMassDelete  Hold = "it is one of many to go, so the controller first waits out --mass-delete-grace"
-	ForKeep        Hold = "the source had reflection-keep-on-delete"
-)
+// Change is a write, and the reason for it.
+type Change struct {
+	Action Action
+	Reason Reason
+}
 
 // Settled reports whether the decision names neither a read nor a write.
 func (d Decision) Settled() bool { return d.Action == None && d.Read.IsZero() }
 
-// Statuses lists the mirror's status, if it has one, and then its rivals'.
+// Statuses lists the mirror's status, if the mirror counts, and then the statuses of its rivals.
 func (d Decision) Statuses() []Status {
-	if d.State == "" {
+	if !d.State().Counts() {
 		return d.Rivals
 	}
 	return append([]Status{d.Status}, d.Rivals...)
 }
 
-func (d Decision) write(action Action) Decision {
-	d.State, d.Action = Pending, action
-	return d
+// DueToGo reports whether the mirror is to be deleted, now or after a wait that ends by itself.
+func (d Decision) DueToGo() bool {
+	switch d.Reason {
+	case DeleteGrace, MassDeleteGrace, NotCounted, WatcherStale, Contested:
+		return d.Withheld.Action == Delete
+	default:
+		return d.Action == Delete
+	}
 }
 
-// wait postpones a write, and has the caller decide again at the given time.
-func (d Decision) wait(until time.Time) Decision {
-	d.State, d.Action, d.RetryAt = Pending, None, until
-	return d
+// Write identifies the decision's write.
+func (d Decision) Write() Write {
+	write := Write{Target: d.Mirror, Goal: Goal{Namespace: d.namespace.UID, Source: d.Source}}
+	if d.Action != Delete {
+		write.Goal.Version = d.SourceObject.Version
+		write.Goal.Digest = d.Desired.Body.Digest
+	}
+	if d.Current != nil {
+		write.LastWriter = d.Current.Writer
+	}
+	return write
 }
 
-func (d Decision) block(problem rules.Problem) Decision {
-	d.State, d.Problem = Blocked, problem
-	return d
+// fromSecret reports whether the mirror is a ConfigMap of a Secret.
+func (d Decision) fromSecret() bool {
+	return d.Mirror.Kind == object.KindConfigMap && d.Source.Kind == object.KindSecret
+}
+
+// offer is what the source gives this mirror, or nil while that is not known.
+func (d Decision) offer() *offer.Offer {
+	source := d.SourceObject
+	if source == nil || source.Offers == nil {
+		return nil
+	}
+	given := source.Offers.To(d.Mirror.Kind)
+	switch {
+	case !d.fromSecret() || source.Rules.Mirror == nil:
+		return given
+	case d.chainKeys == nil:
+		return nil
+	default:
+		return given.Narrow(d.chainKeys)
+	}
+}
+
+// data is the offer's content, under the names that this mirror has for the keys.
+func (d Decision) data(given *offer.Offer) offer.Data {
+	if d.Automatic {
+		return given.Automatic()
+	}
+	return given.Direct(d.mapping())
+}
+
+// mapping is the source's for an automatic mirror, and the mirror's own for a direct one.
+func (d Decision) mapping() rules.Mapping {
+	switch {
+	case d.Automatic && d.SourceObject != nil && d.SourceObject.Rules.Source != nil:
+		return d.SourceObject.Rules.Source.Mapping()
+	case !d.Automatic && d.Current != nil && d.Current.Rules.Mirror != nil:
+		return d.Current.Rules.Mirror.Mapping
+	default:
+		return rules.Mapping{}
+	}
+}
+
+func (d *Decision) propose(action Action, reason Reason) {
+	d.Action = action
+	d.Reason = reason
+}
+
+func (d *Decision) warn(reason Reason, found problem.Problem) {
+	d.Reason = reason
+	d.Problem = found
+}
+
+func (d *Decision) await(read Read) {
+	d.Reason = AwaitsRead
+	d.Read = read
 }

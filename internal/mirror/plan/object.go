@@ -3,49 +3,56 @@ package plan
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/offer"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
-// Object is a Secret or a ConfigMap. Once shared, it is never changed.
+// Object is a Secret or a ConfigMap, with the rules in its annotations. Once shared, an Object is never changed.
 type Object struct {
-	Ref rules.Ref
-	// Foreign is set for an object with no annotation meant for Reflector. Nothing but its Ref is kept.
-	Foreign bool
+	Ref     object.Ref
 	UID     types.UID
 	Version string
 	// SeenAt is when this version came into the cache.
 	SeenAt time.Time
-	Metadata
+	object.Metadata
 	// DeletedAt is nil unless the object has been deleted, and only finalizers keep it.
 	DeletedAt *time.Time
+	// Foreign is set for an object with no annotation meant for Reflector. Nothing but its Ref is kept.
+	Foreign bool
+	// Declared is set for a source whose annotations come from --sources-file.
+	Declared bool
 	// UserApplied is set for a mirror whose reflects a user applies.
 	UserApplied bool
 	// Issued is set for a mirror that cert-manager has written.
 	Issued bool
 	// Trimmed is the size of the annotations that the cache has left out, such as kubectl's
-	// last-applied-configuration, which holds the data. A write must fetch them first.
+	// last-applied-configuration, which holds the data. A write must fetch those annotations first.
 	Trimmed int32
-	// Applied lists the marks that another manager owns by server-side apply.
-	Applied []rules.Annotation
+	// Applied lists the marks that another field manager owns by server-side apply.
+	Applied []annotation.Key
 	// Writer is the other field manager that most likely wrote last.
 	Writer string
 
 	Rules rules.Rules
-	// Body is nil until this version has been read in full.
-	Body *Body
-	// FormerBody is that of the mirror's last version that was read, while Body is nil.
-	FormerBody *Body
+	// Body is nil until this version has been read in full. Offers is nil unless the Body has its Content.
+	Body   *object.Body
+	Offers *offer.Offers
+	// FormerBody is the body of the mirror's last version that was read, while Body is nil.
+	FormerBody *object.Body
 }
 
-// Metadata is the part of an object's metadata that a write must keep.
-type Metadata struct {
-	GenerateName        string
-	Labels, Annotations map[string]string
-	Finalizers          []string
-	Owners              []metav1.OwnerReference
+// SetBody takes the body that was read together with the object's Metadata and Rules.
+func (o *Object) SetBody(body *object.Body) {
+	o.Body = body
+	o.Offers = nil
+	o.FormerBody = nil
+	if body != nil && body.Content != nil {
+		o.Offers = offer.New(offer.Source{Ref: o.Ref, Metadata: o.Metadata, Rules: o.Rules, Body: body})
+	}
 }
 
 // MirrorName is the name of the object's automatic mirrors.
@@ -57,7 +64,7 @@ func (o *Object) MirrorName() string {
 }
 
 // MirrorsIn lists the names that the object's automatic mirrors would have in a namespace.
-func (o *Object) MirrorsIn(namespace string) (refs []rules.Ref) {
+func (o *Object) MirrorsIn(namespace string) (refs []object.Ref) {
 	if !o.Rules.Pushes() {
 		return nil
 	}
@@ -72,23 +79,32 @@ func (o *Object) MirrorsIn(namespace string) (refs []rules.Ref) {
 
 // NamesAccounts reports whether the object is a source whose mirrors are to be attached to ServiceAccounts.
 func (o *Object) NamesAccounts() bool {
-	return o.Ref.Kind == rules.KindSecret && o.Rules.Pushes() && rules.ServiceAccounts.In(o.Annotations) != ""
+	return o.Ref.Kind == object.KindSecret && o.Rules.Pushes() && annotation.ServiceAccounts.In(o.Annotations) != ""
 }
 
-// HasOwnRules reports whether the object has a source's annotations, or a mistake in any.
+// HasOwnRules reports whether the object has a source's annotations, or a mistake in any annotation.
 func (o *Object) HasOwnRules() bool { return o.Rules.Source != nil || len(o.Rules.QuickProblems()) > 0 }
+
+// Ignored reports whether the object is one of Helm's, which are never mirrored.
+func (o *Object) Ignored() bool { return o.Body != nil && o.Body.BelongsToHelm() }
 
 // Deleting reports whether only finalizers keep the object.
 func (o *Object) Deleting() bool { return o.DeletedAt != nil }
 
-// Automatic reports whether a mirror is the controller's to delete. A stub that a
-// user has applied over an automatic mirror still has its mark, but is theirs.
-// In another cluster there are no direct mirrors, or a tenant there could pull what was never sent.
+// Automatic reports whether a mirror is the controller's to delete. A stub that a user
+// has applied over an automatic mirror still has the mark, but belongs to the user.
+// Another cluster has no direct mirrors, or a tenant there could pull what was never sent.
 func (o *Object) Automatic() bool {
 	return o.Rules.Mirror.Automatic && (!o.UserApplied || o.Ref.Cluster != "")
 }
 
 // Filled reports whether a controller has ever written the mirror.
 func (o *Object) Filled() bool {
-	return o.Rules.Mirror.Automatic || rules.ReflectedAt.In(o.Annotations) != ""
+	return o.Rules.Mirror.Automatic || annotation.ReflectedAt.In(o.Annotations) != ""
+}
+
+// WrittenAt is when a controller last wrote the mirror, to the second. It is zero if no mark says so.
+func (o *Object) WrittenAt() time.Time {
+	at, _ := time.Parse(time.RFC3339, annotation.ReflectedAt.In(o.Annotations))
+	return at.UTC().Truncate(time.Second)
 }

@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"cmp"
@@ -12,7 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // TestMain fixes the seed, which -rapid.seed can still override.
@@ -27,61 +30,61 @@ const absent = "absent"
 
 var (
 	allKeys  = []string{"vault/a", "vault/b", "app/a", "app/b", "ops/a", "ops/b"}
-	lists    = []string{"", "", "app", "app,ops", "o.*", "*", ","}
+	lists    = []string{"", "", "app", "app,ops", "o.*", "*", ",", "none"}
 	mappings = []string{"", "", "value:renamed", "value:extra,extra:value", "value:one,value:two", "value:extra"}
-	choices  = map[rules.Annotation][]string{
-		rules.Allowed:            {"true", "true", "true", "", "false", "yes"},
-		rules.AutoEnabled:        {"true", "true", "", "yes"},
-		rules.AllowedNamespaces:  lists,
-		rules.AutoNamespaces:     lists,
-		rules.AllowedSelector:    {"", "", "env=prod", ","},
-		rules.Reflects:           append([]string{"", "", "", "", "", "a/b/c"}, allKeys...),
-		rules.ExcludedNamespaces: {"", "", "", "ops", "x-*"},
-		rules.Keys:               {absent, absent, "value", "value,extra", "other"},
-		rules.AutoKeyMapping:     mappings,
-		rules.KeyMapping:         mappings,
-		rules.NameOverride:       {"", "", "", "a", "b"},
-		rules.ReflectedAs:        {"", "a", "b"},
-		rules.AutoReflects:       {"True", "False", ""},
+	choices  = map[annotation.Key][]string{
+		annotation.Allowed:            {"true", "true", "true", "", "false", "yes"},
+		annotation.AutoEnabled:        {"true", "true", "", "yes"},
+		annotation.AllowedNamespaces:  lists,
+		annotation.AutoNamespaces:     lists,
+		annotation.AllowedSelector:    {"", "", "env=prod", ","},
+		annotation.Reflects:           append([]string{"", "", "", "", "", "a/b/c"}, allKeys...),
+		annotation.ExcludedNamespaces: {"", "", "", "ops", "x-*"},
+		annotation.Keys:               {absent, absent, "value", "value,extra", "other"},
+		annotation.AutoKeyMapping:     mappings,
+		annotation.KeyMapping:         mappings,
+		annotation.NameOverride:       {"", "", "", "a", "b"},
+		annotation.ReflectedAs:        {"", "a", "b"},
+		annotation.AutoReflects:       {"True", "False", ""},
 	}
 )
 
 func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(t, "pick") }
 
-func anyWorld(t *rapid.T) *world {
-	w := newWorld()
+func anyWorld(t *rapid.T) *Cluster {
+	w := NewCluster()
 	for _, name := range []string{"app", "ops"} {
-		w.namespaces[name].Labels["env"] = pick(t, "prod", "dev")
+		w.NamespacesByName[name].Labels["env"] = pick(t, "prod", "dev")
 	}
 	for _, key := range allKeys {
 		switch pick(t, "annotated", "annotated", "absent", "foreign") {
 		case "foreign":
-			w.objects[refOf(key)] = foreign(key)
+			w.Objects[Ref(key)] = Foreign(key)
 		case "annotated":
-			n := notes{}
+			n := Notes{}
 			for _, annotation := range slices.Sorted(maps.Keys(choices)) {
 				if value := pick(t, choices[annotation]...); value != absent {
 					n[annotation] = value
 				}
 			}
-			o := object(key, "", n)
-			o.Body = NewBody("", &Content{Bytes: map[string][]byte{"value": []byte(pick(t, "x", "y")), "extra": []byte("of " + key)}})
+			o := Secret(key, "", n)
+			o.SetBody(object.NewBody("", &object.Content{Bytes: map[string][]byte{"value": []byte(pick(t, "x", "y")), "extra": []byte("of " + key)}}))
 			o.Body.Type, o.Body.Immutable = pick(t, corev1.SecretTypeOpaque, "other"), pick(t, false, false, true)
-			w.objects[o.Ref] = o
+			w.Objects[o.Ref] = o
 		}
 	}
 	return w
 }
 
 // converge applies decisions until a whole round has none, and shows each to check first.
-func converge(t *rapid.T, w *world, check func(Decision)) {
+func converge(t *rapid.T, w *Cluster, check func(plan.Decision)) {
 	for round := 0; ; round++ {
 		require.Less(t, round, len(allKeys)+3, "the plan never ends")
 		wrote := false
 		for _, key := range allKeys {
-			if d := Decide(w.World(), refOf(key)); d.Action != None {
+			if d := plan.Decide(w.World(), Ref(key)); d.Action != plan.None {
 				check(d)
-				w.apply(d)
+				w.Apply(d)
 				wrote = true
 			}
 		}
@@ -94,24 +97,25 @@ func converge(t *rapid.T, w *world, check func(Decision)) {
 func TestPlanningEndsInAStateThatYieldsNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := anyWorld(t)
-		converge(t, w, func(Decision) {})
+		converge(t, w, func(plan.Decision) {})
 		for _, key := range allKeys {
-			d := Decide(w.World(), refOf(key))
-			require.NotEqual(t, Pending, d.State)
-			if d.State == Synced {
+			d := plan.Decide(w.World(), Ref(key))
+			require.NotEmpty(t, d.Explain().Why)
+			require.NotEqual(t, plan.Pending, d.State().Summary())
+			if d.State() == plan.InSync {
 				require.Equal(t, expectedContent(d), d.Current.Body.Content.Bytes)
-				require.NotContains(t, strings.Split(rules.ExcludedNamespaces.In(d.SourceObject.Annotations), ","), d.Mirror.Namespace)
-				require.True(t, !d.Automatic || d.Mirror.Name == cmp.Or(rules.NameOverride.In(d.SourceObject.Annotations), d.Source.Name))
+				require.NotContains(t, strings.Split(annotation.ExcludedNamespaces.In(d.SourceObject.Annotations), ","), d.Mirror.Namespace)
+				require.True(t, !d.Automatic || d.Mirror.Name == cmp.Or(annotation.NameOverride.In(d.SourceObject.Annotations), d.Source.Name))
 			}
 		}
 	})
 }
 
 // expectedContent works from the annotations' text, as the docs describe them.
-func expectedContent(d Decision) map[string][]byte {
-	filter, mapping := rules.Keys.In(d.SourceObject.Annotations), rules.KeyMapping.In(d.Current.Annotations)
+func expectedContent(d plan.Decision) map[string][]byte {
+	filter, mapping := annotation.Keys.In(d.SourceObject.Annotations), annotation.KeyMapping.In(d.Current.Annotations)
 	if d.Automatic {
-		mapping = rules.AutoKeyMapping.In(d.SourceObject.Annotations)
+		mapping = annotation.AutoKeyMapping.In(d.SourceObject.Annotations)
 	}
 	content := map[string][]byte{}
 	for key, value := range d.SourceObject.Body.Content.Bytes {
@@ -134,14 +138,14 @@ func expectedContent(d Decision) map[string][]byte {
 func TestNoPlanTouchesASourceOrAForeignObject(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := anyWorld(t)
-		converge(t, w, func(d Decision) {
-			present := w.objects[d.Mirror]
-			require.Equal(t, present == nil, d.Action == Create)
+		converge(t, w, func(d plan.Decision) {
+			present := w.Objects[d.Mirror]
+			require.Equal(t, present == nil, d.Action == plan.Create)
 			if present != nil {
-				require.NotEmpty(t, rules.Reflects.In(present.Annotations))
+				require.NotEmpty(t, annotation.Reflects.In(present.Annotations))
 			}
 			if d.Action.Deletes() {
-				require.Equal(t, "True", rules.AutoReflects.In(present.Annotations))
+				require.Equal(t, "True", annotation.AutoReflects.In(present.Annotations))
 			}
 		})
 	})
@@ -153,21 +157,21 @@ func TestUnknownNeverYieldsAWrite(t *testing.T) {
 		victim := pick(t, allKeys...)
 		switch pick(t, "cache", "namespaces", "boolean", "list", "selector") {
 		case "cache":
-			w.incomplete = true
+			w.Incomplete = true
 		case "namespaces":
-			clear(w.namespaces)
-			w.objects[refOf(victim)] = object(victim, "z", pushed, notes{rules.AllowedSelector: "!env"})
+			clear(w.NamespacesByName)
+			w.Objects[Ref(victim)] = Secret(victim, "z", Pushed, Notes{annotation.AllowedSelector: "!env"})
 		case "boolean":
-			w.objects[refOf(victim)] = object(victim, "z", pushed, notes{rules.Allowed: "yes"})
+			w.Objects[Ref(victim)] = Secret(victim, "z", Pushed, Notes{annotation.Allowed: "yes"})
 		case "list":
-			w.objects[refOf(victim)] = object(victim, "z", pushed, notes{rules.AllowedNamespaces: "*"})
+			w.Objects[Ref(victim)] = Secret(victim, "z", Pushed, Notes{annotation.AllowedNamespaces: "*"})
 		case "selector":
-			w.objects[refOf(victim)] = object(victim, "z", pushed, notes{rules.AllowedSelector: "a notin ()"})
+			w.Objects[Ref(victim)] = Secret(victim, "z", Pushed, Notes{annotation.AllowedSelector: "a notin ()"})
 		}
-		converge(t, w, func(d Decision) {
-			require.False(t, w.incomplete)
+		converge(t, w, func(d plan.Decision) {
+			require.False(t, w.Incomplete)
 			// A mirror under a name that the source does not give is unwanted, whatever else is unknown.
-			require.True(t, d.Source != refOf(victim) || d.Permission.Rule == rules.NameOverride)
+			require.True(t, d.Source != Ref(victim) || d.Permission.Rule == annotation.NameOverride)
 		})
 	})
 }

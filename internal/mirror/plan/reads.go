@@ -5,17 +5,46 @@ import (
 	"time"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
+
+// This file says which live reads a write must rest on. A watch may be late by any amount,
+// so the caches alone justify no write.
+
+// Next is Decide for the controller: it lets a write go ahead only once live reads confirm the decision.
+func Next(w World, ref object.Ref, attempt Attempt) Decision {
+	d := Decide(w, ref)
+	if older, ok := finishOlderValue(w, d, attempt); ok {
+		d = older
+	}
+	if d.State() == InSync && d.Problem.IsZero() {
+		// The Warning must last between one repair and the next.
+		d.Problem = ContestProblem(w, ref)
+	}
+	if d.Action != None {
+		passGates(w, &d, beforeWrite)
+	}
+	switch d.Action {
+	case None:
+	case Delete:
+		d.Read = readBeforeDelete(w, d, attempt)
+	default:
+		d.Read = readBeforeFill(w, d, attempt)
+	}
+	return d
+}
 
 // Read is a live read that a decision still needs. The zero Read is none.
 type Read struct {
 	What ReadKind
 	// Ref is the object or the Namespace to read, or the Secret whose Certificates to list.
-	Ref rules.Ref
+	Ref object.Ref
 	// Since is the earliest that the read may have begun, so that workers can share one.
 	Since time.Time
-	// Size is roughly that of a mirror's content, in bytes.
+	// Size is roughly the size of a mirror's content, in bytes.
 	Size int
+	// For is the kind of the mirror that a Namespace is read for.
+	For object.Kind
 	// Selector, if set, picks other namespaces that are about to be read for the same source.
 	Selector string
 }
@@ -34,23 +63,23 @@ const (
 // IsZero reports whether there is nothing to read.
 func (r Read) IsZero() bool { return r.What == "" }
 
-// ReadResult is what a Read found. The caches have been told of it too.
+// ReadResult is what a Read found. The caches have the same news.
 type ReadResult struct {
-	// Object is the source, for a ReadSource. It is nil if there is none.
+	// Object is the source, for a ReadSource. It is nil if the source does not exist.
 	Object *Object
-	// Began and Ended are those of the request, which may have been another worker's.
+	// Began and Ended are the times of the request, which may have been another worker's.
 	Began, Ended time.Time
 }
 
 // Attempt is what one try at a mirror has read so far.
 type Attempt struct {
-	// Began is when the attempt last waited for its turn. Reads from long before that do not count.
+	// Began is when the attempt last waited for its turn. Reads from long before Began do not count.
 	Began time.Time
 
 	// sourceRead is the last read of the source called sourceRef.
-	sourceRef  rules.Ref
+	sourceRef  object.Ref
 	sourceRead ReadResult
-	// confirmedSource is the source as it was when the namespace was read, and namespaceRead is when that read ended.
+	// confirmedSource is the source as it was when the namespace was read. That read ended at namespaceRead.
 	confirmedSource    *Object
 	namespaceRead      time.Time
 	certificatesListed bool
@@ -60,11 +89,14 @@ type Attempt struct {
 func (a Attempt) After(d Decision, result ReadResult) Attempt {
 	switch d.Read.What {
 	case ReadSource:
-		a.sourceRef, a.sourceRead = d.Source, result
+		a.sourceRef = d.Source
+		a.sourceRead = result
 	case ReadNamespace:
-		a.confirmedSource, a.namespaceRead = d.SourceObject, result.Ended
+		a.confirmedSource = d.SourceObject
+		a.namespaceRead = result.Ended
 		if source := d.SourceObject; source != nil && source.Body != nil {
-			a.sourceRef, a.sourceRead = d.Source, ReadResult{Object: source, Began: source.Body.CurrentAt}
+			a.sourceRef = d.Source
+			a.sourceRead = ReadResult{Object: source, Began: source.Body.CurrentAt}
 		}
 	case ListCertificates:
 		a.certificatesListed = true
@@ -77,47 +109,20 @@ const (
 	// sourceMaxAge is how old a read of a source may be when its data is written.
 	// It bounds the harm of a watch that has silently stopped.
 	sourceMaxAge = time.Second
-	// staleRetry is how often a deletion looks whether the watchers have recovered.
-	staleRetry = time.Second
-	// unknownSize is the guess for a mirror whose source is missing. It is high, to bound memory.
+	// unknownSize is the guess for a mirror whose source is missing. The guess is high, to bound memory.
 	unknownSize = 512 << 10
 )
 
-// Next is Decide, but lets a write go ahead only once live reads confirm it. A
-// watch may be late by any amount, so the caches alone justify no write.
-func Next(w World, ref rules.Ref, attempt Attempt) Decision {
-	d := Decide(w, ref)
-	if older, ok := finishOlderValue(w, d, attempt); ok {
-		d = older
-	}
-	if d.Action == None {
-		return d
-	}
-	switch pause := chainWait(w, d); {
-	case pause > 0:
-		d = d.wait(w.Now.Add(pause))
-	case d.Action.Deletes() && !watchersFresh(w, d), d.Detaches && !w.Target.Fresh(rules.Ref{Kind: rules.KindSecret, Namespace: ref.Namespace}):
-		d = d.wait(w.Now.Add(staleRetry))
-	case d.Account != nil:
-		// It carries no data, and the version check guards all else on the account.
-	case d.Action == Delete:
-		d.Read = readBeforeDelete(w, d, attempt)
-	default:
-		d.Read = readBeforeFill(w, d, attempt)
-	}
-	return d
-}
-
-// finishOlderValue carries on with the version of the source that the attempt has
-// read, though a newer one has come since. Otherwise a source that changes faster
-// than it can be read would never reach its mirror. The newer one follows in the next attempt.
+// finishOlderValue carries on with the version of the source that the attempt has read, though a newer
+// version has come since. Otherwise a source that changes faster than it can be read would never
+// reach its mirror. The newer version follows in the next attempt.
 func finishOlderValue(w World, d Decision, a Attempt) (_ Decision, ok bool) {
 	read := a.sourceRead.Object
 	fills := d.Read.What == ReadSource || d.Action == Create || d.Action == Update
 	if !fills || read == nil || read.Body == nil || a.sourceRef != d.Source || sameVersion(read, d.SourceObject) {
 		return d, false
 	}
-	w.Source = withSource{w.Source, read}
+	w.Source = withSource{Cluster: w.Source, source: read}
 	older := Decide(w, d.Mirror)
 	return older, older.Source == d.Source && (older.Action == Create || older.Action == Update)
 }
@@ -128,46 +133,49 @@ type withSource struct {
 	source *Object
 }
 
-func (c withSource) Object(ref rules.Ref) (*Object, bool) {
+func (c withSource) Object(ref object.Ref) (*Object, bool) {
 	if ref == c.source.Ref {
 		return c.source, true
 	}
 	return c.Cluster.Object(ref)
 }
 
-func (c withSource) AutoSources(ref rules.Ref, ns *rules.Namespace) []*Object {
-	sources := slices.Clone(c.Cluster.AutoSources(ref, ns))
+func (c withSource) AutoSources(mirror object.Ref, ns *rules.Namespace) []*Object {
+	sources := slices.Clone(c.Cluster.AutoSources(mirror, ns))
 	if i := slices.IndexFunc(sources, func(o *Object) bool { return o.Ref == c.source.Ref }); i >= 0 {
 		sources[i] = c.source
 	}
 	return sources
 }
 
-// readBeforeFill is for a create, an update or a replacement. The source's rules
-// and its data come from one read, so they belong together.
+// readBeforeFill is for a create, an update or a replacement.
 func readBeforeFill(w World, d Decision, a Attempt) Read {
+	source := d.SourceObject
+	ns := d.namespace
 	since := a.Began.Add(-sourceMaxAge)
 	if d.Action == Replace {
 		since = latest(a.Began, d.Current.SeenAt)
 	}
 	if d.Current != nil {
-		// Another replica may have written a newer value than we have read. That would look like drift, and we would undo it.
+		// Another replica may have written a newer value than we have read. We must not undo that as drift.
 		since = latest(since, d.Current.Body.SeenAt)
 	}
-	ns := w.Target.Namespace(d.Mirror.Namespace)
 	if d.Permission.ByNamespace {
 		// A user rotates the value, and then labels the namespace: the old value must not go there.
 		since = latest(since, ns.SeenAt)
 	}
-	switch source := d.SourceObject; {
+
+	switch {
 	case source.Body.CurrentAt.Before(since):
 		return Read{What: ReadSource, Ref: d.Source, Since: since}
 	case d.Permission.ByNamespace && ns.CurrentAt.Before(source.Body.SeenAt):
 		// A user removes the label, and then rotates the value: the new value must not go there.
-		return Read{What: ReadNamespace, Ref: d.Mirror.NamespaceRef(), Since: source.Body.SeenAt, Selector: source.Rules.Source.Selector(d.Automatic)}
+		read := NamespaceRead(d.Mirror, source.Body.SeenAt)
+		read.Selector = source.Rules.Source.Selector(d.Automatic)
+		return read
 	case w.Scope.Watched != nil && d.Automatic && !ns.Unreadable && ns.CurrentAt.Before(a.Began):
-		// A user opts the namespace out, and then makes the source. No watch would tell of the first in time.
-		return Read{What: ReadNamespace, Ref: d.Mirror.NamespaceRef(), Since: a.Began}
+		// A user opts the namespace out, and then makes the source. No watch would tell of the opt-out in time.
+		return NamespaceRead(d.Mirror, a.Began)
 	default:
 		return Read{}
 	}
@@ -176,15 +184,15 @@ func readBeforeFill(w World, d Decision, a Attempt) Read {
 // readBeforeDelete reads the source last, so that nothing comes between that read and the deletion.
 func readBeforeDelete(w World, d Decision, a Attempt) Read {
 	since := latest(a.Began, d.Current.SeenAt)
-	if d.SourceObject == nil && d.Source.Kind == rules.KindSecret && !a.certificatesListed {
+	if d.SourceObject == nil && d.Source.Kind == object.KindSecret && !a.certificatesListed {
 		// A user makes a Certificate for the source, and then deletes the source to have it issued.
 		return Read{What: ListCertificates, Ref: d.Source, Since: w.missingSince(d.Source).Add(w.Scope.DeleteGrace)}
 	}
 	if d.Permission.ByNamespace {
-		// A user changes a label, and then the selector to match. The source must
-		// be the same before and after the namespace's read, or the labels and the selector may be from different moments.
+		// A user changes a label, and then the selector to match. Unless the source is the same before
+		// and after the namespace's read, the labels and the selector may be from different moments.
 		if a.namespaceRead.Before(since) || !sameVersion(a.confirmedSource, d.SourceObject) {
-			return Read{What: ReadNamespace, Ref: d.Mirror.NamespaceRef(), Since: w.Now}
+			return NamespaceRead(d.Mirror, w.Now)
 		}
 		since = a.namespaceRead
 	}
@@ -197,7 +205,8 @@ func readBeforeDelete(w World, d Decision, a Attempt) Read {
 // sourceCurrentAt is the latest time at which the source is known to have been as the decision has it.
 // The cache keeps no such time for a source that is missing or foreign, so only the attempt's own read can tell.
 func (a Attempt) sourceCurrentAt(d Decision) time.Time {
-	switch source := d.SourceObject; {
+	source := d.SourceObject
+	switch {
 	case source != nil && source.Body != nil:
 		return source.Body.CurrentAt
 	case a.sourceRef == d.Source && sameVersion(a.sourceRead.Object, source):
@@ -207,9 +216,9 @@ func (a Attempt) sourceCurrentAt(d Decision) time.Time {
 	}
 }
 
-// watchersFresh reports whether every watcher that a deletion depends on sees the cluster as it is.
-func watchersFresh(w World, d Decision) bool {
-	return w.Target.Fresh(d.Mirror) && w.Source.Fresh(d.Source) && (!d.Permission.ByNamespace || w.Target.Fresh(d.Mirror.NamespaceRef()))
+// NamespaceRead is a read of the mirror's Namespace.
+func NamespaceRead(mirror object.Ref, since time.Time) Read {
+	return Read{What: ReadNamespace, Ref: mirror.NamespaceRef(), For: mirror.Kind, Since: since}
 }
 
 func (d Decision) readMirror() Read {
@@ -218,6 +227,23 @@ func (d Decision) readMirror() Read {
 		read.Size = source.Body.Size
 	}
 	return read
+}
+
+// mayFallBehind picks a mirror that stays as it is, and whose content is unread. No write needs
+// that content, but the commands and the expiry metric compare it with the source's.
+func (d Decision) mayFallBehind() bool {
+	if d.Current == nil || d.Current.Body != nil {
+		return false
+	}
+	source := d.SourceObject
+	switch d.State() {
+	case Held, Kept:
+		return d.Reason != MassDeleteGrace // These may be thousands.
+	case Blocked:
+		return source != nil && source.Body != nil && source.Rules.Shares()
+	default:
+		return false
+	}
 }
 
 // sameVersion holds for two missing objects, and for two foreign ones.

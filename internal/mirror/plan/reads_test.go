@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"testing"
@@ -7,48 +7,51 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/object"
 )
 
 var (
-	selected  = notes{rules.AllowedSelector: "env=prod"}
-	sourceRef = refOf("vault/db")
-	mirrorRef = refOf("app/db")
+	selected  = Notes{annotation.AllowedSelector: "env=prod"}
+	sourceRef = Ref("vault/db")
+	mirrorRef = Ref("app/db")
 )
 
-func ago(d time.Duration) time.Time { return now.Add(-d) }
+func ago(d time.Duration) time.Time { return Now.Add(-d) }
 
 // readAt says when the object's content was first seen, and last confirmed.
-func readAt(seen, current time.Time) func(*Object) {
-	return func(o *Object) { o.Body.SeenAt, o.Body.CurrentAt = seen, current }
+func readAt(seen, current time.Time) func(*plan.Object) {
+	return func(o *plan.Object) { o.Body.SeenAt, o.Body.CurrentAt = seen, current }
 }
 
 // play follows Next to its write, and lists the reads on the way. meanwhile runs during each read.
-func (w *world) play(t *testing.T, meanwhile func(ReadKind)) (reads []ReadKind, _ Decision) {
+func play(t *testing.T, w *Cluster, meanwhile func(plan.ReadKind)) (reads []plan.ReadKind, _ plan.Decision) {
 	t.Helper()
-	attempt, clock := Attempt{Began: now}, now
+	attempt, clock := plan.Attempt{Began: Now}, Now
 	for range 10 {
-		d := Next(w.World(), mirrorRef, attempt)
+		d := plan.Next(w.World(), mirrorRef, attempt)
 		if d.Read.IsZero() {
 			return reads, d
 		}
 		clock = clock.Add(time.Millisecond)
-		result := ReadResult{Began: clock, Ended: clock.Add(time.Microsecond)}
+		result := plan.ReadResult{Began: clock, Ended: clock.Add(time.Microsecond)}
 		switch d.Read.What {
-		case ReadSource:
-			if source := w.objects[sourceRef]; source != nil && !source.Foreign {
-				result.Object = object("vault/db", "new")
+		case plan.ReadSource:
+			if source := w.Objects[sourceRef]; source != nil && !source.Foreign {
+				result.Object = Secret("vault/db", "new")
 				result.Object.Version, result.Object.Rules, result.Object.Body.CurrentAt = source.Version, source.Rules, clock
 				if result.Object.Body.SeenAt = clock; source.Body != nil {
 					result.Object.Body.SeenAt = source.Body.SeenAt
 				}
-				w.objects[sourceRef] = result.Object
+				w.Objects[sourceRef] = result.Object
 			} else {
 				result.Object = source
 			}
-		case ReadNamespace:
-			w.namespaces["app"].CurrentAt = clock
-		case ReadMirror, ListCertificates:
+		case plan.ReadNamespace:
+			w.NamespacesByName["app"].CurrentAt = clock
+		case plan.ReadMirror, plan.ListCertificates:
 		}
 		reads, attempt = append(reads, d.Read.What), attempt.After(d, result)
 		if meanwhile != nil {
@@ -56,106 +59,109 @@ func (w *world) play(t *testing.T, meanwhile func(ReadKind)) (reads []ReadKind, 
 		}
 	}
 	require.Fail(t, "the reads never end", "%v", reads)
-	return nil, Decision{}
+	return nil, plan.Decision{}
 }
 
 func TestLiveReadsBeforeAWrite(t *testing.T) {
 	justRead, readLongAgo := readAt(ago(time.Hour), ago(100*time.Millisecond)), readAt(ago(time.Hour), ago(time.Minute))
-	source := func(read func(*Object), more ...notes) *Object {
-		return with(object("vault/db", "new", append(more, pushed)...), read)
+	source := func(read func(*plan.Object), more ...Notes) *plan.Object {
+		return With(Secret("vault/db", "new", append(more, Pushed)...), read)
 	}
-	mirror := func() *Object { return object("app/db", "old", automatic) }
-	labelled := func(seen, current time.Time) func(*world) {
-		return func(w *world) {
-			ns := w.namespaces["app"]
+	mirror := func() *plan.Object { return Secret("app/db", "old", Automatic) }
+	labelled := func(seen, current time.Time) func(*Cluster) {
+		return func(w *Cluster) {
+			ns := w.NamespacesByName["app"]
 			ns.Labels["env"], ns.SeenAt, ns.CurrentAt = "prod", seen, current
 		}
 	}
 	for name, row := range map[string]struct {
-		objects []*Object
-		arrange func(*world)
-		reads   []ReadKind
-		action  Action
+		objects []*plan.Object
+		arrange func(*Cluster)
+		reads   []plan.ReadKind
+		action  plan.Action
 	}{
-		"a recent read will do": {objects: []*Object{source(justRead)}, action: Create},
-		"an old read will not":  {objects: []*Object{source(readLongAgo)}, reads: []ReadKind{ReadSource}, action: Create},
+		"a recent read will do": {objects: []*plan.Object{source(justRead)}, action: plan.Create},
+		"an old read will not":  {objects: []*plan.Object{source(readLongAgo)}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Create},
 		"drift may be a newer value": {
-			objects: []*Object{source(justRead), with(mirror(), readAt(ago(time.Millisecond), now))}, reads: []ReadKind{ReadSource}, action: Update,
+			objects: []*plan.Object{source(justRead), With(mirror(), readAt(ago(time.Millisecond), Now))}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Update,
 		},
 		"a replacement deletes, so it reads afresh": {
-			objects: []*Object{source(justRead), with(mirror(), func(o *Object) { o.Body.Immutable = true })}, reads: []ReadKind{ReadSource}, action: Replace,
+			objects: []*plan.Object{source(justRead), With(mirror(), func(o *plan.Object) { o.Body.Immutable = true })}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Replace,
 		},
 		"a label confirmed after the value will do": {
-			objects: []*Object{source(justRead, selected)}, arrange: labelled(ago(2*time.Hour), ago(time.Minute)), action: Create,
+			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(2*time.Hour), ago(time.Minute)), action: plan.Create,
 		},
 		"a label confirmed before the value will not": {
-			objects: []*Object{source(justRead, selected)}, arrange: labelled(ago(3*time.Hour), ago(2*time.Hour)), reads: []ReadKind{ReadNamespace}, action: Create,
+			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(3*time.Hour), ago(2*time.Hour)), reads: []plan.ReadKind{plan.ReadNamespace}, action: plan.Create,
 		},
 		"a new label needs a newer read of the value": {
-			objects: []*Object{source(justRead, selected)}, arrange: labelled(ago(time.Millisecond), now), reads: []ReadKind{ReadSource}, action: Create,
+			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(time.Millisecond), Now), reads: []plan.ReadKind{plan.ReadSource}, action: plan.Create,
 		},
 		"no read is recent enough for a deletion": {
-			objects: []*Object{source(justRead, notes{rules.AllowedNamespaces: "ops"}), mirror()}, reads: []ReadKind{ReadSource}, action: Delete,
+			objects: []*plan.Object{source(justRead, Notes{annotation.AllowedNamespaces: "ops"}), mirror()}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Delete,
 		},
-		"an orphan's source is read last": {objects: []*Object{mirror()}, reads: []ReadKind{ListCertificates, ReadSource}, action: Delete},
-		"a source without annotations":    {objects: []*Object{foreign("vault/db"), mirror()}, reads: []ReadKind{ReadSource}, action: Delete},
+		"an orphan's source is read last": {objects: []*plan.Object{mirror()}, reads: []plan.ReadKind{plan.ListCertificates, plan.ReadSource}, action: plan.Delete},
+		"a source without annotations":    {objects: []*plan.Object{Foreign("vault/db"), mirror()}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Delete},
 		"a label that is gone": {
-			objects: []*Object{source(justRead, selected), mirror()}, reads: []ReadKind{ReadNamespace, ReadSource}, action: Delete,
+			objects: []*plan.Object{source(justRead, selected), mirror()}, reads: []plan.ReadKind{plan.ReadNamespace, plan.ReadSource}, action: plan.Delete,
 		},
-		"a stale watcher of objects": {objects: []*Object{mirror()}, arrange: func(w *world) { w.stale = rules.KindSecret }},
+		"a stale watcher of objects": {objects: []*plan.Object{mirror()}, arrange: func(w *Cluster) { w.Stale = object.KindSecret }},
 		"a stale watcher of namespaces": {
-			objects: []*Object{source(justRead, selected), mirror()}, arrange: func(w *world) { w.stale = rules.KindNamespace },
+			objects: []*plan.Object{source(justRead, selected), mirror()}, arrange: func(w *Cluster) { w.Stale = object.KindNamespace },
 		},
-		"a stale watcher stops no create": {objects: []*Object{source(justRead)}, arrange: func(w *world) { w.stale = rules.KindSecret }, action: Create},
+		"a stale watcher stops no create": {objects: []*plan.Object{source(justRead)}, arrange: func(w *Cluster) { w.Stale = object.KindSecret }, action: plan.Create},
 	} {
-		w := newWorld(row.objects...)
+		w := NewCluster(row.objects...)
 		if row.arrange != nil {
 			row.arrange(w)
 		}
-		reads, d := w.play(t, nil)
+		reads, d := play(t, w, nil)
 		assert.Equal(t, row.reads, reads, name)
 		assert.Equal(t, row.action, d.Action, name)
-		assert.Equal(t, row.action == None, !d.RetryAt.IsZero(), name)
+		assert.Equal(t, row.action == plan.None, !d.RetryAt.IsZero(), name)
 	}
 }
 
 func TestDeletionReadsTheNamespaceAgainIfTheSourceChanged(t *testing.T) {
-	w := newWorld(object("vault/db", "new", pushed, selected), object("app/db", "old", automatic))
+	w := NewCluster(Secret("vault/db", "new", Pushed, selected), Secret("app/db", "old", Automatic))
 	changed := false
-	reads, d := w.play(t, func(ReadKind) {
+	reads, d := play(t, w, func(plan.ReadKind) {
 		if !changed {
-			changed, w.objects[sourceRef] = true, with(object("vault/db", "new", pushed, selected), func(o *Object) { o.Version = "8" })
+			changed, w.Objects[sourceRef] = true, With(Secret("vault/db", "new", Pushed, selected), func(o *plan.Object) { o.Version = "8" })
 		}
 	})
-	assert.Equal(t, []ReadKind{ReadNamespace, ReadNamespace, ReadSource}, reads)
-	assert.Equal(t, Delete, d.Action)
+	assert.Equal(t, []plan.ReadKind{plan.ReadNamespace, plan.ReadNamespace, plan.ReadSource}, reads)
+	assert.Equal(t, plan.Delete, d.Action)
 }
 
 func TestSourceThatChangesDuringEveryReadStillArrives(t *testing.T) {
-	unread := func(version string, n ...notes) *Object {
-		return with(object("vault/db", "", n...), func(o *Object) { o.Version, o.Body = version, nil })
+	unread := func(version string, n ...Notes) *plan.Object {
+		return With(Secret("vault/db", "", n...), func(o *plan.Object) {
+			o.Version = version
+			o.Body = nil
+		})
 	}
-	w := newWorld(unread("1", pushed, selected))
-	w.namespaces["app"].Labels["env"] = "prod"
-	reads, d := w.play(t, func(read ReadKind) { w.objects[sourceRef] = unread("during "+string(read), pushed, selected) })
-	assert.Equal(t, []ReadKind{ReadSource, ReadNamespace}, reads)
-	assert.Equal(t, Create, d.Action)
+	w := NewCluster(unread("1", Pushed, selected))
+	w.NamespacesByName["app"].Labels["env"] = "prod"
+	reads, d := play(t, w, func(read plan.ReadKind) { w.Objects[sourceRef] = unread("during "+string(read), Pushed, selected) })
+	assert.Equal(t, []plan.ReadKind{plan.ReadSource, plan.ReadNamespace}, reads)
+	assert.Equal(t, plan.Create, d.Action)
 	assert.Equal(t, "1", d.SourceObject.Version)
 
-	w.objects[sourceRef] = unread("1", pushed, selected)
-	_, d = w.play(t, func(ReadKind) { w.objects[sourceRef] = unread("2", allowed) })
-	assert.Equal(t, None, d.Action, "a newer version that no longer wants the mirror ends the attempt")
+	w.Objects[sourceRef] = unread("1", Pushed, selected)
+	_, d = play(t, w, func(plan.ReadKind) { w.Objects[sourceRef] = unread("2", Allowed) })
+	assert.Equal(t, plan.None, d.Action, "a newer version that no longer wants the mirror ends the attempt")
 }
 
 func TestChainIsWrittenFromItsFarEnd(t *testing.T) {
-	w := newWorld(object("vault/db", "new", allowed), object("ops/relay", "old", direct, allowed), object("app/db", "older", notes{rules.Reflects: "ops/relay"}))
-	for _, o := range w.objects {
-		o.Body.CurrentAt = now
+	w := NewCluster(Secret("vault/db", "new", Allowed), Secret("ops/relay", "old", Direct, Allowed), Secret("app/db", "older", Notes{annotation.Reflects: "ops/relay"}))
+	for _, o := range w.Objects {
+		o.Body.CurrentAt = Now
 	}
-	world, attempt := w.World(), Attempt{Began: now}
-	assert.Equal(t, []rules.Ref{refOf("ops/relay")}, Upstream(world, mirrorRef))
-	assert.Equal(t, []rules.Ref{mirrorRef, refOf("ops/relay")}, Targets(world, sourceRef))
-	assert.Equal(t, None, Next(world, mirrorRef, attempt).Action)
-	world.Stalled = func(rules.Ref) bool { return true }
-	assert.Equal(t, Update, Next(world, mirrorRef, attempt).Action, "a link that cannot be written holds up nothing")
+	world, attempt := w.World(), plan.Attempt{Began: Now}
+	assert.Equal(t, []object.Ref{Ref("ops/relay")}, plan.Upstream(world, mirrorRef))
+	assert.Equal(t, []object.Ref{mirrorRef, Ref("ops/relay")}, plan.Targets(world, sourceRef))
+	assert.Equal(t, plan.None, plan.Next(world, mirrorRef, attempt).Action)
+	world.Memory = &Memory{StalledMirror: Ref("ops/relay")}
+	assert.Equal(t, plan.Update, plan.Next(world, mirrorRef, attempt).Action, "a link that cannot be written holds up nothing")
 }

@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"strings"
@@ -6,25 +6,28 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 func TestMirrorPastTheServersLimitsIsNotWritten(t *testing.T) {
 	text := func(kib int) string { return strings.Repeat("x", kib<<10) }
-	copying := notes{rules.CopyAnnotations: "true", "example.com/large": text(200)}
+	copying := Notes{annotation.CopyAnnotations: "true", "example.com/large": text(200)}
 	for name, row := range map[string]struct {
-		source, mirror *Object
+		source, mirror *plan.Object
 		fits           bool
 	}{
-		"data at the limit":        {object("vault/db", text(512), allowed), object("app/db", "", direct, notes{rules.KeyMapping: "value:a,value:b"}), true},
-		"data past it":             {object("vault/db", text(512)+"x", allowed), object("app/db", "", direct, notes{rules.KeyMapping: "value:a,value:b"}), false},
-		"copied annotations":       {object("vault/db", "x", allowed, copying), object("app/db", "", direct), true},
-		"and the mirror's own":     {object("vault/db", "x", allowed, copying), object("app/db", "", direct, notes{"own": text(60)}), false},
-		"and its last-applied":     {object("vault/db", "x", allowed, copying), with(object("app/db", "", direct), func(o *Object) { o.Trimmed = 60 << 10 }), false},
-		"only the marks tip it in": {object("vault/db", "x", allowed), object("app/db", "", direct, notes{"own": text(256)[100:]}), false},
+		"data at the limit":        {Secret("vault/db", text(512), Allowed), Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}), true},
+		"data past it":             {Secret("vault/db", text(512)+"x", Allowed), Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}), false},
+		"copied annotations":       {Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct), true},
+		"and the mirror's own":     {Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct, Notes{"own": text(60)}), false},
+		"and its last-applied":     {Secret("vault/db", "x", Allowed, copying), With(Secret("app/db", "", Direct), func(o *plan.Object) { o.Trimmed = 60 << 10 }), false},
+		"only the marks tip it in": {Secret("vault/db", "x", Allowed), Secret("app/db", "", Direct, Notes{"own": text(256)[100:]}), false},
 	} {
-		d := Decide(newWorld(row.source, row.mirror).World(), mirrorRef)
-		assert.Equal(t, row.fits, d.Action == Update, name)
-		assert.Equal(t, !row.fits, d.Problem.Reason == rules.TooLarge, name)
+		d := plan.Decide(NewCluster(row.source, row.mirror).World(), mirrorRef)
+		assert.Equal(t, row.fits, d.Action == plan.Update, name)
+		assert.Equal(t, !row.fits, d.Problem.Reason == problem.ReasonTooLarge, name)
 	}
 }

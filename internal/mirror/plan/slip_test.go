@@ -1,4 +1,4 @@
-package plan
+package plan_test
 
 import (
 	"maps"
@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // misspell inserts, removes or changes one letter anywhere in the key, or swaps two.
@@ -20,13 +23,13 @@ func misspell(t *rapid.T, key string) string {
 }
 
 func TestSlipNeverDeletesOrSharesMore(t *testing.T) {
-	lists := []rules.Annotation{rules.AllowedNamespaces, rules.AutoNamespaces, rules.ExcludedNamespaces}
-	values := map[rules.Annotation][]string{
-		rules.AllowedNamespaces: {"app", "ap.*,ops", "o.*"}, rules.AutoNamespaces: {"app", "ops,ap.*"}, rules.ExcludedNamespaces: {"ops", "ap.*"},
-		rules.AllowedSelector: {"env=prod"}, rules.AutoSelector: {"env=prod", "env!=prod"}, rules.Keys: {"value"},
+	lists := []annotation.Key{annotation.AllowedNamespaces, annotation.AutoNamespaces, annotation.ExcludedNamespaces}
+	values := map[annotation.Key][]string{
+		annotation.AllowedNamespaces: {"app", "ap.*,ops", "o.*"}, annotation.AutoNamespaces: {"app", "ops,ap.*"}, annotation.ExcludedNamespaces: {"ops", "ap.*"},
+		annotation.AllowedSelector: {"env=prod"}, annotation.AutoSelector: {"env=prod", "env!=prod"}, annotation.Keys: {"value"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		right := notes{}
+		right := Notes{}
 		for _, a := range slices.Sorted(maps.Keys(values)) {
 			if rapid.Bool().Draw(t, "set") {
 				right[a] = pick(t, values[a]...)
@@ -39,32 +42,33 @@ func TestSlipNeverDeletesOrSharesMore(t *testing.T) {
 		if slices.Contains(lists, victim) && rapid.Bool().Draw(t, "the value") {
 			first, rest, _ := strings.Cut(right[victim], ",")
 			slipped[victim] = pick(t, first[:2]+"-*", strings.ToUpper(first), `"`+first+`"`, "${"+first+"}", "!"+first, "["+first+"xyz]") + "," + rest
-		} else if wrong := rules.Annotation(misspell(t, string(victim))); wrong != victim && strings.Count(string(wrong), "/") < 2 {
+			slipped[victim] = pick(t, slipped[victim], slipped[victim], ",", " ; ")
+		} else if wrong := annotation.Key(misspell(t, string(victim))); wrong != victim && strings.Count(string(wrong), "/") < 2 {
 			delete(slipped, victim)
 			slipped[wrong] = right[victim]
 		}
 
-		source := func(value string, n notes) *Object {
-			o := object("vault/db", "", pushed, n)
-			o.Body = NewBody("", &Content{Bytes: map[string][]byte{"value": []byte(value), "private": []byte(value)}})
+		source := func(value string, n Notes) *plan.Object {
+			o := Secret("vault/db", "", Pushed, n)
+			o.SetBody(object.NewBody("", &object.Content{Bytes: map[string][]byte{"value": []byte(value), "private": []byte(value)}}))
 			return o
 		}
-		w := newWorld(source("one", right), object("app/stub", "", direct), object("ops/stub", "", direct))
-		w.namespaces["app"].Labels["env"] = "prod"
+		w := NewCluster(source("one", right), Secret("app/stub", "", Direct), Secret("ops/stub", "", Direct))
+		w.NamespacesByName["app"].Labels["env"] = "prod"
 		names := []string{"app/db", "ops/db", "app/stub", "ops/stub"}
-		served := map[rules.Ref][]string{}
+		served := map[object.Ref][]string{}
 		for _, name := range names {
-			if d := Decide(w.World(), refOf(name)); d.Action != None {
-				w.apply(d)
+			if d := plan.Decide(w.World(), Ref(name)); d.Action != plan.None {
+				w.Apply(d)
 				served[d.Mirror] = d.Desired.Body.Content.Keys()
 			}
 		}
 
-		w.objects[sourceRef] = source("two", slipped)
+		w.Objects[sourceRef] = source("two", slipped)
 		for _, name := range names {
-			d := Decide(w.World(), refOf(name))
+			d := plan.Decide(w.World(), Ref(name))
 			require.False(t, d.DueToGo(), "%s is deleted after %v", name, slipped)
-			if d.Action != None {
+			if d.Action != plan.None {
 				require.Equal(t, served[d.Mirror], d.Desired.Body.Content.Keys(), "%s gets more after %v", name, slipped)
 			}
 		}

@@ -2,130 +2,171 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Warning is a problem, and the object whose owner should hear of it.
 type Warning struct {
-	Ref rules.Ref
+	Ref object.Ref
 	UID types.UID
-	rules.Problem
+	problem.Problem
 	// Occurred is zero for a problem that lasts.
 	Occurred time.Time
+	// Failure is zero unless the problem is a failed write.
+	Failure Failure
 }
 
-// Warnings lists what is wrong with an object, given the statuses whose Subject
-// it is. For a Secret, that includes the Certificates that name it.
-func Warnings(w World, ref rules.Ref, statuses []Status) (warnings []Warning) {
-	add := func(about rules.Ref, uid types.UID, problems ...rules.Problem) {
-		for _, problem := range problems {
-			warnings = append(warnings, Warning{Ref: about, UID: uid, Problem: problem})
-		}
-	}
-	if ref.Kind == rules.KindNamespace {
+// Warnings lists what is wrong with an object, given the statuses whose Subject it is.
+// For a Secret, the list includes the Certificates that name the Secret.
+func Warnings(w World, ref object.Ref, statuses []Status) []Warning {
+	switch ref.Kind {
+	case object.KindNamespace:
 		ns := w.Source.Namespace(ref.Name)
-		add(ref, ns.UID, ns.Problems...)
-		return warnings
+		return about(ref, ns.UID, lasting(ns.Problems))
+	case object.KindSecret, object.KindConfigMap:
+		return append(certificateWarnings(w, ref), objectWarnings(w, ref, statuses)...)
+	default:
+		return about(ref, "", summarise(statuses))
 	}
+}
 
-	if ref.Kind == rules.KindServiceAccount {
-		add(ref, "", summarise(statuses)...)
-		return warnings
+func certificateWarnings(w World, secret object.Ref) (warnings []Warning) {
+	if !w.Scope.Reads(secret.Namespace) {
+		return nil
 	}
-
-	inScope := w.Scope.Reads(ref.Namespace)
-	certificates, _ := w.Source.Certificates(ref)
+	certificates, _ := w.Source.Certificates(secret)
 	for _, c := range certificates {
-		if inScope && !c.Problem.IsZero() {
-			add(c.Ref, c.UID, c.Problem)
+		if !c.Problem.IsZero() {
+			warnings = append(warnings, Warning{Ref: c.Ref, UID: c.UID, Problem: c.Problem})
 		}
-	}
-	object, _ := w.Source.Object(ref)
-	if object == nil {
-		// Mirrors in another cluster have no other place for their problems.
-		add(ref, "", summarise(slices.DeleteFunc(slices.Clone(statuses), func(s Status) bool { return !s.Orphan || s.Mirror.Cluster == "" }))...)
-		return warnings
-	}
-	if object.Ignored() {
-		return warnings
-	}
-	if inScope {
-		add(ref, object.UID, slices.Concat(object.Rules.Problems(), keyProblems(object), uselessAnnotations(w, object), w.clusterProblems(object), summarise(statuses))...)
-	} else if object.Rules.Mirror != nil && w.Scope.Writes(ref.Namespace, object.Automatic()) {
-		add(ref, object.UID, slices.Concat(object.Rules.QuickProblems(), summarise(statuses))...)
 	}
 	return warnings
 }
 
-// uselessAnnotations lists those that the controller's flags leave without effect.
-func uselessAnnotations(w World, source *Object) (problems []rules.Problem) {
-	if problem := accountProblem(w, source); !problem.IsZero() {
-		problems = append(problems, problem)
-	}
-	if rules.AutoConfigMap.In(source.Annotations) != "" && !w.Scope.Mirrors(rules.KindConfigMap) {
-		problems = append(problems, rules.Problem{
-			Reason: rules.InvalidAnnotation, Annotation: rules.AutoConfigMap, Cause: "has no effect, as the controller's --kinds leaves out configmaps", Fix: "add them to it",
+func objectWarnings(w World, ref object.Ref, statuses []Status) []Warning {
+	o, _ := w.Source.Object(ref)
+	var own []problem.Problem
+	switch {
+	case o == nil:
+		// Orphans in another cluster have no other place for their problems than their missing source.
+		orphans := slices.DeleteFunc(slices.Clone(statuses), func(s Status) bool {
+			return !s.Orphan || s.Mirror.Cluster == ""
 		})
+		return about(ref, "", summarise(orphans))
+	case o.Ignored():
+		return nil
+	case w.Scope.Reads(ref.Namespace):
+		own = slices.Concat(o.Rules.Problems(), offerProblems(o), uselessAnnotations(w, o), contextProblems(w, o))
+	case o.Rules.Mirror != nil && w.Scope.Writes(ref.Namespace, o.Automatic()):
+		own = o.Rules.QuickProblems()
+	default:
+		return nil
 	}
-	for _, a := range []rules.Annotation{rules.AllowedSelector, rules.AutoSelector} {
-		if w.Scope.Watched != nil && a.In(source.Annotations) != "" {
-			problems = append(problems, rules.Problem{
-				Reason: rules.InvalidAnnotation, Annotation: a,
-				Cause: "the controller runs with --watch-namespaces, so it follows no labels and a selector grants nothing", Fix: "use a list",
-			})
+	return about(ref, o.UID, append(lasting(own), summarise(statuses)...))
+}
+
+func lasting(problems []problem.Problem) (warnings []Warning) {
+	for _, p := range problems {
+		warnings = append(warnings, Warning{Problem: p})
+	}
+	return warnings
+}
+
+func about(ref object.Ref, uid types.UID, warnings []Warning) []Warning {
+	for i := range warnings {
+		warnings[i].Ref = ref
+		warnings[i].UID = uid
+	}
+	return warnings
+}
+
+func offerProblems(source *Object) []problem.Problem {
+	if source.Offers == nil {
+		return nil
+	}
+	return source.Offers.Problems()
+}
+
+// uselessAnnotations lists the annotations that the source's type or the controller's flags leave without effect.
+func uselessAnnotations(w World, source *Object) []problem.Problem {
+	problems := problem.NonZero(uselessAccounts(w, source))
+	if annotation.AutoConfigMap.In(source.Annotations) != "" && !w.Scope.Mirrors(object.KindConfigMap) {
+		problems = append(problems, problem.Invalid(annotation.AutoConfigMap,
+			"has no effect, as the controller's --kinds leaves out configmaps", "add them to it"))
+	}
+	for _, row := range annotation.Table {
+		if w.Scope.Watched != nil && row.Syntax == annotation.Selector && row.Key.In(source.Annotations) != "" {
+			problems = append(problems, problem.Invalid(row.Key,
+				"the controller runs with --watch-namespaces, so it follows no labels and a selector grants nothing",
+				"use a list"))
 		}
 	}
 	return problems
+}
+
+func uselessAccounts(w World, source *Object) problem.Problem {
+	key := annotation.ServiceAccounts
+	switch {
+	case key.In(source.Annotations) == "":
+		return problem.Problem{}
+	case source.Ref.Kind != object.KindSecret || source.Body != nil && !source.Body.IsPullSecret():
+		return problem.Invalid(key, "has no effect, as this is no pull secret",
+			"put it on a Secret of type "+string(corev1.SecretTypeDockerConfigJson))
+	case source.Rules.Source.Auto == rules.No:
+		return problem.Invalid(key, "has no effect without automatic mirrors",
+			"add "+annotation.AutoEnabled.Name()+`: "true"`)
+	case !w.Scope.AttachPullSecrets:
+		return problem.Invalid(key, "has no effect, as the controller runs without --attach-pull-secrets",
+			"set the chart's value configuration.controller.attachPullSecrets")
+	default:
+		return problem.Problem{}
+	}
 }
 
 // summarise merges the equal problems of one subject's mirrors, in a stable order.
-func summarise(statuses []Status) []rules.Problem {
-	namespaces := map[rules.Problem][]string{}
+func summarise(statuses []Status) (warnings []Warning) {
+	groups := map[problem.Problem][]Status{}
 	for _, s := range statuses {
-		switch {
-		case s.Problem.IsZero():
-		case s.Subject() != s.Mirror:
-			namespaces[s.Problem] = append(namespaces[s.Problem], s.Mirror.Place())
-		default:
-			namespaces[s.Problem] = nil
+		if !s.Problem.IsZero() {
+			groups[s.Problem] = append(groups[s.Problem], s)
 		}
 	}
-	problems := slices.SortedFunc(maps.Keys(namespaces), func(a, b rules.Problem) int {
+	byText := func(a, b problem.Problem) int {
 		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message(), b.Message()))
-	})
-	for i, problem := range problems {
-		if names := slices.Compact(slices.Sorted(slices.Values(namespaces[problem]))); names != nil {
-			problems[i].Annotation, problems[i].Cause = "", "in "+Enumerate(names)+": "+problem.Why()
+	}
+	for _, shared := range slices.SortedFunc(maps.Keys(groups), byText) {
+		warnings = append(warnings, merge(shared, groups[shared]))
+	}
+	return warnings
+}
+
+// merge makes one Warning of a problem that several mirrors share.
+func merge(shared problem.Problem, statuses []Status) Warning {
+	warning := Warning{Problem: shared}
+	if shared.Reason == problem.ReasonWriteFailed {
+		warning.Failure = newFailure(shared, statuses)
+	}
+	places := sets.New[string]()
+	for _, s := range statuses {
+		if s.Subject() != s.Mirror {
+			places.Insert(s.Mirror.Place())
 		}
 	}
-	return problems
-}
-
-// Concerning undoes summarise. It returns what a Warning's message says of one mirror of its subject, and whether it may be about that one at all.
-func Concerning(message string, mirror Status) (_ string, concerns bool) {
-	if mirror.Subject() == mirror.Mirror {
-		return message, true
+	if places.Len() > 0 {
+		warning.Annotation = ""
+		warning.Cause = "in " + display.Enumerate(places.UnsortedList()) + ": " + shared.Why()
 	}
-	where, what, _ := strings.Cut(strings.TrimPrefix(message, "in "), ": ")
-	where, _, cutShort := strings.Cut(where, " and ")
-	names := strings.Split(where, ", ")
-	return what, slices.Contains(names, mirror.Mirror.Place()) || cutShort && mirror.Mirror.Place() > names[len(names)-1]
-}
-
-// Enumerate names the first few of the names, and counts the rest.
-func Enumerate(names []string) string {
-	const most = 5
-	names = slices.Sorted(slices.Values(names))
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return warning
 }

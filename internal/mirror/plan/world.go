@@ -3,54 +3,134 @@ package plan
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // World is all that the planner may know.
 type World struct {
-	// Source is the cluster that holds the sources, and Target the one that holds the mirror.
+	// Source is the hub, which holds the sources. Target is the cluster that holds the mirror.
 	Source, Target Cluster
-	// TargetName is that of the Target, or "" if that is the Source.
+	// TargetName is the Target's name, or "" if the Target is the hub.
 	TargetName string
-	// ClusterProblem, if set, says why a name in reflection-clusters is of no use, or is zero.
-	ClusterProblem func(name string) rules.Problem
-	// Unidentified, if set, reports whether it is still unknown which cluster a context leads to.
-	Unidentified func(name string) bool
-	// Accounts is nil unless pull secrets are attached.
-	Accounts Accounts
-	Scope    rules.Scope
-	Now      time.Time
-	// Stalled, if set, reports whether a mirror's write is failing or delayed, so that nothing should wait for it.
-	Stalled func(mirror rules.Ref) bool
-	// Altered, if set, returns the mirror's last write if a webhook changed its data.
-	Altered func(mirror rules.Ref) (AlteredWrite, bool)
+	Contexts   Contexts
+	Memory     Memory
+	Scope      config.Scope
+	Now        time.Time
 }
 
 // Cluster is the cached view of one cluster.
 type Cluster interface {
-	// Object returns nil for an object that does not exist. Nothing is known
-	// while the cache that would hold it is incomplete.
-	Object(rules.Ref) (object *Object, known bool)
+	// Object returns nil for an object that does not exist. Nothing is known while the object's cache is incomplete.
+	Object(object.Ref) (_ *Object, known bool)
 	// Namespace never returns nil.
 	Namespace(name string) *rules.Namespace
-	// Certificates lists those that name the Secret. Nothing is known while
-	// their cache is expected, and incomplete.
-	Certificates(secret rules.Ref) (certificates []*certmanager.Certificate, known bool)
-	// AutoSources lists, in the order of their Refs, the sources that may want
-	// an automatic mirror called ref. ns is the mirror's namespace.
-	AutoSources(ref rules.Ref, ns *rules.Namespace) []*Object
+	// Certificates lists the Certificates that name the Secret. Nothing is known while their cache is incomplete.
+	Certificates(secret object.Ref) (_ []*certmanager.Certificate, known bool)
+	// AutoSources lists, in the order of their Refs, the sources that may want the automatic mirror in ns.
+	AutoSources(mirror object.Ref, ns *rules.Namespace) []*Object
 	// MirrorsOf lists, in no order, the objects that reflect the source.
-	MirrorsOf(source rules.Ref) []rules.Ref
-	// Namespaces lists, in no order, those that any of the hints covers. One may occur twice.
+	MirrorsOf(source object.Ref) []object.Ref
+	// Namespaces lists, in no order, the namespaces that any of the hints covers. A namespace may occur twice.
 	Namespaces(hints []rules.Hint) []*rules.Namespace
 	// MissingSince is when a source that some mirror names was first found missing.
-	MissingSince(source rules.Ref) time.Time
-	// Fresh reports whether the watcher that covers the object has lately proven that it sees the cluster as it is.
-	Fresh(rules.Ref) bool
+	MissingSince(source object.Ref) time.Time
+	// Fresh reports whether the object's watcher has lately proven that it sees the cluster as it is.
+	Fresh(object.Ref) bool
 }
 
+// Contexts is what is known of the names that reflection-clusters may hold.
+type Contexts interface {
+	// Problem says why the name is of no use, or is zero.
+	Problem(name string) problem.Problem
+	// Unidentified reports whether it is still unknown which cluster the context leads to.
+	Unidentified(name string) bool
+}
+
+// Memory is what a controller remembers of its own work, and no object in the cluster tells.
+type Memory interface {
+	// MassDeletionDeadline is when a mirror that is due to go may go, or zero if it is not one of many.
+	// Nothing is known while the source's mirrors cannot be counted.
+	MassDeletionDeadline(source, mirror object.Ref) (deadline time.Time, known bool)
+	// Stalled reports whether the mirror's write is failing or delayed, so that nothing should wait for it.
+	Stalled(mirror object.Ref) bool
+	// AlteredWrite returns the mirror's last write, if a webhook changed its data.
+	AlteredWrite(mirror object.Ref) (_ AlteredWrite, altered bool)
+	// Replacement returns what a mirror had, between the two halves of its replacement.
+	Replacement(mirror object.Ref) (_ Replacement, replacing bool)
+	// RepairDue is when a write may go that only repeats one which something keeps undoing. Zero means now.
+	RepairDue(Write) time.Time
+	// Rival names the field manager that keeps undoing the writes to an object, if its name is known.
+	Rival(written object.Ref) (fieldManager string, contested bool)
+}
+
+// AlteredWrite is a write whose data a mutating webhook changed on the way in.
+type AlteredWrite struct {
+	Sent, Stored object.Digest
+	Keys         []string
+}
+
+// Replacement is what must carry over from a deleted mirror to the new one.
+type Replacement struct {
+	Source   object.Ref
+	Metadata object.Metadata
+	// OldBody has the mirror's own keys.
+	OldBody *object.Body
+}
+
+// Write identifies a write, so that a repeat can be told from a new value.
+type Write struct {
+	Target object.Ref
+	Goal   Goal
+	// LastWriter is the other field manager that most likely wrote the Target last.
+	LastWriter string
+}
+
+// Goal is equal for two writes if the second only repeats the first.
+type Goal struct {
+	// Namespace is included because filling a namespace that has been made again is no repair.
+	Namespace types.UID
+	Source    object.Ref
+	Version   string
+	Digest    object.Digest
+}
+
+// NoMemory is the Memory of a command, or of a controller that has done nothing yet.
+type NoMemory struct{}
+
+// MassDeletionDeadline holds no deletion.
+func (NoMemory) MassDeletionDeadline(_, _ object.Ref) (time.Time, bool) { return time.Time{}, true }
+
+// Stalled knows of no failure.
+func (NoMemory) Stalled(object.Ref) bool { return false }
+
+// AlteredWrite knows of no write.
+func (NoMemory) AlteredWrite(object.Ref) (AlteredWrite, bool) { return AlteredWrite{}, false }
+
+// Replacement knows of no deletion.
+func (NoMemory) Replacement(object.Ref) (Replacement, bool) { return Replacement{}, false }
+
+// RepairDue delays no write.
+func (NoMemory) RepairDue(Write) time.Time { return time.Time{} }
+
+// Rival knows of no contest.
+func (NoMemory) Rival(object.Ref) (string, bool) { return "", false }
+
+// AnyContext is the Contexts of a caller that has no clusters to look at, and takes every name on trust.
+type AnyContext struct{}
+
+// Problem finds none.
+func (AnyContext) Problem(string) problem.Problem { return problem.Problem{} }
+
+// Unidentified is false.
+func (AnyContext) Unidentified(string) bool { return false }
+
 // missingSince asks both clusters, as each knows only of the sources that its own mirrors name.
-func (w World) missingSince(source rules.Ref) time.Time {
+func (w World) missingSince(source object.Ref) time.Time {
 	return latest(w.Source.MissingSince(source), w.Target.MissingSince(source))
 }

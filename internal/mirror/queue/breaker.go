@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 type breaker struct {
 	queue    *Queue
 	log      *slog.Logger
-	suspects map[rules.Ref]*suspect
+	suspects map[object.Ref]*suspect
 	// due and dueSlow hold the suspects whose backoff has passed, and that have items.
 	due, dueSlow []*suspect
 	slowTurns    int
@@ -49,7 +49,7 @@ type breaker struct {
 
 // suspect is a namespace or a source whose last request failed or hung.
 type suspect struct {
-	name     rules.Ref
+	name     object.Ref
 	since    time.Time
 	failures int
 	// slow suspects hold a worker for long, so they share a quarter of the workers, and go last.
@@ -80,7 +80,7 @@ func (b *breaker) suspectOf(e *entry) *suspect {
 		return e.culprit
 	case e.Task == CheckSource:
 		return b.suspects[e.Ref]
-	case e.Task != SyncMirror:
+	case !e.Task.writes():
 		return nil
 	case b.suspects[e.Ref.NamespaceRef()] != nil:
 		return b.suspects[e.Ref.NamespaceRef()]
@@ -182,7 +182,7 @@ func (b *breaker) ended(t *Turn) {
 		// A turn that made no failed request costs the server nothing. It shows that a source can be
 		// read, but it says nothing of a namespace unless it wrote there.
 		b.earn(1)
-		if s.name.Kind != rules.KindNamespace {
+		if s.name.Kind != object.KindNamespace {
 			b.clear(s.name)
 		}
 	}
@@ -192,7 +192,7 @@ func (b *breaker) ended(t *Turn) {
 func (b *breaker) earn(retries int) { b.credit = min(b.credit+retries, b.queue.workers) }
 
 // blame makes or keeps a suspect. err is nil for a write that only hung.
-func (b *breaker) blame(name rules.Ref, err error, slow bool) (s *suspect, isNew bool) {
+func (b *breaker) blame(name object.Ref, err error, slow bool) (s *suspect, isNew bool) {
 	if s = b.suspects[name]; s == nil {
 		s, isNew = &suspect{name: name, since: time.Now()}, true
 		b.suspects[name] = s
@@ -250,7 +250,7 @@ func (b *breaker) answered() {
 }
 
 // clear ends a suspicion, and sends its items back to their lanes.
-func (b *breaker) clear(name rules.Ref) {
+func (b *breaker) clear(name object.Ref) {
 	s := b.suspects[name]
 	if s == nil {
 		return

@@ -4,12 +4,12 @@ import (
 	"container/list"
 	"slices"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // lane holds the ready entries of one source or namespace, oldest first.
 type lane struct {
-	name    rules.Ref
+	name    object.Ref
 	waiting []*entry
 	// held counts the turns in flight. A lane is forgotten once it has neither those nor entries.
 	held int
@@ -20,14 +20,14 @@ type lane struct {
 // lanes takes from each lane in turn. Every other pick goes instead to the lane that
 // has just begun to wait, so that a fresh change need not wait for a thousand others.
 type lanes struct {
-	byName map[rules.Ref]*lane
+	byName map[object.Ref]*lane
 	// ring has every lane with entries, next turn first. newest has those that had none yet, newest first.
 	ring, newest list.List
 	length       int
 	preferNew    bool
 }
 
-func (ls *lanes) push(e *entry, name rules.Ref) {
+func (ls *lanes) push(e *entry, name object.Ref) {
 	l := ls.lane(name)
 	if l.inRing == nil {
 		l.inRing, l.inNew = ls.ring.PushBack(l), ls.newest.PushFront(l)
@@ -36,7 +36,7 @@ func (ls *lanes) push(e *entry, name rules.Ref) {
 	ls.length++
 }
 
-func (ls *lanes) lane(name rules.Ref) *lane {
+func (ls *lanes) lane(name object.Ref) *lane {
 	if ls.byName[name] == nil {
 		ls.byName[name] = &lane{name: name}
 	}

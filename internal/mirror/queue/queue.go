@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // Task is a sort of work.
@@ -22,22 +22,26 @@ type Task uint8
 
 // The tasks.
 const (
-	// SyncMirror decides about one mirror, and writes it.
+	// SyncMirror and SyncAccount decide about one object, and write it.
 	SyncMirror Task = iota
-	// CheckSource, CheckNamespace and CheckAll queue the work that a change may have made.
+	SyncAccount
+	// The checks queue the work that a change may have made.
 	CheckSource
 	CheckNamespace
 	CheckAll
+	CheckAllAccounts
 )
+
+func (t Task) writes() bool { return t == SyncMirror || t == SyncAccount }
 
 // Item is a piece of work. No two workers hold the same one.
 type Item struct {
 	Task Task
-	Ref  rules.Ref
+	Ref  object.Ref
 }
 
 // RoutineLane is for work that no change has asked for. Every other lane is named after a source or a namespace.
-var RoutineLane = rules.Ref{}
+var RoutineLane = object.Ref{}
 
 type state uint8
 
@@ -85,17 +89,17 @@ type Queue struct {
 func New(name string, workers int, metrics *Metrics, log *slog.Logger) *Queue {
 	q := &Queue{
 		name: name, workers: workers, entries: map[Item]*entry{}, turns: map[*Turn]struct{}{}, refusals: map[Item]int{},
-		lanes: lanes{byName: map[rules.Ref]*lane{}}, limit: limit{most: workers, now: workers},
+		lanes: lanes{byName: map[object.Ref]*lane{}}, limit: limit{most: workers, now: workers},
 	}
 	q.wake = sync.NewCond(&q.mu)
 	q.alarm = time.AfterFunc(time.Hour, q.signal)
-	q.breaker = breaker{queue: q, log: log, suspects: map[rules.Ref]*suspect{}}
+	q.breaker = breaker{queue: q, log: log, suspects: map[object.Ref]*suspect{}}
 	q.metrics = metrics.add(q)
 	return q
 }
 
 // Add queues the item, unless it is waiting already. That cuts short any delay of its own.
-func (q *Queue) Add(item Item, lane rules.Ref) {
+func (q *Queue) Add(item Item, lane object.Ref) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	e := q.entries[item]
@@ -118,7 +122,7 @@ func (q *Queue) Add(item Item, lane rules.Ref) {
 }
 
 // enter makes an entry ready.
-func (q *Queue) enter(e *entry, lane rules.Ref) {
+func (q *Queue) enter(e *entry, lane object.Ref) {
 	e.state, e.addedAt = ready, time.Now()
 	q.lanes.push(e, lane)
 	q.metrics.adds.Inc()
@@ -250,5 +254,5 @@ func (q *Queue) Close() {
 	for _, s := range q.breaker.suspects {
 		s.timer.Stop()
 	}
-	q.lanes, q.breaker.suspects = lanes{byName: map[rules.Ref]*lane{}}, map[rules.Ref]*suspect{}
+	q.lanes, q.breaker.suspects = lanes{byName: map[object.Ref]*lane{}}, map[object.Ref]*suspect{}
 }

@@ -18,15 +18,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 func newQueue(workers int) *Queue {
 	return New("secrets", workers, NewMetrics(prometheus.NewRegistry()), slog.New(slog.DiscardHandler))
 }
 
-func mirror(namespace, source string) (Item, rules.Ref) {
-	ref := rules.Ref{Kind: rules.KindSecret, Namespace: namespace, Name: source}
+func mirror(namespace, source string) (Item, object.Ref) {
+	ref := object.Ref{Kind: object.KindSecret, Namespace: namespace, Name: source}
 	return Item{SyncMirror, ref}, ref.At("vault", source)
 }
 
@@ -68,7 +68,8 @@ func simulate(t *testing.T, server func(ctx context.Context, namespace string) e
 
 func (c *cluster) write(ctx context.Context, turn *Turn, server func(context.Context, string) error) {
 	c.requests.Add(1)
-	err := turn.Write(ctx, func(ctx context.Context) error { return server(ctx, turn.Ref.Namespace) })
+	ctx, timed := turn.BeginWrite(ctx)
+	err := timed.End(server(ctx, turn.Ref.Namespace))
 	own := false
 	if kube.ClassOf(err).ServerWide() {
 		own, _ = turn.Blame(turn.Ref.NamespaceRef(), err)
@@ -252,10 +253,9 @@ func TestSourceThatFailsInASlowNamespaceBacksOff(t *testing.T) {
 		item, source := mirror("app", "db")
 		q.Add(item, source)
 		turn := q.Next(t.Context())
-		_ = turn.Write(t.Context(), func(context.Context) error {
-			time.Sleep(30 * time.Second)
-			return status(http.StatusServiceUnavailable)
-		})
+		_, timed := turn.BeginWrite(t.Context())
+		time.Sleep(30 * time.Second)
+		_ = timed.End(status(http.StatusServiceUnavailable))
 		turn.Blame(item.Ref.NamespaceRef(), status(http.StatusServiceUnavailable))
 		turn.Done()
 

@@ -2,20 +2,17 @@ package queue
 
 import (
 	"cmp"
-	"fmt"
 	"hash/maphash"
 	"maps"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 const (
-	// freeRepairs of one mirror are made at once. After that it is contested: each
+	// freeRepairs of one mirror are made at once. After that the mirror is contested: each
 	// further repair waits twice as long as the last, from 1 s up to maxRepairDelay.
 	freeRepairs    = 3
 	maxRepairDelay = 4 * time.Second
@@ -47,32 +44,18 @@ type contest struct {
 	repairs int
 	// rival is the field manager that undid the write, if that is known.
 	rival string
-	// slot is when the next repair may go. It is zero until that has waited out its own delay.
+	// slot is when the next repair may go. It is zero until that repair has waited out its own delay.
 	slot time.Time
 }
 
 var hashSeed = maphash.MakeSeed()
 
-// goalOf includes the namespace's UID, as filling a namespace that has been made again is no repair.
-func goalOf(d plan.Decision, namespace types.UID) uint64 {
-	goal := struct {
-		namespace types.UID
-		source    rules.Ref
-		version   string
-		digest    plan.Digest
-	}{namespace: namespace, source: d.Source}
-	if d.Account != nil {
-		goal.version = fmt.Sprint(d.Account.UID, d.Account.Attached)
-	} else if d.Action != plan.Delete {
-		goal.version, goal.digest = d.SourceObject.Version, d.Desired.Body.Digest
-	}
-	return maphash.Comparable(hashSeed, goal)
-}
+func hashOf[T comparable](value T) uint64 { return maphash.Comparable(hashSeed, value) }
 
-// repeated returns the mirror's last write, and whether the decision would only repeat it.
-func (r *RepairDelay) repeated(d plan.Decision, namespace types.UID) (lastWrite, bool) {
-	last := r.writes[maphash.Comparable(hashSeed, d.Mirror)]
-	return last, last.goal == goalOf(d, namespace) && !last.expired()
+// repeated returns the last write to the same object, and whether the new write would only repeat it.
+func (r *RepairDelay) repeated(write plan.Write) (_ lastWrite, repeats bool) {
+	last := r.writes[hashOf(write.Target)]
+	return last, last.goal == hashOf(write.Goal) && !last.expired()
 }
 
 func (w lastWrite) expired() bool {
@@ -86,20 +69,23 @@ func (w lastWrite) contested() bool {
 	return w.contest != nil && w.contest.repairs >= freeRepairs && !w.expired()
 }
 
-// Until returns when the decision's write may go. That is the zero time if it need not wait.
-func (r *RepairDelay) Until(d plan.Decision, namespace types.UID) time.Time {
+// RepairDue returns when the write may go, or the zero time if it need not wait.
+func (r *RepairDelay) RepairDue(write plan.Write) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last, repeats := r.repeated(d, namespace)
+	last, repeats := r.repeated(write)
 	if !repeats || !last.contested() {
 		return time.Time{}
 	}
-	c, now := last.contest, time.Now()
-	if due := last.at.Add(min(maxRepairDelay, time.Second<<min(c.repairs-freeRepairs, 8))); now.Before(due) {
+	c := last.contest
+	now := time.Now()
+	delay := min(maxRepairDelay, time.Second<<min(c.repairs-freeRepairs, 8))
+	if due := last.at.Add(delay); now.Before(due) {
 		return due
 	}
 	if c.slot.IsZero() {
-		if c.slot = now; r.nextSlot.After(now) {
+		c.slot = now
+		if r.nextSlot.After(now) {
 			c.slot = r.nextSlot
 		}
 		r.nextSlot = c.slot.Add(repairGap)
@@ -110,50 +96,32 @@ func (r *RepairDelay) Until(d plan.Decision, namespace types.UID) time.Time {
 	return time.Time{}
 }
 
-// Wrote records the decision's write.
-func (r *RepairDelay) Wrote(d plan.Decision, namespace types.UID) {
+// Wrote records a write that succeeded.
+func (r *RepairDelay) Wrote(write plan.Write) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	write := lastWrite{goal: goalOf(d, namespace), at: time.Now()}
-	if last, repeats := r.repeated(d, namespace); repeats {
+	record := lastWrite{goal: hashOf(write.Goal), at: time.Now()}
+	if last, repeats := r.repeated(write); repeats {
 		before := cmp.Or(last.contest, &contest{})
-		write.contest = &contest{repairs: before.repairs + 1, rival: before.rival}
-		if d.Current != nil {
-			write.contest.rival = cmp.Or(d.Current.Writer, before.rival)
-		} else if d.Account != nil {
-			write.contest.rival = cmp.Or(d.Account.Writer, before.rival)
-		}
+		record.contest = &contest{repairs: before.repairs + 1, rival: cmp.Or(write.LastWriter, before.rival)}
 	}
 	if r.writes == nil {
 		r.writes = map[uint64]lastWrite{}
 	}
-	r.writes[maphash.Comparable(hashSeed, d.Mirror)] = write
+	r.writes[hashOf(write.Target)] = record
 	if time.Since(r.pruned) > contestWindow {
 		r.pruned = time.Now()
 		maps.DeleteFunc(r.writes, func(_ uint64, w lastWrite) bool { return w.expired() })
 	}
 }
 
-// Contest is the problem of a mirror that someone keeps undoing, or zero.
-func (r *RepairDelay) Contest(mirror rules.Ref) rules.Problem {
+// Rival reports whether something keeps undoing the writes to an object, and names its field manager if that is known.
+func (r *RepairDelay) Rival(written object.Ref) (fieldManager string, contested bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last := r.writes[maphash.Comparable(hashSeed, mirror)]
+	last := r.writes[hashOf(written)]
 	if !last.contested() {
-		return rules.Problem{}
+		return "", false
 	}
-	who := "something"
-	if last.contest.rival != "" {
-		who = fmt.Sprintf("the field manager %q", last.contest.rival)
-	}
-	if mirror.Kind == rules.KindServiceAccount {
-		return rules.Problem{
-			Reason: rules.Contested, Cause: who + " keeps undoing the imagePullSecrets of the ServiceAccount " + mirror.Name + ", so its repairs are slowed",
-			Fix: "list the pull secret in that tool's manifest, or take the account out of " + rules.ServiceAccounts.Name(),
-		}
-	}
-	return rules.Problem{
-		Reason: rules.Contested, Cause: who + " keeps undoing the mirror, so its repairs are slowed",
-		Fix: "make that tool leave the mirror's data alone, or if it only adds keys, list them in " + rules.OwnKeys.Name() + " on the mirror",
-	}
+	return last.contest.rival, true
 }

@@ -12,24 +12,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-func update(namespace, version string) plan.Decision {
+func update(namespace, version string) plan.Write {
 	item, source := mirror(namespace, "db")
-	return plan.Decision{
-		Status: plan.Status{Mirror: item.Ref, Source: source}, Action: plan.Update,
-		SourceObject: &plan.Object{Version: version}, Current: &plan.Object{Writer: "gitops"}, Desired: &plan.Object{Body: &plan.Body{}},
-	}
+	return plan.Write{Target: item.Ref, Goal: plan.Goal{Source: source, Version: version}, LastWriter: "gitops"}
 }
 
 // write waits as the controller would, and returns for how many seconds.
-func (r *RepairDelay) write(d plan.Decision, namespace types.UID) float64 {
+func (r *RepairDelay) write(w plan.Write, namespace types.UID) float64 {
 	start := time.Now()
-	for until := r.Until(d, namespace); !until.IsZero(); until = r.Until(d, namespace) {
-		time.Sleep(time.Until(until))
+	w.Goal.Namespace = namespace
+	for due := r.RepairDue(w); !due.IsZero(); due = r.RepairDue(w) {
+		time.Sleep(time.Until(due))
 	}
-	r.Wrote(d, namespace)
+	r.Wrote(w)
 	return time.Since(start).Seconds()
 }
 
@@ -42,12 +39,14 @@ func TestRepairsSlowDownButNewValuesDoNot(t *testing.T) {
 			waits = append(waits, r.write(d, ""))
 		}
 		assert.Equal(t, []float64{0, 0, 0, 0, 1, 2, 4, 4, 4}, waits)
-		assert.Equal(t, rules.Contested, r.Contest(d.Mirror).Reason)
-		assert.Contains(t, r.Contest(d.Mirror).Cause, `"gitops"`)
-		assert.Zero(t, r.Until(update("app", "2"), ""))
+		rival, contested := r.Rival(d.Target)
+		assert.True(t, contested)
+		assert.Equal(t, "gitops", rival)
+		assert.Zero(t, r.RepairDue(update("app", "2")))
 
 		time.Sleep(contestWindow)
-		assert.Zero(t, r.Contest(d.Mirror))
+		_, contested = r.Rival(d.Target)
+		assert.False(t, contested)
 		assert.Zero(t, r.write(d, ""))
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // Turn is a worker's hold on an item.
@@ -46,41 +46,63 @@ var ErrPreempted = errors.New("the write was put off, as it hung while others wa
 // asks for fewer wants to spare the server, not to have it begin more writes.
 const fewestToPreempt = 4
 
-// Write makes a write in the item's namespace, and learns from how long it takes.
-// The context that it passes on ends if the write hangs while other work waits.
-func (t *Turn) Write(ctx context.Context, write func(context.Context) error) error {
+// TimedWrite is a write in the item's namespace, from whose duration the queue learns.
+type TimedWrite struct {
+	turn      *Turn
+	began     time.Time
+	slowAfter time.Duration
+
+	ctx    context.Context //nolint:containedctx // End needs its cause.
+	cancel context.CancelCauseFunc
+	// timer is nil for a write that is never abandoned.
+	timer *time.Timer
+}
+
+// BeginWrite returns the context for a write. The context ends if the write hangs while other work waits.
+func (t *Turn) BeginWrite(ctx context.Context) (context.Context, *TimedWrite) {
 	q := t.queue
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-
-	q.mu.Lock()
-	began, slowAfter := time.Now(), q.limit.slowAfter()
-	if t.suspect == nil && q.workers >= fewestToPreempt {
-		var timer *time.Timer
-		timer = time.AfterFunc(slowAfter, func() {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			if q.lanes.length+len(q.breaker.due) > 0 && !q.breaker.open() && time.Since(began) >= q.limit.slowAfter() {
-				cancel(ErrPreempted)
-			} else if ctx.Err() == nil {
-				timer.Reset(slowFloor / 10)
-			}
-		})
-		defer timer.Stop()
-	}
-	q.mu.Unlock()
-
-	err := write(ctx)
-
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	class, namespace := kube.ClassOf(err), t.Ref.NamespaceRef()
-	switch t.hung = err != nil && time.Since(began) >= slowAfter; {
-	case err != nil && errors.Is(context.Cause(ctx), ErrPreempted):
-		t.blamed, t.retry = true, true
+	w := &TimedWrite{turn: t, began: time.Now(), slowAfter: q.limit.slowAfter()}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	if t.suspect == nil && q.workers >= fewestToPreempt {
+		w.timer = time.AfterFunc(w.slowAfter, w.preemptIfOthersWait)
+	}
+	return w.ctx, w
+}
+
+func (w *TimedWrite) preemptIfOthersWait() {
+	q := w.turn.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	othersWait := q.lanes.length+len(q.breaker.due) > 0 && !q.breaker.open()
+	if othersWait && time.Since(w.began) >= q.limit.slowAfter() {
+		w.cancel(ErrPreempted)
+	} else if w.ctx.Err() == nil {
+		w.timer.Reset(slowFloor / 10)
+	}
+}
+
+// End takes the write's error. It returns the same, or ErrPreempted.
+func (w *TimedWrite) End(err error) error {
+	t := w.turn
+	q := t.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	defer w.cancel(nil)
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+
+	namespace := t.Ref.NamespaceRef()
+	t.hung = err != nil && time.Since(w.began) >= w.slowAfter
+	switch {
+	case err != nil && errors.Is(context.Cause(w.ctx), ErrPreempted):
+		t.blamed = true
+		t.retry = true
 		t.entry.culprit, _ = q.breaker.blame(namespace, nil, true)
 		return ErrPreempted
-	case class.Transient():
+	case kube.ClassOf(err).Transient():
 		// The caller goes on to Blame.
 	case t.hung:
 		t.blamed = true
@@ -89,7 +111,7 @@ func (t *Turn) Write(ctx context.Context, write func(context.Context) error) err
 		q.breaker.answered()
 		q.breaker.clear(namespace)
 		if err == nil {
-			q.limit.succeeded(time.Since(began))
+			q.limit.succeeded(time.Since(w.began))
 		}
 	}
 	return err
@@ -100,7 +122,7 @@ const lasting = 3 * time.Second
 
 // Blame counts a failure that may be the server's against a namespace or a source, and asks for another
 // turn. own reports that it lasts, and that it is the culprit's own, as others succeed or few have failed.
-func (t *Turn) Blame(culprit rules.Ref, err error) (own bool, failingFor time.Duration) {
+func (t *Turn) Blame(culprit object.Ref, err error) (own bool, failingFor time.Duration) {
 	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()

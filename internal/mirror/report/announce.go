@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 const (
@@ -24,38 +25,42 @@ const (
 type announcements struct {
 	mu      sync.Mutex
 	fanOuts debouncer[fanOut]
-	holds   debouncer[rules.Problem]
+	holds   debouncer[problem.Problem]
 	// openness has each source as it was last seen.
-	openness map[rules.Ref]rules.Openness
+	openness map[object.Ref]rules.Openness
 }
 
 type fanOut struct {
 	created, updated, replaced, accounts int
-	// deleted holds namespaces, and causes each different reason for that.
+	// deleted holds namespaces, and causes holds each different reason for a deletion.
 	deleted, causes []string
 }
 
 func (a *announcements) wrote(d plan.Decision) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// An account that loses a pull secret may have no source left to name.
-	switch f := a.fanOuts.touch(cmp.Or(d.Source, d.Mirror)); d.Action {
+	f := a.fanOuts.touch(d.Source)
+	switch d.Action {
 	case plan.Create:
 		f.created++
 	case plan.Update:
-		if d.Account != nil {
-			f.accounts++
-		} else {
-			f.updated++
-		}
+		f.updated++
 	case plan.Replace:
 		f.replaced++
 	case plan.Delete:
-		if f.deleted = append(f.deleted, d.Mirror.Place()); !slices.Contains(f.causes, d.WhyUnwanted()) {
-			f.causes = append(f.causes, d.WhyUnwanted())
+		f.deleted = append(f.deleted, d.Mirror.Place())
+		if cause := d.WhyChanged(); !slices.Contains(f.causes, cause) {
+			f.causes = append(f.causes, cause)
 		}
 	case plan.None:
 	}
+}
+
+func (a *announcements) patched(account plan.Status) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	// An account that loses a pull secret may have no source left to name.
+	a.fanOuts.touch(cmp.Or(account.Source, account.Mirror)).accounts++
 }
 
 // countUntold counts the sources that will get DeletionHeld or MirrorsDeleted.
@@ -69,26 +74,19 @@ func (a *announcements) countUntold() int {
 	return untold
 }
 
-// Held takes the news that the deletion of a source's mirrors in one cluster is put off until the deadline.
-func (r *Reporter) Held(cluster string, source rules.Ref, mirrors int, cause string, deadline time.Time) {
+// Held takes the news that the deletion of a source's mirrors in one cluster is put off.
+func (r *Reporter) Held(cluster string, source object.Ref, held problem.Problem) {
 	r.news.mu.Lock()
 	defer r.news.mu.Unlock()
-	which, key := count(mirrors), source
-	if key.Cluster = cluster; cluster != "" {
-		which += " in the cluster " + cluster
-	}
-	*r.news.holds.touch(key) = rules.Problem{
-		Reason: rules.DeletionHeld, Cause: fmt.Sprintf("the deletion of %s is held until %s (for each, %s)", which, deadline.UTC().Format(time.RFC3339), cause),
-		Fix: fmt.Sprintf("undo the change to keep them, or to delete them now, run the command that this prints: reflector explain %s/%s -n %s",
-			source.Kind.Singular(), source.Name, source.Namespace),
-	}
+	source.Cluster = cluster // Each cluster's hold gets an Event of its own.
+	*r.news.holds.touch(source) = held
 }
 
 // Checked takes each look at a source, and warns if it has just been opened to every namespace.
-func (r *Reporter) Checked(ref rules.Ref) {
-	source, _ := r.store.Object(ref)
+func (r *Reporter) Checked(ref object.Ref) {
+	source, _ := r.clusters.Hub.Object(ref)
 	var now rules.Openness
-	if source != nil && r.store.Scope().Reads(ref.Namespace) {
+	if source != nil && r.clusters.Hub.Scope().Reads(ref.Namespace) {
 		now = source.Rules.Source.Openness()
 	}
 	r.news.mu.Lock()
@@ -100,32 +98,32 @@ func (r *Reporter) Checked(ref rules.Ref) {
 		delete(r.news.openness, ref)
 	}
 	r.news.mu.Unlock()
-	if problem := rules.Opened(before, now); !problem.IsZero() {
-		r.announce(ref, problem)
+	if opened := rules.Opened(before, now); !opened.IsZero() {
+		r.announce(ref, opened)
 	}
 }
 
 // mayReturn picks a source that is missing while its mirrors wait, as it may be about to be made again.
-func (r *Reporter) mayReturn(ref rules.Ref) bool {
-	source, _ := r.store.Object(ref)
-	return (source == nil || source.Foreign) && r.store.Reflected(ref)
+func (r *Reporter) mayReturn(ref object.Ref) bool {
+	source, _ := r.clusters.Hub.Object(ref)
+	return (source == nil || source.Foreign) && r.clusters.Hub.HasMirrors(ref)
 }
 
-// forgetDeletedSources drops those that did not return. No look at a source follows the deletion of its last mirror.
+// forgetDeletedSources drops the sources that did not return. No look at a source follows the deletion of its last mirror.
 func (r *Reporter) forgetDeletedSources() {
 	r.news.mu.Lock()
 	defer r.news.mu.Unlock()
-	maps.DeleteFunc(r.news.openness, func(ref rules.Ref, _ rules.Openness) bool {
-		source, _ := r.store.Object(ref)
-		return (source == nil || source.Foreign) && !r.store.Reflected(ref)
+	maps.DeleteFunc(r.news.openness, func(ref object.Ref, _ rules.Openness) bool {
+		source, _ := r.clusters.Hub.Object(ref)
+		return (source == nil || source.Foreign) && !r.clusters.Hub.HasMirrors(ref)
 	})
 }
 
 // announce tells of something once. The source need not exist.
-func (r *Reporter) announce(source rules.Ref, problem rules.Problem) {
-	w := plan.Warning{Ref: source, Problem: problem, Occurred: time.Now()}
-	if object, _ := r.store.Object(source); object != nil {
-		w.UID = object.UID
+func (r *Reporter) announce(source object.Ref, news problem.Problem) {
+	w := plan.Warning{Ref: source, Problem: news, Occurred: time.Now()}
+	if o, _ := r.clusters.Hub.Object(source); o != nil {
+		w.UID = o.UID
 	}
 	r.tell(w)
 }
@@ -140,9 +138,9 @@ func (r *Reporter) publishNews(over bool) {
 	holds, fanOuts := r.news.holds.take(holdQuiet, 10*settleTime), r.news.fanOuts.take(writeQuiet, longestFanOut)
 	r.news.mu.Unlock()
 
-	for source, problem := range holds {
+	for source, held := range holds {
 		source.Cluster = ""
-		r.announce(source, problem)
+		r.announce(source, held)
 	}
 	for source, f := range fanOuts {
 		log := r.config.Log.With("kind", source.Kind.Singular(), "source", source.Path(),
@@ -153,18 +151,8 @@ func (r *Reporter) publishNews(over bool) {
 		if f.deleted != nil {
 			slices.Sort(f.deleted)
 			log = log.With("deletedIn", strings.Join(f.deleted, ","))
-			r.announce(source, rules.Problem{
-				Reason: rules.MirrorsDeleted, Cause: fmt.Sprintf("deleted %s, in %s (for each, %s)", count(len(f.deleted)), plan.Enumerate(f.deleted), strings.Join(f.causes, ", or ")),
-				Fix: "if that was not meant, undo the change, and they are made again",
-			})
+			r.announce(source, problem.MirrorsDeleted(f.deleted, f.causes))
 		}
 		log.Info("wrote mirrors")
 	}
-}
-
-func count(mirrors int) string {
-	if mirrors == 1 {
-		return "1 mirror"
-	}
-	return fmt.Sprint(mirrors, " mirrors")
 }

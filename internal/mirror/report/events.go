@@ -16,11 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/store"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // eventClient writes Events. Unlike client-go's recorder it says whether one got
@@ -28,22 +29,22 @@ import (
 type eventClient struct {
 	client corev1client.EventsGetter
 	conn   *kube.Conn
-	scope  rules.Scope
+	scope  *config.Scope
 	log    *slog.Logger
 	denied sync.Once
 }
 
-func newEventClient(cluster *kube.Cluster, scope rules.Scope, log *slog.Logger) (*eventClient, error) {
+func newEventClient(cluster *kube.Cluster, scope *config.Scope, log *slog.Logger) (*eventClient, error) {
 	client, conn, err := kube.Dial(cluster, corev1client.NewForConfigAndClient)
 	return &eventClient{client: client, conn: conn, scope: scope, log: log}, err
 }
 
 func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
 	about := corev1.ObjectReference{APIVersion: "v1", Kind: string(w.Ref.Kind), Namespace: w.Ref.Namespace, Name: w.Ref.Name, UID: w.UID}
-	if w.Ref.Kind == rules.KindCertificate {
+	if w.Ref.Kind == object.KindCertificate {
 		about.APIVersion = certmanager.APIVersion
 	}
-	if w.Ref.Kind == rules.KindNamespace && s.scope.Watched != nil {
+	if w.Ref.Kind == object.KindNamespace && s.scope.Watched != nil {
 		about.Namespace = w.Ref.Name // No Role may make the Event in default.
 	}
 	return about
@@ -51,11 +52,11 @@ func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
 
 // send reports false if the Event is worth another try.
 func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
-	about, problem := s.reference(w), w.Problem
+	about := s.reference(w)
 	events, now := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)), metav1.Now()
 	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: eventName(w)}, InvolvedObject: about,
-		Type: corev1.EventTypeWarning, Reason: string(problem.Reason), Message: problem.Message(),
+		ObjectMeta: metav1.ObjectMeta{Name: eventName(w), Annotations: w.Failure.Annotations()}, InvolvedObject: about,
+		Type: corev1.EventTypeWarning, Reason: string(w.Reason), Message: w.Message(),
 		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	_, err := kube.Call(ctx, s.conn, kube.Request{Verb: "create", Resource: "events", Name: event.Name}, func(ctx context.Context) (*corev1.Event, error) {
@@ -77,6 +78,7 @@ func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
 // outlasts a restart, renews its Event and adds no other.
 func eventName(w plan.Warning) string {
 	identity := fmt.Appendf(nil, "%s{%s %s}", w.UID, w.Reason, w.Message())
+	identity = append(identity, w.Failure.Mirrors...)
 	if !w.Occurred.IsZero() {
 		identity = w.Occurred.AppendFormat(identity, time.RFC3339Nano)
 	}

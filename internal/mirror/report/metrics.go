@@ -6,7 +6,7 @@ import (
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // The results of a write.
@@ -15,6 +15,15 @@ const (
 	resultConflict = "conflict"
 	resultError    = "error"
 )
+
+// stateLabels has the label for each summary of a state.
+var stateLabels = map[plan.State]string{
+	plan.InSync:  "synced",
+	plan.Pending: "pending",
+	plan.Blocked: "blocked",
+	plan.Kept:    "kept",
+	plan.Failing: "failed",
+}
 
 var (
 	leaderDesc  = prometheus.NewDesc("reflector_leader", "1 on the replica that writes.", nil, nil)
@@ -53,7 +62,7 @@ func newMetrics(registry prometheus.Registerer, sinks *Sinks) *metrics {
 			Buckets: prometheus.ExponentialBuckets(0.005, 2.5, 12),
 		}),
 	}
-	for _, kind := range sinks.store.Kinds() {
+	for _, kind := range sinks.clusters.Hub.Kinds() {
 		for _, operation := range []plan.Action{plan.Create, plan.Update, plan.Delete} {
 			for _, result := range []string{resultSuccess, resultConflict, resultError} {
 				m.writes.WithLabelValues(kind.Singular(), string(operation), result)
@@ -65,7 +74,7 @@ func newMetrics(registry prometheus.Registerer, sinks *Sinks) *metrics {
 }
 
 // Count takes the result of one request to write a mirror.
-func (s *Sinks) Count(mirror rules.Ref, operation plan.Action, err error) {
+func (s *Sinks) Count(mirror object.Ref, operation plan.Action, err error) {
 	result := resultSuccess
 	if kube.Outdated(err) {
 		result = resultConflict
@@ -89,7 +98,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	s, sources := m.sinks.store, map[rules.Kind]int64{}
+	s := m.sinks.clusters.Hub
+	sources := map[object.Kind]int64{}
 	for _, source := range s.Sources() {
 		sources[source.Ref.Kind]++
 	}
@@ -107,14 +117,14 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	counts := reporter.tracker.snapshot()
 	for _, kind := range s.Kinds() {
 		gauge(heldDesc, int64(reporter.tracker.countHeld(kind)), kind.Singular())
-		for _, state := range plan.States {
-			gauge(mirrorsDesc, int64(counts[countKey{"", kind, state}]), kind.Singular(), string(state))
-			for _, remote := range s.Reached() {
-				gauge(remoteDesc, int64(counts[countKey{remote.Name(), kind, state}]), remote.Name(), kind.Singular(), string(state))
+		for state, label := range stateLabels {
+			gauge(mirrorsDesc, int64(counts[countKey{"", kind, state}]), kind.Singular(), label)
+			for _, remote := range m.sinks.clusters.Others() {
+				gauge(remoteDesc, int64(counts[countKey{remote.Name(), kind, state}]), remote.Name(), kind.Singular(), label)
 			}
 		}
 	}
-	for _, ref := range s.Subjects() {
+	for _, ref := range s.ObjectsToCheck() {
 		if expiry := plan.EarliestExpiry(s.World(), ref); !expiry.IsZero() {
 			gauge(expiryDesc, expiry.Unix(), ref.Namespace, ref.Name)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Each Event takes one request, or two if it exists already.
@@ -29,7 +29,7 @@ type outbox struct {
 	mu sync.Mutex
 	// pending is the truth. The queues may still hold what has been withdrawn.
 	pending  map[plan.Warning]struct{}
-	news     rotation[rules.Reason, rotation[string, []plan.Warning]]
+	news     rotation[problem.Reason, rotation[string, []plan.Warning]]
 	renewals []plan.Warning
 	// sending is 1 while an Event that has left pending may still come back to it.
 	sending int
@@ -106,7 +106,7 @@ func (o *outbox) empty() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.sending = 0; len(o.pending) == 0 {
-		o.news, o.renewals = rotation[rules.Reason, rotation[string, []plan.Warning]]{}, nil
+		o.news, o.renewals = rotation[problem.Reason, rotation[string, []plan.Warning]]{}, nil
 	}
 	return len(o.pending) == 0
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
-func warning(reason rules.Reason, namespace, name string) plan.Warning {
-	return plan.Warning{Ref: rules.Ref{Kind: rules.KindSecret, Namespace: namespace, Name: name}, Problem: rules.Problem{Reason: reason}}
+func warning(reason problem.Reason, namespace, name string) plan.Warning {
+	return plan.Warning{Ref: object.Ref{Kind: object.KindSecret, Namespace: namespace, Name: name}, Problem: problem.Problem{Reason: reason}}
 }
 
 func TestFloodGoesOutAtABoundedRateAndBuriesNothing(t *testing.T) {
@@ -28,17 +29,17 @@ func TestFloodGoesOutAtABoundedRateAndBuriesNothing(t *testing.T) {
 			sent[w] = true
 			return true
 		})
-		early, sameReason, ended := warning(rules.NameTaken, "vault", "early"), warning(rules.SourceUnavailable, "app", "early"), warning(rules.Cycle, "app", "ended")
+		early, sameReason, ended := warning(problem.ReasonNameTaken, "vault", "early"), warning(problem.ReasonSourceUnavailable, "app", "early"), warning(problem.ReasonCycle, "app", "ended")
 		for _, w := range []plan.Warning{early, sameReason, ended} {
 			o.add(w)
 		}
 		o.withdraw(ended)
 		for i := range 5000 {
-			o.add(warning(rules.SourceUnavailable, "tenant", fmt.Sprint(i)))
+			o.add(warning(problem.ReasonSourceUnavailable, "tenant", fmt.Sprint(i)))
 		}
 		go o.run(t.Context())
 		time.Sleep(time.Minute)
-		late := warning(rules.SourceUnavailable, "tenant", "late")
+		late := warning(problem.ReasonSourceUnavailable, "tenant", "late")
 		o.add(late)
 		time.Sleep(time.Second)
 

@@ -12,10 +12,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
-	"github.com/reflector/reflector/internal/mirror/store"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // settleTime lets a fan-out finish, so that its problems come as one Warning.
@@ -29,24 +30,24 @@ type Config struct {
 	EventRenewal time.Duration
 }
 
-// Sinks are the metrics, the log and the client for Events. They last as long as the process.
+// Sinks are the metrics, the log and the client for Events. Sinks last as long as the process.
 type Sinks struct {
-	store   *store.Store
-	config  Config
-	metrics *metrics
-	events  *eventClient
+	clusters *clusters.Set
+	config   Config
+	metrics  *metrics
+	events   *eventClient
 	// active is nil unless this replica writes.
 	active atomic.Pointer[Reporter]
 }
 
 // NewSinks registers the metrics.
-func NewSinks(cluster *kube.Cluster, s *store.Store, config Config) (*Sinks, error) {
-	events, err := newEventClient(cluster, s.Scope(), config.Log)
+func NewSinks(hub *kube.Cluster, set *clusters.Set, c Config) (*Sinks, error) {
+	events, err := newEventClient(hub, set.Hub.Scope(), c.Log)
 	if err != nil {
 		return nil, err
 	}
-	sinks := &Sinks{store: s, config: config, events: events}
-	sinks.metrics = newMetrics(config.Registry, sinks)
+	sinks := &Sinks{clusters: set, config: c, events: events}
+	sinks.metrics = newMetrics(c.Registry, sinks)
 	return sinks, nil
 }
 
@@ -56,16 +57,17 @@ type Reporter struct {
 	tracker *statusTracker
 	news    announcements
 	outbox  *outbox
-	// warned holds the logged Warnings of each subject. Only Run uses it.
-	warned map[rules.Ref][]plan.Warning
+	// warned holds the logged Warnings of each subject. Only Run and Flush change it, and they do so under mu.
+	mu     sync.Mutex
+	warned map[object.Ref][]plan.Warning
 	// publishing counts what publish has in hand, on its way to the outbox.
 	publishing atomic.Int64
 }
 
 // Begin returns a reporter that knows nothing yet. The metrics follow it until its Run returns.
 func (s *Sinks) Begin() *Reporter {
-	r := &Reporter{Sinks: s, tracker: newStatusTracker(), outbox: newOutbox(s.events.send), warned: map[rules.Ref][]plan.Warning{}}
-	r.news.openness = map[rules.Ref]rules.Openness{}
+	r := &Reporter{Sinks: s, tracker: newStatusTracker(), outbox: newOutbox(s.events.send), warned: map[object.Ref][]plan.Warning{}}
+	r.news.openness = map[object.Ref]rules.Openness{}
 	s.active.Store(r)
 	return r
 }
@@ -103,7 +105,7 @@ func (r *Reporter) publish(quiet time.Duration) {
 	r.publishNews(quiet == 0)
 	for _, subject := range r.tracker.takeTouched(quiet) {
 		if subject.Cluster == "" {
-			r.warn(subject, plan.Warnings(r.store.World(), subject, r.tracker.concerning(subject)))
+			r.warn(subject)
 		}
 	}
 }
@@ -116,9 +118,22 @@ func (r *Reporter) backlog() int64 {
 	return r.gathered() + r.publishing.Load() + int64(r.outbox.unsent())
 }
 
-// warn tells of each problem once, for as long as it lasts.
-func (r *Reporter) warn(subject rules.Ref, warnings []plan.Warning) {
+func (r *Reporter) warningsOf(subject object.Ref) []plan.Warning {
+	return plan.Warnings(r.clusters.Hub.World(), subject, r.tracker.concerning(subject))
+}
+
+// warn tells of each problem once, for as long as the problem lasts.
+func (r *Reporter) warn(subject object.Ref) {
+	r.mu.Lock()
 	before := r.warned[subject]
+	warnings := r.warningsOf(subject)
+	if len(warnings) == 0 {
+		delete(r.warned, subject)
+	} else {
+		r.warned[subject] = warnings
+	}
+	r.mu.Unlock()
+
 	for _, w := range before {
 		if !slices.Contains(warnings, w) {
 			r.outbox.withdraw(w)
@@ -129,9 +144,17 @@ func (r *Reporter) warn(subject rules.Ref, warnings []plan.Warning) {
 			r.tell(w)
 		}
 	}
-	if r.warned[subject] = warnings; warnings == nil {
-		delete(r.warned, subject)
+}
+
+// hasNews reports whether the subject's Warnings differ from the ones that users have been told of.
+func (r *Reporter) hasNews(subject object.Ref) bool {
+	if subject.Cluster != "" {
+		return false
 	}
+	warnings := r.warningsOf(subject)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !slices.Equal(warnings, r.warned[subject])
 }
 
 func (r *Reporter) tell(w plan.Warning) {
@@ -140,34 +163,50 @@ func (r *Reporter) tell(w plan.Warning) {
 }
 
 // Changed takes the news that a source has changed, for its mirrors in one cluster.
-func (r *Reporter) Changed(cluster string, source rules.Ref) {
+func (r *Reporter) Changed(cluster string, source object.Ref) {
 	r.tracker.noteChange(sourceIn{cluster, source})
 }
 
 // Queued takes the mirrors in one cluster that a look at a source or a namespace has queued.
-func (r *Reporter) Queued(cluster string, subject rules.Ref, mirrors []rules.Ref) {
-	r.tracker.expect(sourceIn{cluster, subject}, mirrors)
+func (r *Reporter) Queued(cluster string, subject object.Ref, mirrors []object.Ref) {
+	changed := r.tracker.expect(sourceIn{cluster, subject}, mirrors)
+	// Most routine looks find nothing. Those must not count as pending Events, or every resync would look like a backlog.
+	if !changed && r.hasNews(subject) {
+		r.tracker.touchOnce(subject)
+	}
 }
 
 // ForgetCluster drops the mirrors of a cluster that is no longer looked at.
 func (r *Reporter) ForgetCluster(cluster string) { r.tracker.forgetCluster(cluster) }
 
-// Record takes how a mirror stands after a turn.
-func (r *Reporter) Record(d plan.Decision) {
-	r.tracker.record(d.Mirror, d.Statuses())
-	r.tracker.setHeld(d.Mirror, d.Held == plan.ForGrace || d.Held == plan.ForMassDelete)
+// Record takes how an object stands after a turn. Its own status, if it has one, comes first.
+func (r *Reporter) Record(ref object.Ref, statuses []plan.Status) {
+	r.tracker.record(ref, statuses)
+	r.tracker.setHeld(ref, len(statuses) > 0 && statuses[0].Reason.Grace() != "")
 }
 
 // Retrying takes a mirror whose turn ended with nothing decided.
-func (r *Reporter) Retrying(mirror rules.Ref) { r.tracker.retrying(mirror) }
+func (r *Reporter) Retrying(mirror object.Ref) { r.tracker.retrying(mirror) }
 
-// Wrote takes a write that succeeded, and when its turn began.
+// Wrote takes a write to a mirror that succeeded, and when its turn began.
 func (r *Reporter) Wrote(d plan.Decision, began time.Time) {
-	if d.Account == nil && d.Mirror.Cluster == "" {
+	if d.Mirror.Cluster == "" {
 		r.metrics.propagation.Observe(time.Since(r.tracker.pendingSince(d.Mirror, began)).Seconds())
 	}
 	r.news.wrote(d)
-	if log := r.config.Log; log.Enabled(context.Background(), slog.LevelDebug) {
-		log.Debug("wrote a mirror", "kind", d.Mirror.Kind.Singular(), "action", string(d.Action), "mirror", d.Mirror.Path(), "source", d.Source.Path())
+	r.logWrite(d.Status, d.Action)
+}
+
+// Patched takes a write to a ServiceAccount that succeeded.
+func (r *Reporter) Patched(account plan.Status) {
+	r.news.patched(account)
+	r.logWrite(account, plan.Update)
+}
+
+func (r *Reporter) logWrite(s plan.Status, action plan.Action) {
+	if !r.config.Log.Enabled(context.Background(), slog.LevelDebug) {
+		return
 	}
+	r.config.Log.Debug("wrote a mirror",
+		"kind", s.Mirror.Kind.Singular(), "action", string(action), "mirror", s.Mirror.Path(), "source", s.Source.Path())
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/reflector/reflector/internal/group"
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // statusTracker holds how every mirror stands.
@@ -17,12 +17,12 @@ type statusTracker struct {
 	mu sync.Mutex
 	// Nearly every mirror is synced or pending with nothing to warn of, and takes only an entry in plain, under its cluster.
 	plain map[string]map[refHash]plainStatus
-	// troubled has the statuses of all others, and bySubject finds those for a Warning.
-	troubled  map[rules.Ref][]plan.Status
-	bySubject group.Sets[rules.Ref, rules.Ref]
+	// troubled has the statuses of all others, and bySubject finds them by the object that gets their Warning.
+	troubled  map[object.Ref][]plan.Status
+	bySubject group.Sets[object.Ref, object.Ref]
 	counts    map[countKey]int
 	// held has the mirrors whose deletion waits out a grace.
-	held group.Sets[rules.Kind, rules.Ref]
+	held group.Sets[object.Kind, object.Ref]
 
 	// changed holds when each source's change was noticed, until its mirrors are queued.
 	changed map[sourceIn]time.Time
@@ -33,7 +33,7 @@ type statusTracker struct {
 // sourceIn is a source, for its mirrors in one cluster.
 type sourceIn struct {
 	cluster string
-	source  rules.Ref
+	source  object.Ref
 }
 
 // refHash stands for a Ref in an eighth of the memory. A collision could only miscount a metric by one.
@@ -41,43 +41,46 @@ type refHash uint64
 
 var hashSeed = maphash.MakeSeed()
 
-func hashOf(ref rules.Ref) refHash { return refHash(maphash.Comparable(hashSeed, ref)) }
+func hashOf(ref object.Ref) refHash { return refHash(maphash.Comparable(hashSeed, ref)) }
 
 // plainStatus is zero for a synced mirror. For a pending one, it is when that began, in Unix nanoseconds.
 type plainStatus int64
 
 func (p plainStatus) state() plan.State {
 	if p == 0 {
-		return plan.Synced
+		return plan.InSync
 	}
 	return plan.Pending
 }
 
 type countKey struct {
 	cluster string
-	kind    rules.Kind
-	state   plan.State
+	kind    object.Kind
+	// state is a summary.
+	state plan.State
 }
 
 func newStatusTracker() *statusTracker {
 	return &statusTracker{
-		plain: map[string]map[refHash]plainStatus{}, troubled: map[rules.Ref][]plan.Status{}, counts: map[countKey]int{}, changed: map[sourceIn]time.Time{},
+		plain: map[string]map[refHash]plainStatus{}, troubled: map[object.Ref][]plan.Status{}, counts: map[countKey]int{}, changed: map[sourceIn]time.Time{},
 	}
 }
 
 // record replaces the statuses of the object called ref.
-func (t *statusTracker) record(ref rules.Ref, statuses []plan.Status) {
+func (t *statusTracker) record(ref object.Ref, statuses []plan.Status) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	isPlain := len(statuses) == 1 && statuses[0].Problem.IsZero() && (statuses[0].State == plan.Synced || statuses[0].State == plan.Pending)
-	if isPlain {
-		t.setTroubled(ref, nil)
-		if statuses[0].State == plan.Synced {
+	if len(statuses) == 1 && statuses[0].Problem.IsZero() {
+		switch statuses[0].State().Summary() {
+		case plan.InSync:
+			t.setTroubled(ref, nil)
 			t.setPlain(ref, 0)
-		} else {
+			return
+		case plan.Pending:
+			t.setTroubled(ref, nil)
 			t.markPending(ref, time.Now())
+			return
 		}
-		return
 	}
 	if old, ok := t.plain[ref.Cluster][hashOf(ref)]; ok {
 		t.counts[countKey{ref.Cluster, ref.Kind, old.state()}]--
@@ -86,7 +89,7 @@ func (t *statusTracker) record(ref rules.Ref, statuses []plan.Status) {
 	t.setTroubled(ref, statuses)
 }
 
-func (t *statusTracker) setPlain(ref rules.Ref, status plainStatus) {
+func (t *statusTracker) setPlain(ref object.Ref, status plainStatus) {
 	if old, ok := t.plain[ref.Cluster][hashOf(ref)]; ok {
 		t.counts[countKey{ref.Cluster, ref.Kind, old.state()}]--
 	}
@@ -97,7 +100,7 @@ func (t *statusTracker) setPlain(ref rules.Ref, status plainStatus) {
 	t.counts[countKey{ref.Cluster, ref.Kind, status.state()}]++
 }
 
-func (t *statusTracker) setTroubled(ref rules.Ref, statuses []plan.Status) {
+func (t *statusTracker) setTroubled(ref object.Ref, statuses []plan.Status) {
 	old := t.troubled[ref]
 	if slices.Equal(old, statuses) {
 		return
@@ -106,7 +109,7 @@ func (t *statusTracker) setTroubled(ref rules.Ref, statuses []plan.Status) {
 		isNew := i >= len(old)
 		t.bySubject.Put(s.Subject(), ref, isNew)
 		t.touched.touch(s.Subject())
-		if key := (countKey{ref.Cluster, ref.Kind, s.State}); isNew {
+		if key := (countKey{ref.Cluster, ref.Kind, s.State().Summary()}); isNew {
 			t.counts[key]++
 		} else {
 			t.counts[key]--
@@ -118,25 +121,25 @@ func (t *statusTracker) setTroubled(ref rules.Ref, statuses []plan.Status) {
 }
 
 // markPending leaves a troubled mirror as it is until it is judged again, or its Warning would come and go.
-func (t *statusTracker) markPending(ref rules.Ref, since time.Time) {
+func (t *statusTracker) markPending(ref object.Ref, since time.Time) {
 	if t.troubled[ref] == nil && t.plain[ref.Cluster][hashOf(ref)] == 0 {
 		t.setPlain(ref, plainStatus(since.UnixNano()))
 	}
 }
 
-func (t *statusTracker) setHeld(ref rules.Ref, held bool) {
+func (t *statusTracker) setHeld(ref object.Ref, held bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.held.Put(ref.Kind, ref, held)
 }
 
-func (t *statusTracker) countHeld(kind rules.Kind) int {
+func (t *statusTracker) countHeld(kind object.Kind) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.held.Len(kind)
 }
 
-func (t *statusTracker) retrying(ref rules.Ref) {
+func (t *statusTracker) retrying(ref object.Ref) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.markPending(ref, time.Now())
@@ -151,8 +154,8 @@ func (t *statusTracker) noteChange(source sourceIn) {
 }
 
 // expect counts mirrors as pending from now, as a worker may be long in coming.
-// In a routine look at a source, those that are synced stay so.
-func (t *statusTracker) expect(subject sourceIn, mirrors []rules.Ref) {
+// In a routine look at a source, the mirrors that are synced stay so. It reports whether the source has changed.
+func (t *statusTracker) expect(subject sourceIn, mirrors []object.Ref) (changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	since, changed := t.changed[subject]
@@ -164,13 +167,22 @@ func (t *statusTracker) expect(subject sourceIn, mirrors []rules.Ref) {
 			t.markPending(ref, since)
 		}
 	}
-	if changed || t.touched.bursts[subject.source] == nil {
-		// A routine look is no news, so it does not put off a Warning that is on its way.
+	if changed {
 		t.touched.touch(subject.source)
+	}
+	return changed
+}
+
+// touchOnce has the subject's Warnings checked, and does not put off a check that is on its way.
+func (t *statusTracker) touchOnce(subject object.Ref) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.touched.bursts[subject] == nil {
+		t.touched.touch(subject)
 	}
 }
 
-func (t *statusTracker) pendingSince(ref rules.Ref, otherwise time.Time) time.Time {
+func (t *statusTracker) pendingSince(ref object.Ref, otherwise time.Time) time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if since := t.plain[ref.Cluster][hashOf(ref)]; since != 0 {
@@ -185,8 +197,8 @@ func (t *statusTracker) snapshot() map[countKey]int {
 	return maps.Clone(t.counts)
 }
 
-// concerning lists the statuses whose Subject it is.
-func (t *statusTracker) concerning(subject rules.Ref) (found []plan.Status) {
+// concerning lists the statuses that have this Subject.
+func (t *statusTracker) concerning(subject object.Ref) (found []plan.Status) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for mirror := range t.bySubject.Members(subject) {
@@ -205,10 +217,10 @@ func (t *statusTracker) countTouched() int {
 	return len(t.touched.bursts)
 }
 
-func (t *statusTracker) takeTouched(quiet time.Duration) []rules.Ref {
+func (t *statusTracker) takeTouched(quiet time.Duration) []object.Ref {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return rules.SortRefs(slices.Collect(maps.Keys(t.touched.take(quiet, 20*quiet))))
+	return object.SortRefs(slices.Collect(maps.Keys(t.touched.take(quiet, 20*quiet))))
 }
 
 func (t *statusTracker) forgetCluster(cluster string) {
@@ -219,7 +231,7 @@ func (t *statusTracker) forgetCluster(cluster string) {
 			t.setTroubled(ref, nil)
 		}
 	}
-	for _, kind := range rules.MirroredKinds {
+	for _, kind := range object.MirroredKinds {
 		for _, ref := range t.held.List(kind) {
 			t.held.Put(kind, ref, ref.Cluster != cluster)
 		}

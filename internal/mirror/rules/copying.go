@@ -1,17 +1,19 @@
 package rules
 
+import "github.com/reflector/reflector/internal/annotation"
+
 // Copying is which of a source's labels, or annotations, its mirrors get.
 type Copying struct {
 	enabled  Answer
-	included *list
+	included *value
 }
 
-func (p *parser) copying(enable, include Annotation) Copying {
-	c := Copying{p.boolean(enable), p.restriction(include, suspectPattern)}
-	if include.In(p.annotations) != "" && enable.In(p.annotations) == "" {
-		p.report(InvalidAnnotation, include, "has no effect alone", `add `+enable.Name()+`: "true"`)
-	}
-	return c
+// Copying returns the rule for labels, and the rule for annotations.
+func (s *Source) Copying() (labels, annotations Copying) {
+	large := s.large().values
+	labels = Copying{enabled: s.Enabled(annotation.CopyLabels), included: large[annotation.IncludedLabels]}
+	annotations = Copying{enabled: s.Enabled(annotation.CopyAnnotations), included: large[annotation.IncludedAnnotations]}
+	return labels, annotations
 }
 
 // Off reports whether nothing is copied.

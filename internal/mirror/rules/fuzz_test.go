@@ -1,23 +1,28 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
+	"github.com/dlclark/regexp2/v2"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
+	"github.com/reflector/reflector/internal/mirror/rules/pattern"
 )
 
 // requireFitToShow checks what any input's problems must be.
 func requireFitToShow(t *testing.T, r Rules) {
 	t.Helper()
 	require.LessOrEqual(t, len(r.Problems()), maxProblems)
-	for _, problem := range r.Problems() {
-		require.Less(t, len(problem.Message()), 3000)
-		require.Equal(t, Printable(problem.Message()), problem.Message())
+	for _, found := range r.Problems() {
+		require.Less(t, len(found.Message()), 3000)
+		require.Equal(t, display.Printable(found.Message()), found.Message())
 	}
 }
 
@@ -29,14 +34,14 @@ func FuzzList(f *testing.F) {
 		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(list) {
 			return
 		}
-		bare := func(text string) string { return strings.Join(splitNames(text), "") }
-		require.Equal(t, bare(list), bare(strings.Join(splitPatterns(list), ",")), "splitting loses nothing")
+		bare := func(text string) string { return strings.Join(pattern.SplitNames(text), "") }
+		require.Equal(t, bare(list), bare(strings.Join(pattern.Split(list), ",")), "splitting loses nothing")
 
-		granting, excluding := notes{Allowed: "true", AllowedNamespaces: list}.parse(), notes{Allowed: "true", ExcludedNamespaces: list}.parse()
+		granting, excluding := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse(), notes{annotation.Allowed: "true", annotation.ExcludedNamespaces: list}.parse()
 		granted, admitted := granting.Source.Allows(namespace(name, nil)).Answer, excluding.Source.Allows(namespace(name, nil)).Answer
 		requireFitToShow(t, granting)
 		require.True(t, granted != Unknown || granting.Problems() != nil, "an unknown has a Warning")
-		require.False(t, admitted == Yes && len(excluding.Source.details().problems) > 0, "a doubtful exclusion admits nobody")
+		require.False(t, admitted == Yes && len(excluding.Source.large().problems) > 0, "a doubtful exclusion admits nobody")
 		require.False(t, granted == Yes && admitted == Yes && strings.TrimSpace(list) != "", "what a list matches, it excludes")
 	})
 }
@@ -51,19 +56,20 @@ func FuzzPatternShortcuts(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, entry, name string) {
-		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(entry) || !slices.Equal(splitPatterns(entry), []string{entry}) {
+		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(entry) || !slices.Equal(pattern.Split(entry), []string{entry}) {
 			return
 		}
-		if _, err := compile(entry); err != nil {
+		if _, err := regexp2.Compile(entry); err != nil {
 			return
 		}
-		compiled, err := compile(`\A(?:` + entry + `)\z`)
+		compiled, err := regexp2.Compile(`\A(?:` + entry + `)\z`)
 		if err != nil {
 			return
 		}
+		compiled.MatchTimeout = 100 * time.Millisecond
 		want, err := compiled.MatchString(name)
-		source, ns := notes{Allowed: "true", AllowedNamespaces: entry}.parse().Source, namespace(name, nil)
-		if err == nil && source.details().allowedIn.list.slowness() == nil {
+		source, ns := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: entry}.parse().Source, namespace(name, nil)
+		if err == nil && !source.large().allowedIn.list.invalid && !source.large().allowedIn.list.list.TooSlow() {
 			require.Equal(t, want, source.Allows(ns).Answer == Yes)
 		}
 		require.True(t, !want || slices.ContainsFunc(source.Reach(), func(h Hint) bool { return slices.Contains(ns.Hints(), h) }), "the hints miss it")
@@ -75,7 +81,7 @@ func FuzzReflects(f *testing.F) {
 		f.Add(value, "True")
 	}
 	f.Fuzz(func(t *testing.T, value, mark string) {
-		r := notes{Reflects: value, AutoReflects: mark}.parse()
+		r := notes{annotation.Reflects: value, annotation.AutoReflects: mark}.parse()
 		requireFitToShow(t, r)
 		require.Equal(t, strings.TrimSpace(value) == "", r.Mirror == nil)
 		if r.Mirror == nil {
@@ -84,7 +90,7 @@ func FuzzReflects(f *testing.F) {
 		require.Equal(t, r.Mirror.Valid(), r.Problems() == nil)
 		require.True(t, !r.Mirror.Automatic || r.Mirror.Source.Name == "db" && r.Mirror.Source.Namespace != "app")
 		if r.Mirror.Valid() {
-			require.Equal(t, r.Mirror.Source, notes{Reflects: r.Mirror.Source.Path()}.parse().Mirror.Source)
+			require.Equal(t, r.Mirror.Source, notes{annotation.Reflects: r.Mirror.Source.Path()}.parse().Mirror.Source)
 		}
 	})
 }
@@ -94,7 +100,7 @@ func FuzzKeys(f *testing.F) {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		mapped, filtered := notes{Allowed: "true", AutoKeyMapping: value}.parse(), notes{Allowed: "true", Keys: value}.parse()
+		mapped, filtered := notes{annotation.Allowed: "true", annotation.AutoKeyMapping: value}.parse(), notes{annotation.Allowed: "true", annotation.Keys: value}.parse()
 		requireFitToShow(t, mapped)
 		requireFitToShow(t, filtered)
 
@@ -110,30 +116,8 @@ func FuzzKeys(f *testing.F) {
 			require.Empty(t, validation.IsConfigMapKey(name))
 		}
 
-		filter := filtered.Source.Keys()
+		filter := filtered.Source.KeyFilter(annotation.Keys)
 		require.Equal(t, filter.Invalid, filtered.Problems() != nil)
 		require.True(t, !filter.Admits("tls.key") || strings.Contains(value, "tls.key"), "a filter admits only what it names")
-	})
-}
-
-func FuzzGlobs(f *testing.F) {
-	for _, text := range []string{"kube-*, a?c", "!kube-*", "*,!a*", ",", "!", "[a]", "App"} {
-		f.Add(text, "abc")
-	}
-	f.Fuzz(func(t *testing.T, text, name string) {
-		if names, err := ParseNamespaces(text); err == nil {
-			require.Equal(t, strings.TrimSpace(text) == "", names == nil, "only a blank means everywhere")
-		}
-		selection, err := ParseSelection(text)
-		if err != nil || validation.IsDNS1123Label(name) != nil {
-			return
-		}
-		var admits, admitted, denied bool
-		for _, entry := range splitNames(strings.ToLower(text)) {
-			glob, denies := strings.CutPrefix(entry, "!")
-			matches := regexp.MustCompile("^" + strings.NewReplacer("*", ".*", "?", ".").Replace(glob) + "$").MatchString(name)
-			admits, admitted, denied = admits || !denies, admitted || !denies && matches, denied || denies && matches
-		}
-		require.Equal(t, (admitted || !admits) && !denied, selection.Admits(name))
 	})
 }

@@ -7,9 +7,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
+	"github.com/reflector/reflector/internal/mirror/rules/pattern"
+	"github.com/reflector/reflector/internal/problem"
 )
 
-// KeyFilter is the keys that may leave a source. The zero value lets all through.
+// Limits on the annotations that name keys.
+const (
+	MaxOwnKeys  = 100
+	MaxMappings = 1000
+)
+
+// KeyFilter is the keys that may leave a source. The zero KeyFilter lets all through.
 type KeyFilter struct {
 	// Names is nil without a filter.
 	Names   sets.Set[string]
@@ -22,42 +33,36 @@ func (f KeyFilter) All() bool { return !f.Invalid && f.Names == nil }
 // Admits reports whether the key may leave the source.
 func (f KeyFilter) Admits(key string) bool { return f.All() || f.Names.Has(key) }
 
-// keyFilter takes an annotation for which blank is a mistake.
-func (p *parser) keyFilter(a Annotation) KeyFilter {
-	if _, present := p.annotations[string(a)]; present && len(splitNames(a.In(p.annotations))) == 0 {
-		p.report(InvalidAnnotation, a, "names no key, so nothing new is shared", "list the keys, or remove it")
-		return KeyFilter{Invalid: true}
+func (v *value) keyFilter() KeyFilter {
+	if v == nil {
+		return KeyFilter{}
 	}
-	return p.keyNames(a)
+	return KeyFilter{Names: v.keys, Invalid: v.invalid}
 }
 
-// keyNames is zero for a blank annotation.
-func (p *parser) keyNames(a Annotation) KeyFilter {
-	switch names := splitNames(a.In(p.annotations)); {
-	case len(names) == 0:
-		return KeyFilter{Invalid: p.misspelt(a)}
-	case a == OwnKeys && len(names) > MaxOwnKeys:
-		p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d keys", MaxOwnKeys), "list fewer")
-		return KeyFilter{Invalid: true}
-	case !p.fits(a) || !p.validKeys(a, names...):
-		return KeyFilter{Invalid: true}
-	default:
-		return KeyFilter{Names: sets.New(names...)}
+func (p *parser) keyList(row annotation.Row, text string) *value {
+	names := pattern.SplitNames(text)
+	if row.Syntax == annotation.OwnKeyList && len(names) > MaxOwnKeys {
+		return p.invalid(row.Key, fmt.Sprintf("has more than %d keys", MaxOwnKeys), "list fewer")
 	}
+	if !p.validKeys(row.Key, names...) {
+		return &value{invalid: true}
+	}
+	return &value{keys: sets.New(names...)}
 }
 
-func (p *parser) validKeys(a Annotation, keys ...string) bool {
+func (p *parser) validKeys(key annotation.Key, names ...string) bool {
 	valid := true
-	for _, key := range keys {
-		if validation.IsConfigMapKey(key) != nil {
-			p.report(InvalidAnnotation, a, Quote(key)+" is not a valid key", "write a plain name of letters, digits, -, _ and .")
+	for _, name := range names {
+		if validation.IsConfigMapKey(name) != nil {
+			p.invalid(key, display.Quote(name)+" is not a valid key", "write a plain name of letters, digits, -, _ and .")
 			valid = false
 		}
 	}
 	return valid
 }
 
-// Mapping renames keys. The zero value renames none.
+// Mapping renames keys. The zero Mapping renames none.
 type Mapping struct {
 	// Pairs are ordered by From. A key may be in several.
 	Pairs   []Pair
@@ -79,54 +84,59 @@ func (m Mapping) Apply(key string) (names []string) {
 	return names
 }
 
-func (p *parser) mapping(a Annotation) Mapping {
-	value := a.In(p.annotations)
-	if value == "" {
+// Keys lists, in order, the source's keys that the mapping names.
+func (m Mapping) Keys() (keys []string) {
+	for _, pair := range m.Pairs {
+		keys = append(keys, pair.From)
+	}
+	return slices.Compact(keys)
+}
+
+func (v *value) mapping() Mapping {
+	if v == nil {
 		return Mapping{}
 	}
-	if !p.fits(a) {
-		return Mapping{Invalid: true}
+	return Mapping{Pairs: v.pairs, Invalid: v.invalid}
+}
+
+func (p *parser) mapping(key annotation.Key, text string) *value {
+	if strings.Count(text, ":") > MaxMappings {
+		return p.invalid(key, fmt.Sprintf("has more than %d pairs", MaxMappings), "map fewer keys")
 	}
-	if strings.Count(value, ":") > MaxMappings {
-		p.report(InvalidAnnotation, a, fmt.Sprintf("has more than %d pairs", MaxMappings), "map fewer keys")
-		return Mapping{Invalid: true}
-	}
-	// Space around a colon separates nothing.
-	parts := strings.Split(value, ":")
-	for i := range parts {
-		parts[i] = strings.TrimSpace(parts[i])
-	}
-	var m Mapping
+	var pairs []Pair
+	valid := true
 	origins := map[string]string{}
-	for _, entry := range splitNames(strings.Join(parts, ":")) {
-		switch from, to, _ := strings.Cut(entry, ":"); {
+	for _, entry := range splitPairs(text) {
+		from, to, _ := strings.Cut(entry, ":")
+		switch {
 		case from == "" || to == "":
-			p.report(InvalidAnnotation, a, Quote(entry)+" is not a pair of keys", `write "from:to"`)
-			m.Invalid = true
-		case !p.validKeys(a, from, to):
-			m.Invalid = true
+			p.invalid(key, display.Quote(entry)+" is not a pair of keys", `write "from:to"`)
+			valid = false
+		case !p.validKeys(key, from, to):
+			valid = false
 		case origins[to] == "":
-			origins[to], m.Pairs = from, append(m.Pairs, Pair{from, to})
+			origins[to] = from
+			pairs = append(pairs, Pair{From: from, To: to})
 		case origins[to] != from:
-			collision := Collision(origins[to], from, to)
-			p.report(collision.Reason, a, collision.Cause, collision.Fix)
-			m.Invalid = true
+			p.report(problem.KeyConflict(origins[to], from, to).Of(key))
+			valid = false
 		}
-		if m.Invalid && p.full() {
+		if !valid && len(p.problems) == maxProblems {
 			break
 		}
 	}
-	if m.Invalid {
-		return Mapping{Invalid: true}
+	if !valid {
+		return &value{invalid: true}
 	}
-	slices.SortStableFunc(m.Pairs, func(a, b Pair) int { return strings.Compare(a.From, b.From) })
-	return m
+	slices.SortStableFunc(pairs, func(a, b Pair) int { return strings.Compare(a.From, b.From) })
+	return &value{pairs: pairs}
 }
 
-// Collision is the problem of two keys that would have one name.
-func Collision(a, b, name string) Problem {
-	return Problem{
-		Reason: KeyConflict, Cause: fmt.Sprintf("the keys %s and %s would both be %s", Quote(min(a, b)), Quote(max(a, b)), Quote(name)),
-		Fix: "map one of them to another name",
+// splitPairs cuts a mapping into its entries. Space around a colon separates nothing.
+func splitPairs(text string) []string {
+	parts := strings.Split(text, ":")
+	for i := range parts {
+		parts[i] = strings.TrimSpace(parts[i])
 	}
+	return pattern.SplitNames(strings.Join(parts, ":"))
 }

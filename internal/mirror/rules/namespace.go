@@ -1,11 +1,13 @@
 package rules
 
 import (
-	"regexp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Namespace is what the rules need to know of a namespace.
@@ -16,34 +18,34 @@ type Namespace struct {
 	Terminating bool
 	// Unreadable is set for one of --watch-namespaces whose Namespace object the role may not read.
 	Unreadable bool
-	// Labels is nil where they are not known, as under --watch-namespaces.
+	// Labels is nil where the labels are not known, as under --watch-namespaces.
 	Labels labels.Set
 	// Version was the server's from SeenAt, or earlier, until at least CurrentAt.
-	// CurrentAt is zero until a live read has confirmed it.
+	// CurrentAt is zero until a live read has confirmed the Version.
 	Version           string
 	SeenAt, CurrentAt time.Time
 
 	UID          types.UID
 	AutoDisabled Answer
-	Problems     []Problem
+	Problems     []problem.Problem
 }
 
 // ParseNamespace reads the annotations of a Namespace.
-func ParseNamespace(annotations map[string]string) (autoDisabled Answer, problems []Problem) {
+func ParseNamespace(annotations map[string]string) (autoDisabled Answer, problems []problem.Problem) {
 	p := newParser(annotations)
-	p.checkKeys()
-	autoDisabled = p.boolean(AutoDisabled)
-	return autoDisabled, p.problems
+	p.reportUnknown()
+	parsed := p.parseAll(func(row annotation.Row) bool { return row.On == annotation.Namespace })
+	return parsed[annotation.AutoDisabled].answer(), p.problems
 }
 
-// namespaceSet is a list ORed with a selector. With neither, it holds every namespace.
+// namespaceSet is a list ORed with a selector. With neither, the set holds every namespace.
 type namespaceSet struct {
-	list     *list
-	selector *selector
+	listKey, selectorKey annotation.Key
+	list, selector       *value
 }
 
-func (p *parser) namespaceSet(list, selector Annotation) namespaceSet {
-	return namespaceSet{p.list(list, suspectNamespace), p.selector(selector)}
+func (v values) namespaceSet(listKey, selectorKey annotation.Key) namespaceSet {
+	return namespaceSet{listKey: listKey, selectorKey: selectorKey, list: v[listKey], selector: v[selectorKey]}
 }
 
 func (s namespaceSet) isUnset() bool { return s.list == nil && s.selector == nil }
@@ -52,52 +54,20 @@ func (s namespaceSet) holds(ns *Namespace) Permission {
 	if s.isUnset() {
 		return Permission{Answer: Yes}
 	}
-	var byName Permission
-	if s.list != nil {
-		byName = Permission{Answer: s.list.matches(ns.Name), Rule: s.list.annotation}
-	}
+	byName := Permission{Answer: s.list.matches(ns.Name), Rule: s.listKey}
 	if s.selector == nil || byName.Answer == Yes {
 		return byName
 	}
-	byLabels := Permission{Answer: s.selector.matches(ns.Labels), Rule: s.selector.annotation, ByNamespace: true}
+	byLabels := Permission{Answer: s.selector.selects(ns.Labels), Rule: s.selectorKey, ByNamespace: true}
 	if byName.Answer > byLabels.Answer {
 		return byName
 	}
 	return byLabels
 }
 
-type selector struct {
-	annotation Annotation
-	// parsed is nil when the selector is invalid.
-	parsed labels.Selector
-}
-
-// Kubernetes reads "a in ()" as "a has the empty value", and "a notin ()" as
-// nearly everything. An empty template variable is the likelier meaning.
-var emptyValueSet = regexp.MustCompile(`\([\s,]*\)`)
-
-func (p *parser) selector(a Annotation) *selector {
-	value := a.In(p.annotations)
-	if p.misspelt(a) {
-		return &selector{annotation: a}
+func (s namespaceSet) holdsEverything() bool {
+	if s.list == nil {
+		return s.selector == nil
 	}
-	if value == "" {
-		return nil
-	}
-	if !p.fits(a) {
-		return &selector{annotation: a}
-	}
-	parsed, err := labels.Parse(value)
-	if err != nil || parsed.Empty() || emptyValueSet.MatchString(value) {
-		p.report(InvalidAnnotation, a, Quote(value)+" is not a label selector", `write one such as "env=prod" or "team in (a,b)"`)
-		return &selector{annotation: a}
-	}
-	return &selector{a, parsed}
-}
-
-func (s *selector) matches(set labels.Set) Answer {
-	if s.parsed == nil || set == nil {
-		return Unknown
-	}
-	return AnswerOf(s.parsed.Matches(set))
+	return !s.list.invalid && s.list.list.MatchesEverything()
 }

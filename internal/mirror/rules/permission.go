@@ -1,5 +1,7 @@
 package rules
 
+import "github.com/reflector/reflector/internal/annotation"
+
 // Answer is the result of a test. Unknown grants nothing and removes nothing.
 type Answer uint8
 
@@ -26,15 +28,26 @@ func (a Answer) String() string { return [...]string{"no", "unknown", "yes"}[a] 
 // Permission is a source's Answer about one namespace, with what that rests on.
 type Permission struct {
 	Answer Answer
-	// Rule is the annotation that decided. It is empty for a Yes.
-	Rule Annotation
+	// Rule is the annotation that decided. Rule is empty for a Yes.
+	Rule annotation.Key
 	// ByNamespace is set when the namespace's labels or annotations decided, and
 	// not just its name. The answer is then only as fresh as our copy of the Namespace.
 	ByNamespace bool
 }
 
+// isFinalNo reports whether the permission is a refusal that no other rule could improve on.
+func (p Permission) isFinalNo() bool { return p.Answer == No && !p.ByNamespace }
+
+// unlessInvalid is Yes, or Unknown for an annotation that cannot be read.
+func unlessInvalid(key annotation.Key, invalid bool) Permission {
+	if invalid {
+		return Permission{Answer: Unknown, Rule: key}
+	}
+	return Permission{Answer: Yes}
+}
+
 // all is the AND of its arguments. Of several equal refusals, it prefers one that
-// is not ByNamespace, as that needs no live read of the Namespace.
+// is not ByNamespace, as such a refusal needs no live read of the Namespace.
 func all(permissions ...Permission) Permission {
 	result := Permission{Answer: Yes}
 	for _, p := range permissions {

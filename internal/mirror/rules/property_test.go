@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/reflector/reflector/internal/annotation"
 )
 
 // TestMain fixes the seed, which -rapid.seed can still override.
@@ -24,7 +26,7 @@ var (
 )
 
 func allows(list, name string) Answer {
-	return notes{Allowed: "true", AllowedNamespaces: list}.parse().Source.Allows(namespace(name, nil)).Answer
+	return notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse().Source.Allows(namespace(name, nil)).Answer
 }
 
 func TestListAgreesWithGoRegexpHoweverItIsSpelt(t *testing.T) {

@@ -3,6 +3,9 @@ package rules
 import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/rules/pattern"
 )
 
 // Hint stands for a set of namespaces that an index can find without trying each one.
@@ -18,27 +21,28 @@ type Hint struct {
 const maxHintedBytes = 4 << 10
 
 // Reach returns hints that cover every namespace in which the source wants an
-// automatic mirror. They may cover more.
+// automatic mirror. The hints may cover more.
 func (s *Source) Reach() []Hint {
-	if hints, ok := s.hints(AutoNamespaces, AutoSelector); ok {
+	if hints, ok := s.hints(annotation.AutoNamespaces, annotation.AutoSelector); ok {
 		return hints
 	}
-	if hints, ok := s.hints(AllowedNamespaces, AllowedSelector); ok {
+	if hints, ok := s.hints(annotation.AllowedNamespaces, annotation.AllowedSelector); ok {
 		return hints
 	}
 	return []Hint{{}}
 }
 
 // hints reports false where the list and the selector may pass any namespace.
-func (s *Source) hints(listAnnotation, selectorAnnotation Annotation) (hints []Hint, ok bool) {
-	list, selector := listAnnotation.In(s.annotations), selectorAnnotation.In(s.annotations)
+func (s *Source) hints(listKey, selectorKey annotation.Key) (hints []Hint, ok bool) {
+	list := listKey.In(s.annotations)
+	selector := selectorKey.In(s.annotations)
 	if size := len(list) + len(selector); size == 0 || size > maxHintedBytes {
 		return nil, false
 	}
-	for _, entry := range splitPatterns(list) {
-		if plainName.MatchString(entry) {
+	for _, entry := range pattern.Split(list) {
+		if pattern.IsPlainName(entry) {
 			hints = append(hints, Hint{Name: entry})
-		} else if prefix, _ := requiredText(entry); prefix != "" {
+		} else if prefix, _ := pattern.RequiredText(entry); prefix != "" {
 			hints = append(hints, Hint{Prefix: prefix})
 		} else {
 			return nil, false

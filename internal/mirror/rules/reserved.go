@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/reflector/reflector/internal/annotation"
 )
 
 // keySet holds keys of labels and annotations. An entry that ends in / is a whole
@@ -12,7 +14,9 @@ type keySet []string
 func (s keySet) has(key string) bool {
 	domain, _, prefixed := strings.Cut(key, "/")
 	return slices.ContainsFunc(s, func(entry string) bool {
-		return entry == key || prefixed && (entry == domain+"/" || entry[0] == '.' && strings.HasSuffix(domain+"/", entry))
+		inDomain := entry == domain+"/"
+		inSubdomain := entry[0] == '.' && strings.HasSuffix(domain+"/", entry)
+		return entry == key || prefixed && (inDomain || inSubdomain)
 	})
 }
 
@@ -41,6 +45,6 @@ var claims = keySet{
 }
 
 // Untouchable reports whether a key is never removed from a mirror, whatever its marks say. It is never copied either.
-func Untouchable(key string) bool { return MeantForUs(key) || untouchable.has(key) }
+func Untouchable(key string) bool { return annotation.MeantForUs(key) || untouchable.has(key) }
 
 func reserved(key string) bool { return Untouchable(key) || claims.has(key) }

@@ -1,36 +1,51 @@
-// Package rules turns annotations into rules and problems.
+// Package rules turns an object's annotations into rules and problems, by the table in the package annotation.
 //
-// It does no I/O. Bad input is never an error: the tests that depend on it
-// answer Unknown, and a Problem says how to fix it.
+// It does no I/O. Bad input is never an error: the tests that depend on the
+// input answer Unknown, and a Problem says how to fix it.
 package rules
 
 import (
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
-// Rules is what an object's annotations say. An object in the middle of a
-// chain is both a Source and a Mirror.
+// Rules is what an object's annotations say. An object in the middle of a chain is both a Source and a Mirror.
 type Rules struct {
 	// Source is nil without any of a source's annotations.
 	Source *Source
 	// Mirror is nil unless an annotation names a source.
 	Mirror   *Mirror
-	problems []Problem
+	problems []problem.Problem
 }
 
 // Parse reads the annotations of an object.
-func Parse(ref Ref, annotations map[string]string) Rules {
+func Parse(ref object.Ref, annotations map[string]string) Rules {
 	p := newParser(annotations)
-	p.checkKeys()
-	if AutoDisabled.In(annotations) != "" {
-		p.report(InvalidAnnotation, AutoDisabled, "has no effect here", "put it on a Namespace")
+	p.reportUnknown()
+	for _, row := range annotation.Table {
+		if row.On == annotation.Namespace && p.has(row.Key) {
+			p.invalid(row.Key, "has no effect here", "put it on a Namespace")
+		}
 	}
 	mirror := p.mirror(ref)
 	source := p.source(ref.Kind, mirror != nil)
 	return Rules{Source: source, Mirror: mirror, problems: p.problems}
+}
+
+// ParseIn is Parse for an object that may be in another cluster than the hub.
+// There, only the hub's own automatic mirrors count, and all other objects get empty Rules.
+func ParseIn(ref object.Ref, annotations map[string]string, hub string) Rules {
+	if ref.Cluster == "" {
+		return Parse(ref, annotations)
+	}
+	p := newParser(annotations)
+	if p.has(annotation.Reflects) || p.has(annotation.ReflectsSecret) {
+		return Rules{}
+	}
+	return Rules{Mirror: p.markedMirror(ref, hub)}
 }
 
 // Shares reports whether the object permits mirrors, or may be meant to.
@@ -41,75 +56,26 @@ func (r Rules) Pushes() bool {
 	return r.Shares() && r.Mirror == nil && (r.Source.Auto != No || r.Source.AutoConfigMap != No)
 }
 
+// PushesTo reports whether the object Pushes, and names the other cluster.
+func (r Rules) PushesTo(cluster string) bool { return r.Pushes() && r.Source.NamesCluster(cluster) }
+
 // Problems lists the mistakes in the annotations.
-func (r Rules) Problems() []Problem {
+func (r Rules) Problems() []problem.Problem {
 	if r.Source == nil {
 		return r.problems
 	}
-	problems := slices.Concat(r.problems, r.Source.problems())
+	problems := slices.Concat(r.problems, r.Source.largeProblems())
 	return problems[:min(len(problems), maxProblems)]
 }
 
-// QuickProblems is Problems without those in a source's lists, selectors and mappings, which it leaves unparsed.
-func (r Rules) QuickProblems() []Problem { return r.problems }
+// QuickProblems is Problems without the mistakes in a source's lists, selectors and mappings, which stay unparsed.
+func (r Rules) QuickProblems() []problem.Problem { return r.problems }
 
-// parser gathers problems while it reads one object's annotations.
-type parser struct {
-	annotations map[string]string
-	// unknown holds, in order, the keys that are meant for Reflector and that it does not have.
-	unknown  []string
-	problems []Problem
-}
-
-func newParser(annotations map[string]string) *parser {
-	return &parser{annotations: annotations, unknown: slices.Sorted(unknownKeys(annotations))}
-}
-
-// maxProblems keeps one object from flooding its namespace with Events.
-const maxProblems = 10
-
-func (p *parser) full() bool { return len(p.problems) >= maxProblems }
-
-func (p *parser) report(reason Reason, a Annotation, cause, fix string) {
-	if !p.full() {
-		p.problems = append(p.problems, Problem{reason, a, cause, fix})
+// Surplus lists the unknown annotations beyond the few that get a Warning.
+func Surplus(annotations map[string]string) []annotation.Key {
+	if len(annotations) <= maxProblems {
+		return nil
 	}
-}
-
-// boolean is Unknown for a misspelt name too, as the No of an absent one would delete mirrors.
-func (p *parser) boolean(a Annotation) Answer {
-	if p.misspelt(a) {
-		return Unknown
-	}
-	switch value := a.In(p.annotations); strings.ToLower(value) {
-	case "true":
-		return Yes
-	case "false", "":
-		return No
-	default:
-		p.report(InvalidAnnotation, a, Quote(value)+" is not a boolean", `write "true" or "false"`)
-		return Unknown
-	}
-}
-
-// Quote keeps a user's text short and printable.
-func Quote(text string) string {
-	const most = 80
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "…"
-	}
-	if strconv.CanBackquote(text) && Printable(text) == text && strings.ContainsAny(text, `"\`) {
-		return "`" + text + "`"
-	}
-	return strconv.Quote(text)
-}
-
-// Printable puts a space for each character that could upset a terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	unknown := annotation.Unknown(annotations)
+	return unknown[min(len(unknown), maxProblems):]
 }

@@ -2,46 +2,30 @@ package rules
 
 import (
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/rules/pattern"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
-type notes map[Annotation]string
+type notes map[annotation.Key]string
 
 func (n notes) parse() Rules {
 	annotations := map[string]string{}
 	for key, value := range n {
 		annotations[string(key)] = value
 	}
-	return Parse(Ref{Kind: KindSecret, Namespace: "app", Name: "db"}, annotations)
+	return Parse(object.Ref{Kind: object.KindSecret, Namespace: "app", Name: "db"}, annotations)
 }
 
 func namespace(name string, set labels.Set) *Namespace {
 	return &Namespace{Name: name, Exists: Yes, Labels: set}
-}
-
-func TestSplitPatterns(t *testing.T) {
-	for text, want := range map[string][]string{
-		"a, b":           {"a", "b"},
-		",a;;b\n\tc,":    {"a", "b", "c"},
-		"a\u00a0b":       {"a", "b"},
-		", ":             nil,
-		"t-[0-9]{1,3},b": {"t-[0-9]{1,3}", "b"},
-		"(a, b),[, ] c":  {"(a, b)", "[, ]", "c"},
-		`[(],b`:          {"[(]", "b"},
-		`\(a,b\)`:        {`\(a`, `b\)`},
-		`[\],],b`:        {`[\],]`, "b"},
-		"a(,b":           {"a(", "b"},
-		"a[,b{1,2}":      {"a[", "b{1,2}"},
-		"a),(b,c)":       {"a)", "(b,c)"},
-	} {
-		assert.Equal(t, want, splitPatterns(text), text)
-	}
 }
 
 func TestAllows(t *testing.T) {
@@ -58,7 +42,7 @@ func TestAllows(t *testing.T) {
 		{allowed: " ", list: "a", name: "a", want: No},
 		{allowed: "yes", name: "a", want: Unknown},
 		{allowed: "true", list: " ", selector: " ", name: "a", want: Yes},
-		{allowed: "true", list: ", ", name: "a", want: No},
+		{allowed: "true", list: ", ", name: "a", want: Unknown},
 		{allowed: "true", list: "app", name: "app-dev", want: No},
 		{allowed: "true", list: "app|app-dev", name: "app-dev", want: Yes},
 		{allowed: "true", list: "a|b", name: "ab", want: No},
@@ -79,7 +63,7 @@ func TestAllows(t *testing.T) {
 		{allowed: "true", list: "b", selector: "env", name: "a", labels: prod, want: Yes, byNamespace: true},
 		{allowed: "true", list: "*", selector: "other", name: "a", labels: prod, want: Unknown},
 	} {
-		source := notes{Allowed: row.allowed, AllowedNamespaces: row.list, AllowedSelector: row.selector}.parse().Source
+		source := notes{annotation.Allowed: row.allowed, annotation.AllowedNamespaces: row.list, annotation.AllowedSelector: row.selector}.parse().Source
 		permission := source.Allows(namespace(row.name, row.labels))
 		assert.Equal(t, row.want, permission.Answer, "%+v", row)
 		assert.Equal(t, row.byNamespace, permission.ByNamespace, "%+v", row)
@@ -92,36 +76,36 @@ func TestPushListBoundsPullsOnlyWithoutAnAllowedList(t *testing.T) {
 		want        Answer
 	}{
 		{notes{}, Yes},
-		{notes{AutoNamespaces: "a.*"}, Yes},
-		{notes{AutoNamespaces: "ops"}, No},
-		{notes{AutoNamespaces: "ops", AllowedNamespaces: " ", AllowedSelector: ""}, No},
-		{notes{AutoSelector: "env"}, No},
-		{notes{AutoNamespaces: "ops", AutoSelector: "!env"}, Yes},
-		{notes{AutoNamespaces: "o*"}, Unknown},
-		{notes{AutoNamespaces: "ops", AllowedNamespaces: ".*"}, Yes},
-		{notes{AutoNamespaces: "ops", AllowedSelector: "!env"}, Yes},
+		{notes{annotation.AutoNamespaces: "a.*"}, Yes},
+		{notes{annotation.AutoNamespaces: "ops"}, No},
+		{notes{annotation.AutoNamespaces: "ops", annotation.AllowedNamespaces: " ", annotation.AllowedSelector: ""}, No},
+		{notes{annotation.AutoSelector: "env"}, No},
+		{notes{annotation.AutoNamespaces: "ops", annotation.AutoSelector: "!env"}, Yes},
+		{notes{annotation.AutoNamespaces: "o*"}, Unknown},
+		{notes{annotation.AutoNamespaces: "ops", annotation.AllowedNamespaces: ".*"}, Yes},
+		{notes{annotation.AutoNamespaces: "ops", annotation.AllowedSelector: "!env"}, Yes},
 	} {
-		row.annotations[Allowed] = "true"
+		row.annotations[annotation.Allowed] = "true"
 		assert.Equal(t, row.want, row.annotations.parse().Source.Allows(namespace("app", labels.Set{})).Answer, row.annotations)
 	}
 }
 
 func TestWantsNamesTheDecidingRule(t *testing.T) {
 	ns := namespace("a", labels.Set{})
-	for want, n := range map[Annotation]notes{
-		"":                {Allowed: "true", AutoEnabled: "true"},
-		Allowed:           {AutoEnabled: "true"},
-		AutoEnabled:       {Allowed: "true"},
-		AllowedNamespaces: {Allowed: "true", AutoEnabled: "true", AllowedNamespaces: "b", AutoNamespaces: "a"},
-		AutoNamespaces:    {Allowed: "true", AutoEnabled: "true", AllowedSelector: "env", AutoNamespaces: "b"},
-		AutoSelector:      {Allowed: "true", AutoEnabled: "true", AutoSelector: "env"},
+	for want, n := range map[annotation.Key]notes{
+		"":                           {annotation.Allowed: "true", annotation.AutoEnabled: "true"},
+		annotation.Allowed:           {annotation.AutoEnabled: "true"},
+		annotation.AutoEnabled:       {annotation.Allowed: "true"},
+		annotation.AllowedNamespaces: {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AllowedNamespaces: "b", annotation.AutoNamespaces: "a"},
+		annotation.AutoNamespaces:    {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AllowedSelector: "env", annotation.AutoNamespaces: "b"},
+		annotation.AutoSelector:      {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AutoSelector: "env"},
 	} {
 		assert.Equal(t, want, n.parse().Source.Wants(ns, true).Rule)
 	}
 }
 
 func TestMirrorMarks(t *testing.T) {
-	vault := Ref{Kind: KindSecret, Namespace: "vault", Name: "db"}
+	vault := object.Ref{Kind: object.KindSecret, Namespace: "vault", Name: "db"}
 	for _, row := range []struct {
 		reflects, mark string
 		want           *Mirror
@@ -133,13 +117,13 @@ func TestMirrorMarks(t *testing.T) {
 		{" vault/db\n", "tRUE", &Mirror{Source: vault, Automatic: true}},
 		{"vault/db", "vault/db", &Mirror{Source: vault, Automatic: true}},
 		{"vault/db", "other/db", &Mirror{Source: vault}},
-		{"vault/other", "True", &Mirror{Source: Ref{Kind: KindSecret, Namespace: "vault", Name: "other"}}},
-		{"db", "True", &Mirror{Source: Ref{Kind: KindSecret, Namespace: "app", Name: "db"}}},
+		{"vault/other", "True", &Mirror{Source: object.Ref{Kind: object.KindSecret, Namespace: "vault", Name: "other"}}},
+		{"db", "True", &Mirror{Source: object.Ref{Kind: object.KindSecret, Namespace: "app", Name: "db"}}},
 		{"a/b/c", "True", &Mirror{}},
 		{"/db", "True", &Mirror{}},
 		{"vault/..", "", &Mirror{}},
 	} {
-		assert.Equal(t, row.want, notes{Reflects: row.reflects, AutoReflects: row.mark}.parse().Mirror, "%+v", row)
+		assert.Equal(t, row.want, notes{annotation.Reflects: row.reflects, annotation.AutoReflects: row.mark}.parse().Mirror, "%+v", row)
 	}
 }
 
@@ -158,7 +142,7 @@ func TestDoubtfulEntries(t *testing.T) {
 		"Team-.*":       `write "team-.*"`,
 		"a(":            "not a valid regular expression",
 	} {
-		problems := notes{Allowed: "true", AllowedNamespaces: entry}.parse().Problems()
+		problems := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: entry}.parse().Problems()
 		require.Len(t, problems, 1, entry)
 		assert.Contains(t, problems[0].Message(), want)
 	}
@@ -166,21 +150,21 @@ func TestDoubtfulEntries(t *testing.T) {
 		".*", "team-.*", "team-[a-z]*", `team-\d*`, `\w+-\S*`, "(a|b)*", "^a$", "(?i)Prod", `\p{Ll}+`, "[a-z]", "[a-z0-9-]+",
 		"(?<Name>a)b", "^(?!(?:default|kube-system)$).*", "a{1,3}", "a-?",
 	} {
-		assert.Empty(t, notes{Allowed: "true", AllowedNamespaces: entry}.parse().Problems(), entry)
+		assert.Empty(t, notes{annotation.Allowed: "true", annotation.AllowedNamespaces: entry}.parse().Problems(), entry)
 	}
 }
 
 func TestNearestAnnotation(t *testing.T) {
-	for key, want := range map[string]Annotation{
-		Prefix + "reflection-enabled":                       AutoEnabled,
-		Prefix + "reflection-allowwd":                       Allowed,
-		Prefix + "secret-reflection-allowed":                Allowed,
-		Prefix + "secret-reflection-auto-namespaces":        AutoNamespaces,
-		Prefix + "reflection-allowed-namespace":             AllowedNamespaces,
-		Prefix + "reflect":                                  Reflects,
-		"reflector.v1.k8s.emberstack.io/reflection-allowed": Allowed,
+	for key, want := range map[string]annotation.Key{
+		annotation.Prefix + "reflection-enabled":                annotation.AutoEnabled,
+		annotation.Prefix + "reflection-allowwd":                annotation.Allowed,
+		annotation.Prefix + "secret-reflection-allowed":         annotation.Allowed,
+		annotation.Prefix + "secret-reflection-auto-namespaces": annotation.AutoNamespaces,
+		annotation.Prefix + "reflection-allowed-namespace":      annotation.AllowedNamespaces,
+		annotation.Prefix + "reflect":                           annotation.Reflects,
+		"reflector.v1.k8s.emberstack.io/reflection-allowed":     annotation.Allowed,
 	} {
-		problems := notes{Annotation(key): "true"}.parse().Problems()
+		problems := notes{annotation.Key(key): "true"}.parse().Problems()
 		require.Len(t, problems, 1, key)
 		assert.True(t, strings.HasSuffix(problems[0].Message(), string(want)), problems[0].Message())
 	}
@@ -189,9 +173,9 @@ func TestNearestAnnotation(t *testing.T) {
 func TestListsPastTheLimitsAreUnknown(t *testing.T) {
 	for want, list := range map[string]string{
 		"bytes long":        strings.Repeat("a,", MaxValueBytes),
-		"more than 500 pat": "a," + strings.Repeat("b.,", MaxPatterns+1),
+		"more than 500 pat": "a," + strings.Repeat("b.,", pattern.MaxPatterns+1),
 	} {
-		r := notes{Allowed: "true", AllowedNamespaces: list}.parse()
+		r := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse()
 		assert.Equal(t, Unknown, r.Source.Allows(namespace("a", nil)).Answer)
 		require.Len(t, r.Problems(), 1)
 		assert.Contains(t, r.Problems()[0].Message(), want)
@@ -199,42 +183,13 @@ func TestListsPastTheLimitsAreUnknown(t *testing.T) {
 }
 
 func TestSlowListIsSuspendedButItsPlainNamesStillGrant(t *testing.T) {
-	r := notes{Allowed: "true", AllowedNamespaces: `app (a|aa|a?a)+\1(?<=b)`}.parse()
+	r := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: `app (a|aa|a?a)+\1(?<=b)`}.parse()
 	for range 5 {
 		assert.Equal(t, Unknown, r.Source.Allows(namespace(strings.Repeat("a", 60), nil)).Answer)
 	}
 	assert.Equal(t, Unknown, r.Source.Allows(namespace("quick", nil)).Answer, "it should no longer be evaluated")
 	assert.Equal(t, Yes, r.Source.Allows(namespace("app", nil)).Answer)
-	assert.Equal(t, PatternTooSlow, r.Problems()[0].Reason)
-}
-
-func TestGlobs(t *testing.T) {
-	globs, err := ParseGlobs("Kube-*, a?c")
-	require.NoError(t, err)
-	for name, want := range map[string]bool{"kube-system": true, "abc": true, "ac": false, "my-kube-x": false} {
-		assert.Equal(t, want, globs.Match(name), name)
-	}
-	_, err = ParseGlobs("team-.*")
-	assert.ErrorContains(t, err, `"team-.*"`)
-}
-
-func TestOrdinaryPatternIsNotBlamedForABusyMachine(t *testing.T) {
-	r := notes{Allowed: "true", AllowedNamespaces: `t-\d+`}.parse()
-	ns := namespace("t-1", nil)
-	var group sync.WaitGroup
-	var refused atomic.Int64
-	for range 100 {
-		group.Go(func() {
-			for range 10_000 {
-				if r.Source.Allows(ns).Answer != Yes {
-					refused.Add(1)
-				}
-			}
-		})
-	}
-	group.Wait()
-	assert.Zero(t, refused.Load())
-	assert.Empty(t, r.Problems())
+	assert.Equal(t, problem.ReasonPatternTooSlow, r.Problems()[0].Reason)
 }
 
 func TestNearMissOfAnAbsentRestrictionMakesItUnknown(t *testing.T) {
@@ -245,26 +200,59 @@ func TestNearMissOfAnAbsentRestrictionMakesItUnknown(t *testing.T) {
 
 		"reflection-lables": Yes, "reflection-auto-overwrite-existing": Yes, "reflection-auto-key-maping": Yes, "reflection-name-overide": Yes, "comment": Yes,
 	} {
-		r := notes{Allowed: "true", AutoEnabled: "true", Annotation(Prefix + name): "x"}.parse()
+		r := notes{annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.Key(annotation.Prefix + name): "x"}.parse()
 		assert.Equal(t, want, r.Source.Wants(namespace("a", labels.Set{}), true).Answer, name)
 		assert.Len(t, r.Problems(), 1, name)
 	}
-	beside := notes{Allowed: "true", AllowedNamespaces: "a", Prefix + "reflection-allowed-namespace": "b"}.parse()
+	beside := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: "a", annotation.Prefix + "reflection-allowed-namespace": "b"}.parse()
 	assert.Equal(t, No, beside.Source.Allows(namespace("b", nil)).Answer, "the real one is there, and decides")
 }
 
 func TestMisspeltSwitchDeletesNothing(t *testing.T) {
 	for _, n := range []notes{
-		{Prefix + "reflection-allowd": "true", AutoEnabled: "true"},
-		{Allowed: "true", Prefix + "reflection-auto-enable": "true"},
-		{Allowed: "true", AutoEnabled: "true", Prefix + "reflection-name-overide": "old"},
+		{annotation.Prefix + "reflection-allowd": "true", annotation.AutoEnabled: "true"},
+		{annotation.Allowed: "true", annotation.Prefix + "reflection-auto-enable": "true"},
+		{annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.Prefix + "reflection-name-overide": "old"},
 	} {
-		assert.Equal(t, Unknown, n.parse().Source.Wants(namespace("a", nil), n[Prefix+"reflection-name-overide"] == "").Answer, "%v", n)
+		assert.Equal(t, Unknown, n.parse().Source.Wants(namespace("a", nil), n[annotation.Prefix+"reflection-name-overide"] == "").Answer, "%v", n)
 	}
 }
 
 func TestInventedRestrictionAllowsNoPull(t *testing.T) {
-	for _, name := range []Annotation{"reflection-namespaces", "reflection-selector", "reflection-allowed-keys", "reflection-only-key", "reflection-namespaces-excluded"} {
-		assert.Equal(t, Unknown, notes{Allowed: "true", Prefix + name: "a"}.parse().Source.Allows(namespace("b", nil)).Answer, name)
+	for _, name := range []annotation.Key{"reflection-namespaces", "reflection-selector", "reflection-allowed-keys", "reflection-only-key", "reflection-namespaces-excluded"} {
+		assert.Equal(t, Unknown, notes{annotation.Allowed: "true", annotation.Prefix + name: "a"}.parse().Source.Allows(namespace("b", nil)).Answer, name)
+	}
+}
+
+func TestEveryListOfSeparatorsAloneIsAMistake(t *testing.T) {
+	checked := 0
+	for _, row := range annotation.Table {
+		if isSmall(row) && row.Syntax != annotation.ClusterList || row.On == annotation.Mark || row.On == annotation.Namespace {
+			continue
+		}
+		for _, separators := range []string{",", " ; ", ",\n,", "\u00a0,"} {
+			n := notes{annotation.Allowed: "true", annotation.Reflects: "vault/db", row.Key: separators}
+			problems := n.parse().Problems()
+			require.NotEmpty(t, problems, "%s=%q", row.Key, separators)
+			assert.Equal(t, row.Key, problems[0].Annotation)
+			checked++
+		}
+	}
+	assert.Greater(t, checked, 50)
+}
+
+func TestEveryAnnotationThatNeedsAnotherSaysSo(t *testing.T) {
+	for _, row := range annotation.Table {
+		if row.Needs == nil {
+			continue
+		}
+		value := "x"
+		if row.Syntax == annotation.Boolean {
+			value = "true"
+		}
+		alone := notes{row.Key: value}.parse().Problems()
+		require.Len(t, alone, 1, row.Key)
+		assert.Equal(t, "has no effect alone", alone[0].Cause)
+		assert.NotContains(t, notes{row.Key: value, row.Needs[0]: "true"}.parse().Problems(), alone[0])
 	}
 }

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,111 +14,126 @@ import (
 
 	"github.com/reflector/reflector/internal/group"
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/pullsecret"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
-// accounts is the cache of ServiceAccounts, and its index.
-type accounts struct {
-	// watchers is nil without --attach-pull-secrets.
-	watchers watchersByNamespace[plan.Account]
+// Accounts is the cache of ServiceAccounts, with its index and its requests. It is a pullsecret.Accounts.
+type Accounts struct {
+	store    *Store
+	watchers watchersByNamespace[pullsecret.Account]
 
 	mu sync.RWMutex
-	// These hold names: by namespace, and by each mirror that has been attached.
+	// byNamespace has the names of all accounts, and byMirror the names of the accounts that a mirror is attached to.
 	byNamespace group.Sets[string, string]
-	byMirror    group.Sets[rules.Ref, string]
+	byMirror    group.Sets[object.Ref, string]
 }
 
+// Accounts is nil unless pull secrets are attached.
+func (s *Store) Accounts() *Accounts { return s.accounts }
+
 func (s *Store) watchAccounts() (err error) {
-	s.accounts.watchers, err = watchEachNamespace(s, func(namespace string) (*watch.Watcher[plan.Account], error) {
+	a := &Accounts{store: s}
+	s.accounts = a
+	a.watchers, err = watchEachNamespace(s, func(namespace string) (*watch.Watcher[pullsecret.Account], error) {
 		client, conn, err := kube.Dial(s.cluster, corev1client.NewForConfigAndClient)
 		if err != nil {
 			return nil, err
 		}
-		return addWatcher(s, watch.Source[plan.Account]{
-			Resource: rules.KindServiceAccount.Resource(), Namespace: namespace, Optional: s.config.ReadOnly, Conn: conn, Watch: client.ServiceAccounts(namespace).Watch,
+		return addWatcher(s, watch.Source[pullsecret.Account]{
+			Resource:  object.KindServiceAccount.Resource(),
+			Namespace: namespace,
+			Optional:  s.config.ReadOnly,
+			Conn:      conn,
+			Watch:     client.ServiceAccounts(namespace).Watch,
 			List: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
 				return client.ServiceAccounts(namespace).List(ctx, options)
 			},
-			Shrink: shrinkAccount, OnChange: s.accountChanged,
-			OnList: func(bool) { s.tell(func(l Listener) { l.Relisted(rules.KindServiceAccount) }) },
+			Shrink:   shrinkAccount,
+			OnChange: a.changed,
+			OnList:   func(bool) { s.tellRelisted(object.KindServiceAccount) },
 		}), nil
 	})
 	return err
 }
 
-func accountRef(namespace, name string) rules.Ref {
-	return rules.Ref{Kind: rules.KindServiceAccount, Namespace: namespace, Name: name}
+func accountRef(namespace, name string) object.Ref {
+	return object.Ref{Kind: object.KindServiceAccount, Namespace: namespace, Name: name}
 }
 
-func shrinkAccount(object runtime.Object) *plan.Account {
-	sa, ok := object.(*corev1.ServiceAccount)
+func shrinkAccount(o runtime.Object) *pullsecret.Account {
+	sa, ok := o.(*corev1.ServiceAccount)
 	if !ok {
 		return nil
 	}
-	a := &plan.Account{Ref: accountRef(sa.Namespace, sa.Name), UID: sa.UID, Version: sa.ResourceVersion, Writer: likeliestWriter(parseManagers(sa.ManagedFields, false), "imagePullSecrets")}
-	for _, secret := range sa.ImagePullSecrets {
-		a.PullSecrets = append(a.PullSecrets, secret.Name)
-	}
-	a.Attached = slices.Sorted(strings.FieldsFuncSeq(rules.ReflectedPullSecrets.In(sa.Annotations), func(r rune) bool { return r == ',' }))
-	return a
+	account := pullsecret.FromAPI(sa)
+	account.Writer = likeliestWriter(parseManagers(sa.ManagedFields, false), "imagePullSecrets")
+	return account
 }
 
-func (s *Store) accountChanged(c watch.Change[plan.Account]) {
-	s.accounts.mu.Lock()
-	for i, a := range []*plan.Account{c.Old, c.New} {
-		if isNew := i == 1; a != nil {
-			s.accounts.byNamespace.Put(c.Key.Namespace, c.Key.Name, isNew)
-			for _, name := range a.Attached {
-				s.accounts.byMirror.Put(rules.Ref{Kind: rules.KindSecret, Namespace: c.Key.Namespace, Name: name}, c.Key.Name, isNew)
-			}
-		}
+func (a *Accounts) changed(c watch.Change[pullsecret.Account]) {
+	a.mu.Lock()
+	a.index(c.Old, false)
+	a.index(c.New, true)
+	a.mu.Unlock()
+	if c.Initial {
+		return
 	}
-	s.accounts.mu.Unlock()
-	if !c.Initial {
-		s.tell(func(l Listener) { l.AccountChanged(accountRef(c.Key.Namespace, c.Key.Name)) })
+	for _, listener := range a.store.listening() {
+		listener.AccountChanged(accountRef(c.Key.Namespace, c.Key.Name))
 	}
 }
 
-// WatchesAccounts reports whether pull secrets are attached.
-func (s *Store) WatchesAccounts() bool { return s.accounts.watchers != nil }
+func (a *Accounts) index(account *pullsecret.Account, add bool) {
+	if account == nil {
+		return
+	}
+	ref := account.Ref
+	a.byNamespace.Put(ref.Namespace, ref.Name, add)
+	for _, name := range account.Attached {
+		a.byMirror.Put(object.Ref{Kind: object.KindSecret, Namespace: ref.Namespace, Name: name}, ref.Name, add)
+	}
+}
 
-// Account implements plan.Accounts.
-func (s *Store) Account(ref rules.Ref) (account *plan.Account) {
-	if w := s.accounts.watchers.of(ref.Namespace); w != nil {
+// Account implements pullsecret.Accounts.
+func (a *Accounts) Account(ref object.Ref) (account *pullsecret.Account) {
+	if w := a.watchers.of(ref.Namespace); w != nil {
 		account, _ = w.Get(keyOf(ref))
 	}
 	return account
 }
 
-// AllAccounts lists them in order.
-func (s *Store) AllAccounts() (refs []rules.Ref) {
-	for _, w := range s.accounts.watchers {
+// PullSecretNames implements pullsecret.Accounts.
+func (a *Accounts) PullSecretNames() []string { return a.store.pullSecretNames() }
+
+// All lists the accounts in order.
+func (a *Accounts) All() (refs []object.Ref) {
+	for _, w := range a.watchers {
 		for _, account := range w.Values() {
 			refs = append(refs, account.Ref)
 		}
 	}
-	return rules.SortRefs(refs)
+	return object.SortRefs(refs)
 }
 
-// AccountsWith lists, in order, those to which the mirror has been attached.
-func (s *Store) AccountsWith(mirror rules.Ref) []string {
-	s.accounts.mu.RLock()
-	defer s.accounts.mu.RUnlock()
-	return slices.Sorted(s.accounts.byMirror.Members(mirror))
+// AttachedTo lists, in order, the names of the accounts to which the mirror has been attached.
+func (a *Accounts) AttachedTo(mirror object.Ref) []string {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return slices.Sorted(a.byMirror.Members(mirror))
 }
 
-// AccountsConcerning lists those to which the mirror has been attached, or may have to be.
-func (s *Store) AccountsConcerning(mirror rules.Ref) (refs []rules.Ref) {
-	if !s.WatchesAccounts() || mirror.Kind != rules.KindSecret {
+// Concerning lists the accounts to which the mirror has been attached, or may have to be.
+func (a *Accounts) Concerning(mirror object.Ref) (refs []object.Ref) {
+	if mirror.Kind != object.KindSecret {
 		return nil
 	}
-	names := s.AccountsWith(mirror)
-	if slices.Contains(s.PullSecretNames(), mirror.Name) {
-		s.accounts.mu.RLock()
-		names = s.accounts.byNamespace.List(mirror.Namespace)
-		s.accounts.mu.RUnlock()
+	names := a.AttachedTo(mirror)
+	if slices.Contains(a.PullSecretNames(), mirror.Name) {
+		a.mu.RLock()
+		names = a.byNamespace.List(mirror.Namespace)
+		a.mu.RUnlock()
 	}
 	for _, name := range names {
 		refs = append(refs, accountRef(mirror.Namespace, name))
@@ -128,40 +141,35 @@ func (s *Store) AccountsConcerning(mirror rules.Ref) (refs []rules.Ref) {
 	return refs
 }
 
-// accountPatch is a JSON merge patch, in which null removes.
-type accountPatch struct {
-	Metadata struct {
-		ResourceVersion string                       `json:"resourceVersion"`
-		Annotations     map[rules.Annotation]*string `json:"annotations"`
-	} `json:"metadata"`
-	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
-}
-
-// PatchAccount sets the pull secrets, and the record of them, on that version of the account. It must follow a Reserve.
-func (s *Store) PatchAccount(ctx context.Context, a *plan.Account) error {
-	var patch accountPatch
-	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = a.Version, map[rules.Annotation]*string{rules.ReflectedPullSecrets: nil}
-	if len(a.Attached) > 0 {
-		patch.Metadata.Annotations[rules.ReflectedPullSecrets] = new(strings.Join(a.Attached, ","))
-	}
-	for _, name := range a.PullSecrets {
-		patch.ImagePullSecrets = append(patch.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
-	}
-	body, err := json.Marshal(patch)
+// Patch writes the account's pull secrets. It must follow a Reserve.
+func (a *Accounts) Patch(ctx context.Context, account *pullsecret.Account) error {
+	patch, err := account.MergePatch()
 	if err != nil {
 		return err
 	}
-	return s.exchangeAccount(ctx, "patch", a.Ref, func(c rest.Interface) *rest.Request {
-		return c.Patch(types.MergePatchType).Param("fieldManager", FieldManager).Body(body)
+	return a.exchange(ctx, "patch", account.Ref, func(c rest.Interface) *rest.Request {
+		return c.Patch(types.MergePatchType).Param("fieldManager", FieldManager).Body(patch)
 	})
 }
 
-// exchangeAccount makes a request about an account, and puts the answer into the cache.
-func (s *Store) exchangeAccount(ctx context.Context, verb string, ref rules.Ref, build builder) error {
-	inflight, request := s.accounts.watchers.of(ref.Namespace).Begin(keyOf(ref)), kube.Request{Verb: verb, Resource: ref.Kind.Resource(), Name: ref.Name}
+// Refresh brings the cache's copy of an account up to date.
+func (a *Accounts) Refresh(ctx context.Context, ref object.Ref) error {
+	if err := a.store.awaitLimiter(ctx); err != nil {
+		return err
+	}
+	return a.exchange(ctx, "get", ref, rest.Interface.Get)
+}
+
+// exchange makes a request about an account, and puts the answer into the cache.
+func (a *Accounts) exchange(ctx context.Context, verb string, ref object.Ref, build builder) error {
+	inflight := a.watchers.of(ref.Namespace).Begin(keyOf(ref))
 	defer inflight.Close()
-	result, err := s.resources[rules.KindSecret].send(ctx, request, func(c rest.Interface) *rest.Request { return build(c).Namespace(ref.Namespace).Name(ref.Name) })
-	switch account := shrinkAccount(result); {
+	request := kube.Request{Verb: verb, Resource: ref.Kind.Resource(), Name: ref.Name}
+	result, err := a.store.resources[object.KindSecret].send(ctx, request, func(c rest.Interface) *rest.Request {
+		return build(c).Namespace(ref.Namespace).Name(ref.Name)
+	})
+	account := shrinkAccount(result)
+	switch {
 	case kube.ClassOf(err) == kube.NotFound:
 		inflight.Gone()
 		return nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // annotationPool lets objects with equal annotations share one map, and the rules
@@ -18,7 +19,7 @@ type annotationPool struct {
 }
 
 type pooled struct {
-	ref         rules.Ref
+	ref         object.Ref
 	annotations map[string]string
 	rules       rules.Rules
 }
@@ -29,7 +30,7 @@ const maxPooled = 16
 var poolSeed = maphash.MakeSeed()
 
 // parse returns a map that equals its argument, and the rules in it. Neither map may be changed afterwards.
-func (p *annotationPool) parse(ref rules.Ref, annotations map[string]string, hub string) (map[string]string, rules.Rules) {
+func (p *annotationPool) parse(ref object.Ref, annotations map[string]string, hub string) (map[string]string, rules.Rules) {
 	if len(annotations) > maxPooled {
 		return annotations, rules.ParseIn(ref, annotations, hub)
 	}
@@ -51,7 +52,7 @@ func (p *annotationPool) parse(ref rules.Ref, annotations map[string]string, hub
 
 // fits reports whether the rules hold for another object too. What reflects means depends on
 // the mirror's name, and on its namespace only if that is the source's as well.
-func (p *pooled) fits(ref rules.Ref) bool {
+func (p *pooled) fits(ref object.Ref) bool {
 	mirror := p.rules.Mirror
 	return mirror != nil && p.rules.Source == nil && ref.Name == p.ref.Name && mirror.Valid() &&
 		mirror.Source.Namespace != p.ref.Namespace && mirror.Source.Namespace != ref.Namespace

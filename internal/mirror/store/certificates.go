@@ -15,7 +15,7 @@ import (
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
@@ -24,8 +24,9 @@ type certificates struct {
 	// watchers is nil unless Secrets are mirrored.
 	watchers watchersByNamespace[certmanager.Certificate]
 
-	mu       sync.RWMutex
-	bySecret map[rules.Ref]map[rules.Ref]*certmanager.Certificate
+	// mu is a sync.Mutex. A test puts in one that shows what a reader could see between any two steps.
+	mu       sync.Locker
+	bySecret map[object.Ref]map[object.Ref]*certmanager.Certificate
 }
 
 func (s *Store) watchCertificates() (err error) {
@@ -35,20 +36,20 @@ func (s *Store) watchCertificates() (err error) {
 			return nil, err
 		}
 		return addWatcher(s, watch.Source[certmanager.Certificate]{
-			Resource: rules.KindCertificate.Resource(), Namespace: namespace, Optional: true, Conn: conn, Watch: client.Certificates(namespace).Watch,
+			Resource: object.KindCertificate.Resource(), Namespace: namespace, Optional: true, Conn: conn, Watch: client.Certificates(namespace).Watch,
 			List: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
 				return client.Certificates(namespace).List(ctx, options)
 			},
 			Shrink: func(o runtime.Object) *certmanager.Certificate {
 				if c, ok := o.(*cmapi.Certificate); ok {
-					return certmanager.Shrink(s.name, c)
+					return certmanager.Shrink(s.Name(), c)
 				}
 				return nil
 			},
 			OnChange: s.certificateChanged,
 			OnList: func(first bool) {
 				if first {
-					s.relisted(rules.KindSecret)
+					s.tellRelisted(object.KindSecret)
 				}
 			},
 		}), nil
@@ -62,18 +63,16 @@ func (s *Store) certificateChanged(c watch.Change[certmanager.Certificate]) {
 	}
 	s.certificates.replace(c.Old, c.New)
 	for _, certificate := range []*certmanager.Certificate{c.Old, c.New} {
-		if certificate != nil && !c.Initial {
-			s.tell(func(l Listener) { l.CertificateChanged(certificate.Secret) })
-			for _, remote := range s.Reached() {
-				if remote.Reflected(certificate.Secret) {
-					remote.tell(func(l Listener) { l.SourceChanged(certificate.Secret) })
-				}
-			}
+		if certificate == nil || c.Initial {
+			continue
+		}
+		for _, listener := range s.listening() {
+			listener.CertificateChanged(certificate.Secret)
 		}
 	}
 }
 
-// replace is one step under one lock. Between two, a claimed name would look free.
+// replace is one step under one lock. Between two steps, a claimed name would look free.
 func (c *certificates) replace(old, updated *certmanager.Certificate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,27 +85,27 @@ func (c *certificates) replace(old, updated *certmanager.Certificate) {
 		return
 	}
 	if c.bySecret == nil {
-		c.bySecret = map[rules.Ref]map[rules.Ref]*certmanager.Certificate{}
+		c.bySecret = map[object.Ref]map[object.Ref]*certmanager.Certificate{}
 	}
 	if c.bySecret[updated.Secret] == nil {
-		c.bySecret[updated.Secret] = map[rules.Ref]*certmanager.Certificate{}
+		c.bySecret[updated.Secret] = map[object.Ref]*certmanager.Certificate{}
 	}
 	c.bySecret[updated.Secret][updated.Ref] = updated
 }
 
-func (c *certificates) naming(secret rules.Ref) []*certmanager.Certificate {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+func (c *certificates) naming(secret object.Ref) []*certmanager.Certificate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.bySecret[secret] == nil {
 		return nil
 	}
-	return slices.SortedFunc(maps.Values(c.bySecret[secret]), func(a, b *certmanager.Certificate) int { return rules.CompareRefs(a.Ref, b.Ref) })
+	return slices.SortedFunc(maps.Values(c.bySecret[secret]), func(a, b *certmanager.Certificate) int { return object.CompareRefs(a.Ref, b.Ref) })
 }
 
 // misplaced lists the Secrets whose Certificates have annotations in the wrong place.
-func (c *certificates) misplaced() (secrets []rules.Ref) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+func (c *certificates) misplaced() (secrets []object.Ref) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for secret, certificates := range c.bySecret {
 		for _, certificate := range certificates {
 			if !certificate.Problem.IsZero() {
@@ -118,9 +117,9 @@ func (c *certificates) misplaced() (secrets []rules.Ref) {
 }
 
 // Certificates implements plan.Cluster.
-func (s *Store) Certificates(secret rules.Ref) (found []*certmanager.Certificate, known bool) {
+func (s *Store) Certificates(secret object.Ref) (found []*certmanager.Certificate, known bool) {
 	w := s.certificates.watchers.of(secret.Namespace)
-	if w == nil || secret.Kind != rules.KindSecret {
+	if w == nil || secret.Kind != object.KindSecret {
 		return nil, true
 	}
 	// In this order, as the first list fills the index before it counts as synced.
@@ -129,7 +128,7 @@ func (s *Store) Certificates(secret rules.Ref) (found []*certmanager.Certificate
 }
 
 // ErrCertificatesUnknown is any failure to list the Certificates. Their watcher reports
-// the cause, and it must not count against the writes that need none.
+// the cause, and the failure must not count against the writes that need none.
 var ErrCertificatesUnknown = errors.New("the Certificates cannot be listed")
 
 func (s *Store) listCertificates(ctx context.Context, namespace string, since time.Time) error {

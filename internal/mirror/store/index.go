@@ -7,36 +7,38 @@ import (
 	"time"
 	"unique"
 
+	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/group"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // index finds related objects without a scan. It has a lock of its own, so a
 // Listener may use it.
 type index struct {
 	clusterName string
-	scope       rules.Scope
+	scope       config.Scope
 
 	mu sync.RWMutex
-	// These two hold the mirrors.
-	bySource    group.Sets[rules.Ref, place]
+	// bySource and byNamespace hold the mirrors.
+	bySource    group.Sets[object.Ref, place]
 	byNamespace group.Sets[string, unique.Handle[kindAndName]]
 	// ownRules holds the objects with a source's annotations, or with a mistake.
-	ownRules map[rules.Ref]struct{}
-	// These three hold the sources in scope that push, by what their mirrors are called and where those may go.
-	byName        group.Sets[kindAndName, rules.Ref]
-	byNameAndHint group.Sets[nameAndHint, rules.Ref]
+	ownRules map[object.Ref]struct{}
+	// The next three hold the sources in scope that push, by their mirrors' name and by where the mirrors may go.
+	byName        group.Sets[kindAndName, object.Ref]
+	byNameAndHint group.Sets[nameAndHint, object.Ref]
 	byHint        group.Sets[rules.Hint, push]
-	// pullSecrets holds those that name ServiceAccounts, by what their mirrors are called.
-	pullSecrets group.Sets[string, rules.Ref]
+	// pullSecrets holds the sources that name ServiceAccounts, by what their mirrors are called.
+	pullSecrets group.Sets[string, object.Ref]
 	// missingSince has each source that a mirror names: when it was last deleted,
 	// lost its annotations or came back without them, or else when a mirror first named it.
-	missingSince map[rules.Ref]time.Time
+	missingSince map[object.Ref]time.Time
 }
 
 type kindAndName struct {
-	kind rules.Kind
+	kind object.Kind
 	name string
 }
 
@@ -52,22 +54,21 @@ type nameAndHint struct {
 }
 
 type push struct {
-	source rules.Ref
+	source object.Ref
 	mirror kindAndName
 }
 
-func (x *index) reindex(ref rules.Ref, old, updated *plan.Object) {
-	if !tracked(old) && !tracked(updated) && (old != nil || !x.Reflected(ref)) {
+func (x *index) reindex(ref object.Ref, old, updated *plan.Object) {
+	if !tracked(old) && !tracked(updated) && (old != nil || !x.HasMirrors(ref)) {
 		return
 	}
-	if tracked(old) && tracked(updated) && old.Rules.Mirror != nil && updated.Rules.Mirror != nil &&
-		old.Rules.Mirror.Source == updated.Rules.Mirror.Source && !old.HasOwnRules() && !updated.HasOwnRules() {
+	if isPlainMirror(old) && isPlainMirror(updated) && old.Rules.Mirror.Source == updated.Rules.Mirror.Source {
 		return // A routine update of a mirror.
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.ownRules == nil {
-		x.ownRules, x.missingSince = map[rules.Ref]struct{}{}, map[rules.Ref]time.Time{}
+		x.ownRules, x.missingSince = map[object.Ref]struct{}{}, map[object.Ref]time.Time{}
 	}
 	x.put(old, false)
 	x.put(updated, true)
@@ -79,8 +80,8 @@ func (x *index) reindex(ref rules.Ref, old, updated *plan.Object) {
 	}
 }
 
-// noteMissing takes the news that a source in another cluster has gone, or has lost its annotations.
-func (x *index) noteMissing(source rules.Ref) {
+// NoteMissing takes the news that a source in another cluster has gone, or has lost its annotations.
+func (x *index) NoteMissing(source object.Ref) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.bySource.Len(source) > 0 {
@@ -89,6 +90,10 @@ func (x *index) noteMissing(source rules.Ref) {
 }
 
 func tracked(o *plan.Object) bool { return o != nil && !o.Foreign }
+
+func isPlainMirror(o *plan.Object) bool {
+	return tracked(o) && o.Rules.Mirror != nil && !o.HasOwnRules()
+}
 
 func (x *index) put(o *plan.Object, add bool) {
 	if !tracked(o) {
@@ -125,90 +130,87 @@ func (x *index) put(o *plan.Object, add bool) {
 }
 
 // MirrorsOf implements plan.Cluster.
-func (x *index) MirrorsOf(source rules.Ref) []rules.Ref {
+func (x *index) MirrorsOf(source object.Ref) []object.Ref {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	mirrors := slices.Grow([]rules.Ref(nil), x.bySource.Len(source))
+	mirrors := slices.Grow([]object.Ref(nil), x.bySource.Len(source))
 	for p := range x.bySource.Members(source) {
-		mirrors = append(mirrors, rules.Ref{Cluster: x.clusterName, Kind: p.name.Value().kind, Namespace: p.namespace, Name: p.name.Value().name})
+		mirrors = append(mirrors, x.refOf(p.namespace, p.name.Value()))
 	}
 	return mirrors
 }
 
-// Reflected reports whether any object reflects the source.
-func (x *index) Reflected(source rules.Ref) bool {
+// HasMirrors reports whether any object reflects the source.
+func (x *index) HasMirrors(source object.Ref) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.bySource.Len(source) > 0
 }
 
-// Pushed reports whether any source's automatic mirrors have the object's kind and name.
-func (s *Store) Pushed(ref rules.Ref) bool {
-	x := &s.hub.index
+// IsAutoMirrorName reports whether any source gives its automatic mirrors the object's kind and name.
+func (x *index) IsAutoMirrorName(ref object.Ref) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.byName.Len(kindAndName{ref.Kind, ref.Name}) > 0
 }
 
-// PullSecretNames implements plan.Accounts.
-func (x *index) PullSecretNames() []string {
+func (x *index) pullSecretNames() []string {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return slices.Collect(x.pullSecrets.Keys())
 }
 
-// NamesIn lists, in order, the mirrors in a namespace, and the names that sources may want there.
-func (s *Store) NamesIn(ns *rules.Namespace) (refs []rules.Ref) {
-	for _, n := range append(s.mirrorsIn(ns.Name), s.hub.pushesInto(ns)...) {
-		refs = append(refs, rules.Ref{Cluster: s.name, Kind: n.kind, Namespace: ns.Name, Name: n.name})
-	}
-	return rules.SortRefs(refs)
-}
-
-func (x *index) mirrorsIn(namespace string) (names []kindAndName) {
+// MirrorsIn lists, in no order, the mirrors in a namespace.
+func (x *index) MirrorsIn(namespace string) (mirrors []object.Ref) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	for name := range x.byNamespace.Members(namespace) {
-		names = append(names, name.Value())
+		mirrors = append(mirrors, x.refOf(namespace, name.Value()))
 	}
-	return names
+	return mirrors
 }
 
-func (x *index) pushesInto(ns *rules.Namespace) (names []kindAndName) {
+// PushesInto lists, in no order, the names that sources may want in a namespace. A name may occur twice.
+func (x *index) PushesInto(ns *rules.Namespace) (names []object.Ref) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	for _, hint := range ns.Hints() {
 		for push := range x.byHint.Members(hint) {
-			names = append(names, push.mirror)
+			names = append(names, x.refOf(ns.Name, push.mirror))
 		}
 	}
 	return names
 }
 
+func (x *index) refOf(namespace string, n kindAndName) object.Ref {
+	return object.Ref{Cluster: x.clusterName, Kind: n.kind, Namespace: namespace, Name: n.name}
+}
+
 // fewSources are quicker to try than to look up by the hints of a namespace.
 const fewSources = 4
 
-func (x *index) sourcesReaching(mirror rules.Ref, ns *rules.Namespace) (sources []rules.Ref) {
+func (x *index) sourcesReaching(mirror object.Ref, ns *rules.Namespace) (sources []object.Ref) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	name := kindAndName{mirror.Kind, mirror.Name}
 	if x.byName.Len(name) <= fewSources {
-		return rules.SortRefs(x.byName.List(name))
+		return object.SortRefs(x.byName.List(name))
 	}
 	for _, hint := range ns.Hints() {
 		sources = slices.AppendSeq(sources, x.byNameAndHint.Members(nameAndHint{name, hint}))
 	}
-	return rules.SortRefs(sources)
+	return object.SortRefs(sources)
 }
 
-func (x *index) subjects() []rules.Ref {
+// annotated lists, in no order, the sources that mirrors name, and the objects with rules of their own.
+func (x *index) annotated() []object.Ref {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return slices.AppendSeq(slices.Collect(x.bySource.Keys()), maps.Keys(x.ownRules))
 }
 
 // MissingSince implements plan.Cluster.
-func (x *index) MissingSince(source rules.Ref) time.Time {
+func (x *index) MissingSince(source object.Ref) time.Time {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.missingSince[source]

@@ -1,39 +1,57 @@
 package store
 
 import (
-	"sync/atomic"
+	"slices"
+	"sync"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
-// Listener hears of changes. Its methods run under a cache's lock, so they may
-// use the store's index, but not its objects.
+// Listener hears of changes. Its methods run under a cache's lock, so they may use a store's index, but not its objects.
 type Listener interface {
-	// ObjectChanged tells of a new version. Either object may be nil.
-	ObjectChanged(ref rules.Ref, old, updated *plan.Object)
-	NamespaceChanged(namespace rules.Ref)
+	// ObjectChanged tells of a new version of a Secret or a ConfigMap. Either object may be nil.
+	ObjectChanged(ref object.Ref, old, updated *plan.Object)
+	NamespaceChanged(namespace object.Ref)
 	// CertificateChanged tells of a Certificate that names, or named, the Secret.
-	CertificateChanged(secret rules.Ref)
-	AccountChanged(account rules.Ref)
-	// SourceChanged tells another cluster's listener of a source at the hub. RemotesChanged tells the hub's of those clusters.
-	SourceChanged(source rules.Ref)
-	RemotesChanged()
+	CertificateChanged(secret object.Ref)
+	AccountChanged(account object.Ref)
 	// Relisted tells that any object of the kind may need a look.
-	Relisted(rules.Kind)
+	Relisted(object.Kind)
 }
 
-// listeners holds the one Listener that a store may have.
-type listeners struct{ listener atomic.Pointer[Listener] }
+// listeners holds a store's Listeners. The slice is replaced, and never changed.
+type listeners struct {
+	listenersMu sync.Mutex
+	all         []Listener
+}
 
 // Listen sends changes to the listener, until stop is called.
 func (l *listeners) Listen(listener Listener) (stop func()) {
-	l.listener.Store(&listener)
-	return func() { l.listener.Store(nil) }
+	l.listenersMu.Lock()
+	defer l.listenersMu.Unlock()
+	l.all = append(slices.Clip(l.all), listener)
+	return func() {
+		l.listenersMu.Lock()
+		defer l.listenersMu.Unlock()
+		l.all = slices.DeleteFunc(slices.Clone(l.all), func(other Listener) bool { return other == listener })
+	}
 }
 
-func (l *listeners) tell(news func(Listener)) {
-	if listener := l.listener.Load(); listener != nil {
-		news(*listener)
+func (l *listeners) listening() []Listener {
+	l.listenersMu.Lock()
+	defer l.listenersMu.Unlock()
+	return l.all
+}
+
+func (l *listeners) tellRelisted(kind object.Kind) {
+	for _, listener := range l.listening() {
+		listener.Relisted(kind)
+	}
+}
+
+func (l *listeners) tellNamespaceChanged(namespace object.Ref) {
+	for _, listener := range l.listening() {
+		listener.NamespaceChanged(namespace)
 	}
 }

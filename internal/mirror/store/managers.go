@@ -3,14 +3,16 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // manager is an entry of an object's managed fields.
@@ -34,12 +36,12 @@ func parseManagers(entries []metav1.ManagedFieldsEntry, withOurs bool) (managers
 var dataFields = []string{"data", "binaryData", "stringData"}
 
 // otherManagers finds the marks that others own by server-side apply, and the manager likeliest to have changed the data.
-func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []rules.Annotation, writer string) {
+func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Key, writer string) {
 	others := parseManagers(entries, false)
 	if others == nil {
 		return nil, ""
 	}
-	for _, mark := range []rules.Annotation{rules.Reflects, rules.AutoReflects, rules.ReflectedVersion, rules.ReflectedAt} {
+	for _, mark := range []annotation.Key{annotation.Reflects, annotation.AutoReflects, annotation.ReflectedVersion, annotation.ReflectedAt} {
 		path := fieldpath.MakePathOrDie("metadata", "annotations", string(mark))
 		if slices.ContainsFunc(others, func(m *manager) bool { return m.Operation == metav1.ManagedFieldsOperationApply && m.fields.Has(path) }) {
 			applied = append(applied, mark)
@@ -68,9 +70,9 @@ func (m *manager) ownsAny(fields []string) bool {
 
 func (m *manager) wroteAt() *metav1.Time { return cmp.Or(m.Time, &metav1.Time{}) }
 
-// admittedKeys lists those that a mutating webhook added to a mirror that we wrote. The API
+// admittedKeys lists the keys that a mutating webhook added to a mirror that we wrote. The API
 // server records who owns what before it calls its webhooks, so nobody owns such a key.
-func admittedKeys(entries []metav1.ManagedFieldsEntry, content *plan.Content) []string {
+func admittedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) []string {
 	managers := parseManagers(entries, true)
 	if !slices.ContainsFunc(managers, func(m *manager) bool { return m.Manager == FieldManager && m.ownsAny(dataFields) }) {
 		return nil
@@ -85,5 +87,26 @@ func admittedKeys(entries []metav1.ManagedFieldsEntry, content *plan.Content) []
 // appliesStub reports whether kubectl's last-applied-configuration is that of a direct mirror.
 // One that also has our mark is a whole copy of an automatic mirror, as from a backup.
 func appliesStub(lastApplied string) bool {
-	return strings.Contains(lastApplied, `"`+string(rules.Reflects)+`"`) && !strings.Contains(lastApplied, string(rules.AutoReflects))
+	return strings.Contains(lastApplied, `"`+string(annotation.Reflects)+`"`) && !strings.Contains(lastApplied, string(annotation.AutoReflects))
+}
+
+// Applied returns a test of whether an earlier apply set a field, such as metadata, labels, env.
+// The next apply removes such a field if the manifest leaves it out, and keeps any other.
+func (f *FullObject) Applied() func(path ...string) bool {
+	lastApplied := json.RawMessage(f.Meta.Annotations[corev1.LastAppliedConfigAnnotation])
+	appliers := slices.DeleteFunc(parseManagers(f.Meta.ManagedFields, false), func(m *manager) bool {
+		// Helm 3 keeps its own record of what it has applied.
+		return m.Operation != metav1.ManagedFieldsOperationApply && m.Manager != "helm"
+	})
+	return func(path ...string) bool {
+		value := lastApplied
+		var fields fieldpath.Path
+		for _, name := range path {
+			var children map[string]json.RawMessage
+			_ = json.Unmarshal(value, &children) // What is no JSON object has no children.
+			value = children[name]
+			fields = append(fields, fieldpath.PathElement{FieldName: &name})
+		}
+		return value != nil || slices.ContainsFunc(appliers, func(m *manager) bool { return m.fields.Has(fields) })
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/reflector/reflector/internal/health"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // namespacePoller keeps the Namespace object of one of --watch-namespaces up to date.
@@ -32,7 +33,7 @@ func (s *Store) pollNamespaces() {
 	for _, name := range s.Scope().Watched {
 		p := &namespacePoller{
 			store: s, name: name, latest: &rules.Namespace{Name: name, Exists: rules.Unknown},
-			check: s.Monitor().Check(health.Watcher, rules.KindNamespace.Resource(), "reader of the Namespace "+name),
+			check: s.Monitor().Check(health.Watcher, object.KindNamespace.Resource(), "reader of the Namespace "+name),
 		}
 		p.check.SetProof(health.ProofNotNeeded)
 		s.namespaces.pollers[name] = p
@@ -76,7 +77,7 @@ func (p *namespacePoller) read(ctx context.Context, r *resource) error {
 	case meta == nil:
 		found = &rules.Namespace{Name: p.name, Exists: rules.No}
 	default:
-		found = DescribeNamespace(&Whole{Meta: meta}, p.store.Scope())
+		found = DescribeNamespace(meta, p.store.Scope())
 	}
 	found.CurrentAt = began
 	p.update(found)
@@ -113,7 +114,7 @@ func (p *namespacePoller) update(found *rules.Namespace) {
 		p.store.config.Watch.Log.Warn("cannot read the Namespace, so it gets no new automatic mirror; grant get on namespaces there", "namespace", p.name)
 	}
 	p.store.namespaces.outdated.Store(true)
-	p.store.tell(func(l Listener) { l.NamespaceChanged(rules.Ref{Kind: rules.KindNamespace, Name: p.name}) })
+	p.store.tellNamespaceChanged(object.Ref{Kind: object.KindNamespace, Name: p.name})
 }
 
 // ListSince makes sure of a read begun after t.

@@ -10,8 +10,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
@@ -38,27 +40,33 @@ func (s *Store) watchNamespaces() (err error) {
 		return nil
 	}
 	s.namespaces.watcher, err = watchMetadata(s, watch.Source[rules.Namespace]{
-		Resource: rules.KindNamespace.Resource(), ClusterScoped: true,
-		OnChange: func(c watch.Change[rules.Namespace]) {
-			if sameNamespace(c.Old, c.New) {
-				return
-			}
-			if s.namespaces.outdated.Store(true); !c.Initial {
-				s.tell(func(l Listener) {
-					l.NamespaceChanged(rules.Ref{Cluster: s.name, Kind: rules.KindNamespace, Name: c.Key.Name})
-				})
-			}
-		},
-		OnList: func(first bool) {
-			s.namespaces.selectors.forget()
-			for _, kind := range s.Kinds() {
-				if first {
-					s.tell(func(l Listener) { l.Relisted(kind) })
-				}
-			}
-		},
-	}, shrinkNamespace)
+		Resource:      object.KindNamespace.Resource(),
+		ClusterScoped: true,
+		Shrink:        func(o runtime.Object) *rules.Namespace { return shrinkNamespace(metadataIn(o)) },
+		OnChange:      s.namespaceChanged,
+		OnList:        s.namespacesListed,
+	})
 	return err
+}
+
+func (s *Store) namespaceChanged(c watch.Change[rules.Namespace]) {
+	if sameNamespace(c.Old, c.New) {
+		return
+	}
+	s.namespaces.outdated.Store(true)
+	if !c.Initial {
+		s.tellNamespaceChanged(object.Ref{Cluster: s.Name(), Kind: object.KindNamespace, Name: c.Key.Name})
+	}
+}
+
+func (s *Store) namespacesListed(first bool) {
+	s.namespaces.selectors.forget()
+	if !first {
+		return
+	}
+	for _, kind := range s.Kinds() {
+		s.tellRelisted(kind)
+	}
 }
 
 func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
@@ -96,7 +104,7 @@ func (s *Store) Namespace(name string) *rules.Namespace {
 	}
 }
 
-// AllNamespaces lists, by name, those that are known to exist.
+// AllNamespaces lists, by name, the namespaces that are known to exist.
 func (s *Store) AllNamespaces() []*rules.Namespace { return s.Namespaces([]rules.Hint{{}}) }
 
 // Namespaces implements plan.Cluster.

@@ -1,7 +1,11 @@
 package store
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
@@ -12,20 +16,26 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
+
+// This file is the cache of Secrets and ConfigMaps: what is kept of each, and who hears of a change.
 
 // resource is the watchers and the clients for Secrets, or for ConfigMaps. Its
 // requests have a connection of their own, so one kind's trouble does not stop the other.
 type resource struct {
 	cluster  string
-	kind     rules.Kind
+	kind     object.Kind
 	watchers watchersByNamespace[plan.Object]
-	// bare marks a foreign object in the watchers' caches. It never leaves them.
-	bare *plan.Object
+	// bare stands for every foreign object in the watchers' caches, and never leaves those.
+	bare        *plan.Object
+	annotations annotationPool
 
 	conn     *kube.Conn
 	client   rest.Interface
@@ -33,43 +43,184 @@ type resource struct {
 	// bytes bounds the content that is under way.
 	bytes       *semaphore.Weighted
 	sourceReads singleflight.Group
-	annotations annotationPool
 }
 
-func (s *Store) watchObjects(kind rules.Kind) error {
+func (s *Store) watchObjects(kind object.Kind) error {
 	client, conn, err := kube.Dial(s.cluster, corev1client.NewForConfigAndClient)
 	if err != nil {
 		return err
 	}
-	r := &resource{cluster: s.name, kind: kind, bare: &plan.Object{}, conn: conn, client: client.RESTClient(), bytes: semaphore.NewWeighted(bytesInFlight)}
-	if r.metadata, err = kube.Share(conn, metadata.NewForConfigAndClient); err != nil {
+	r := &resource{
+		cluster: s.Name(),
+		kind:    kind,
+		bare:    &plan.Object{},
+		conn:    conn,
+		client:  client.RESTClient(),
+		bytes:   semaphore.NewWeighted(bytesInFlight),
+	}
+	r.metadata, err = kube.Share(conn, metadata.NewForConfigAndClient)
+	if err != nil {
 		return err
 	}
 	s.resources[kind] = r
 	r.watchers, err = watchEachNamespace(s, func(namespace string) (*watch.Watcher[plan.Object], error) {
 		return watchMetadata(s, watch.Source[plan.Object]{
-			Resource: kind.Resource(), Namespace: namespace, FieldSelector: r.fieldSelector(), Unselected: isHelmRelease, Companion: conn, Bare: r.bare,
-			OnChange: func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },
-			OnList:   func(bool) { s.relisted(kind) },
-		}, func(meta *metav1.ObjectMeta) *plan.Object { return r.toCache(s.shrink(r, meta)) })
+			Resource:      kind.Resource(),
+			Namespace:     namespace,
+			FieldSelector: r.fieldSelector(),
+			Unselected:    isHelmRelease,
+			Companion:     conn,
+			Bare:          r.bare,
+			Shrink:        func(o runtime.Object) *plan.Object { return r.toCache(s.shrink(r, metadataIn(o))) },
+			OnChange:      func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },
+			OnList:        func(bool) { s.tellRelisted(kind) },
+		})
 	})
 	return err
 }
 
+// shrink keeps what the planner needs of an object's metadata.
+func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
+	ref := r.ref(meta.Namespace, meta.Name)
+	hub := s.Scope().ClusterName
+	annotations, declared := s.effectiveAnnotations(ref, meta.Annotations)
+	if s.config.OnAnnotations != nil {
+		s.config.OnAnnotations(ref, annotations)
+	}
+	if !annotation.Relevant(annotations) || ref.Cluster != "" && rules.ParseIn(ref, annotations, hub).Mirror == nil {
+		return &plan.Object{Ref: ref, Foreign: true}
+	}
+
+	o := &plan.Object{
+		Ref:     ref,
+		UID:     meta.UID,
+		Version: meta.ResourceVersion,
+		SeenAt:  time.Now(),
+		Metadata: object.Metadata{
+			GenerateName: meta.GenerateName,
+			Labels:       meta.Labels,
+			Annotations:  annotations,
+			Finalizers:   meta.Finalizers,
+			Owners:       meta.OwnerReferences,
+		},
+		Declared:    declared,
+		UserApplied: appliesStub(annotations[corev1.LastAppliedConfigAnnotation]),
+	}
+	if deleted := meta.DeletionTimestamp; deleted != nil {
+		o.DeletedAt = &deleted.Time
+	}
+	s.trim(o)
+
+	previous, _ := s.Object(ref)
+	if previous != nil && maps.Equal(previous.Annotations, o.Annotations) {
+		o.Annotations = previous.Annotations
+		o.Rules = previous.Rules
+	} else {
+		o.Annotations, o.Rules = r.annotations.parse(ref, o.Annotations, hub)
+	}
+	if o.Rules.Mirror != nil {
+		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
+		o.UserApplied = o.UserApplied || slices.Contains(o.Applied, annotation.Reflects)
+		o.Issued = certmanager.Wrote(meta.ManagedFields)
+	}
+	switch {
+	case previous == nil:
+	case previous.Version == o.Version:
+		o.SeenAt = previous.SeenAt
+		o.FormerBody = cmp.Or(previous.Body, previous.FormerBody)
+	case o.Rules.Mirror != nil && !previous.Rules.Shares() && !o.Rules.Shares():
+		o.FormerBody = cmp.Or(previous.Body, previous.FormerBody)
+	}
+	return o
+}
+
+// effectiveAnnotations puts the annotations from --sources-file in the place of the object's own Reflector annotations.
+func (s *Store) effectiveAnnotations(ref object.Ref, own map[string]string) (_ map[string]string, declared bool) {
+	if s.Scope().Declared[ref] == nil {
+		return own, false
+	}
+	merged := maps.Clone(s.Scope().Declared[ref])
+	for key, value := range own {
+		if !annotation.MeantForUs(key) {
+			merged[key] = value
+		}
+	}
+	return merged, true
+}
+
+// describe is shrink for an object that has been read in full, by a request begun at currentAt.
+func (s *Store) describe(r *resource, full *FullObject, currentAt time.Time) *plan.Object {
+	o := s.shrink(r, full.Meta)
+	if o.Foreign {
+		return o
+	}
+	body := *full.Body
+	if mirror := o.Rules.Mirror; mirror != nil {
+		var admitted []string
+		if !full.asSent {
+			admitted = admittedKeys(full.Meta.ManagedFields, body.Content)
+		}
+		body.SetExtras(mirror.OwnKeys.Names, admitted)
+		if mirror.Valid() && mirror.Source.Kind != o.Ref.Kind {
+			body.FindCertificates()
+		}
+	}
+	body.CurrentAt = currentAt
+	body.SeenAt = time.Now()
+	if o.FormerBody != nil && o.FormerBody.Digest == body.Digest {
+		body.SeenAt = o.FormerBody.SeenAt
+	}
+	if !o.Rules.Shares() || !s.Scope().Reads(o.Ref.Namespace) {
+		body.Content = nil
+	}
+	o.SetBody(&body)
+	return o
+}
+
 func (s *Store) objectChanged(r *resource, c watch.Change[plan.Object]) {
 	ref := r.ref(c.Key.Namespace, c.Key.Name)
-	old, updated := r.fromCache(ref, c.Old), r.fromCache(ref, c.New)
+	old := r.fromCache(ref, c.Old)
+	updated := r.fromCache(ref, c.New)
 	s.reindex(ref, old, updated)
-	if !c.Initial {
-		s.tell(func(l Listener) { l.ObjectChanged(ref, old, updated) })
-		if s == s.hub {
-			s.tellRemotes(ref, old, updated)
-		}
+	if c.Initial {
+		return
+	}
+	for _, listener := range s.listening() {
+		listener.ObjectChanged(ref, old, updated)
 	}
 }
 
-func (r *resource) ref(namespace, name string) rules.Ref {
-	return rules.Ref{Cluster: r.cluster, Kind: r.kind, Namespace: namespace, Name: name}
+// Object implements plan.Cluster. Nothing is known of an object in another cluster.
+func (s *Store) Object(ref object.Ref) (_ *plan.Object, known bool) {
+	w := s.watcherOf(ref)
+	if w == nil {
+		return nil, false
+	}
+	o, known := w.Get(keyOf(ref))
+	return s.resources[ref.Kind].fromCache(ref, o), known
+}
+
+// AutoSources implements plan.Cluster.
+func (s *Store) AutoSources(mirror object.Ref, ns *rules.Namespace) (sources []*plan.Object) {
+	for _, candidate := range s.sourcesReaching(mirror, ns) {
+		if source, _ := s.Object(candidate); source != nil && source.Rules.Pushes() {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
+
+// watcherOf returns nil for a cluster, a kind or a namespace that the store does not watch.
+func (s *Store) watcherOf(ref object.Ref) *watch.Watcher[plan.Object] {
+	r := s.resources[ref.Kind]
+	if r == nil || ref.Cluster != s.Name() {
+		return nil
+	}
+	return r.watchers.of(ref.Namespace)
+}
+
+func (r *resource) ref(namespace, name string) object.Ref {
+	return object.Ref{Cluster: r.cluster, Kind: r.kind, Namespace: namespace, Name: name}
 }
 
 func (r *resource) toCache(o *plan.Object) *plan.Object {
@@ -79,7 +230,7 @@ func (r *resource) toCache(o *plan.Object) *plan.Object {
 	return o
 }
 
-func (r *resource) fromCache(ref rules.Ref, o *plan.Object) *plan.Object {
+func (r *resource) fromCache(ref object.Ref, o *plan.Object) *plan.Object {
 	if o == r.bare {
 		return &plan.Object{Ref: ref, Foreign: true}
 	}
@@ -90,7 +241,7 @@ const helmRelease = "helm.sh/release.v1"
 
 // fieldSelector leaves Helm's releases on the server.
 func (r *resource) fieldSelector() string {
-	if r.kind == rules.KindSecret {
+	if r.kind == object.KindSecret {
 		return "type!=" + helmRelease
 	}
 	return ""
@@ -98,41 +249,6 @@ func (r *resource) fieldSelector() string {
 
 // isHelmRelease goes by the name, as metadata has no type.
 func isHelmRelease(o runtime.Object) bool {
-	meta, ok := o.(*metav1.PartialObjectMetadata)
-	return ok && strings.HasPrefix(meta.Name, "sh.helm.release.v1.") && !rules.Relevant(meta.Annotations)
-}
-
-func (r *resource) metadataOf(resource string) metadata.Getter {
-	return r.metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource))
-}
-
-// watcherOf returns nil for a kind or a namespace that is not watched.
-func (s *Store) watcherOf(ref rules.Ref) *watch.Watcher[plan.Object] {
-	if r := s.resources[ref.Kind]; r != nil {
-		return r.watchers.of(ref.Namespace)
-	}
-	return nil
-}
-
-// Object implements plan.Cluster.
-func (s *Store) Object(ref rules.Ref) (*plan.Object, bool) {
-	if s = s.For(ref.Cluster); s == nil {
-		return nil, false
-	}
-	w := s.watcherOf(ref)
-	if w == nil {
-		return nil, false
-	}
-	o, known := w.Get(keyOf(ref))
-	return s.resources[ref.Kind].fromCache(ref, o), known
-}
-
-// AutoSources implements plan.Cluster.
-func (s *Store) AutoSources(ref rules.Ref, ns *rules.Namespace) (sources []*plan.Object) {
-	for _, candidate := range s.sourcesReaching(ref, ns) {
-		if source, _ := s.Object(candidate); source != nil && source.Rules.Pushes() {
-			sources = append(sources, source)
-		}
-	}
-	return sources
+	meta := metadataIn(o)
+	return strings.HasPrefix(meta.Name, "sh.helm.release.v1.") && !annotation.Relevant(meta.Annotations)
 }

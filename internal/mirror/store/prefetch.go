@@ -11,7 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // A list by name scans the whole resource on the server, so it pays only for a
@@ -25,58 +26,56 @@ const (
 	unpaged = 0
 )
 
-// Prefetch reads a source and, where one list is cheaper than a read of each,
-// all of its unread mirrors.
-func (s *Store) Prefetch(ctx context.Context, ref rules.Ref) error {
-	if source, _ := s.Object(ref); source == nil || !source.Rules.Shares() || !s.Scope().Reads(ref.Namespace) {
-		return nil
-	}
-	read, err := s.hub.readSince(ctx, ref, time.Time{})
-	source := read.Object
-	if err != nil || source == nil || source.Body == nil {
-		return err
-	}
+// PrefetchMirrors reads the unread mirrors of a source in one list, if that is cheaper than a read of each.
+// The source must have its Body.
+func (s *Store) PrefetchMirrors(ctx context.Context, source *plan.Object) error {
 	unread := 0
-	for _, mirror := range s.MirrorsOf(ref) {
-		if o, _ := s.Object(mirror); o != nil && o.Body == nil && mirror.Kind == ref.Kind && mirror.Name == source.MirrorName() {
+	for _, mirror := range s.MirrorsOf(source.Ref) {
+		o, _ := s.Object(mirror)
+		if o != nil && o.Body == nil && mirror.Kind == source.Ref.Kind && mirror.Name == source.MirrorName() {
 			unread++
 		}
 	}
-	r, size := s.resources[ref.Kind], source.Body.Size+1<<10
-	if all := r.watchers.clusterWide(); all == nil || unread < fewestListed || unread*scansPerRead < all.Len() || bytesInFlight/size < smallestListPage {
+	r := s.resources[source.Ref.Kind]
+	all := r.watchers.clusterWide()
+	size := source.Body.Size + 1<<10
+	pageSize := bytesInFlight / size
+	if all == nil || unread < fewestListed || unread*scansPerRead < all.Len() || pageSize < smallestListPage {
 		return nil
 	}
 	// Up to Kubernetes 1.33, each later page reads every object from etcd. The server's cache ignores
-	// limits, but it will do, as only the versions that are in our own cache are taken.
-	pageSize := bytesInFlight / size
+	// limits, but will do, as only the versions that are in our own cache are taken.
 	if size*unread <= unpagedListBudget {
 		pageSize = unpaged
 	}
 	return s.listContent(ctx, r, "metadata.name="+source.MirrorName(), pageSize)
 }
 
-// PrefetchAll reads every source and mirror of a kind in one list, where they are most of
-// what the cluster holds. It does not bound memory, so it is for commands alone.
-func (s *Store) PrefetchAll(ctx context.Context, kind rules.Kind) error {
-	subjects, wanted := 0, 0
-	for _, ref := range s.Subjects() {
-		if ref.Kind == kind {
-			subjects, wanted = subjects+1, wanted+1+len(s.MirrorsOf(ref))
+// PrefetchKind reads every object of a kind in one list, if the sources and their mirrors are most of those objects.
+func (s *Store) PrefetchKind(ctx context.Context, kind object.Kind, sources []object.Ref) error {
+	var sourcesOfKind, wanted int
+	for _, source := range sources {
+		if source.Kind == kind {
+			sourcesOfKind++
+			wanted += 1 + len(s.MirrorsOf(source))
 		}
 	}
 	r := s.resources[kind]
-	if all := r.watchers.clusterWide(); all == nil || subjects < fewestListed || 2*wanted < all.Len() {
+	all := r.watchers.clusterWide()
+	if all == nil || sourcesOfKind < fewestListed || 2*wanted < all.Len() {
 		return nil
 	}
 	return s.listContent(ctx, r, r.fieldSelector(), 500)
 }
 
 func (s *Store) listContent(ctx context.Context, r *resource, selector string, pageSize int) error {
-	for next := ""; ; {
-		var err error
-		if next, err = s.listPage(ctx, r, selector, pageSize, next); err != nil || next == "" {
+	var token string
+	for {
+		next, err := s.listPage(ctx, r, selector, pageSize, token)
+		if err != nil || next == "" {
 			return err
 		}
+		token = next
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
@@ -26,11 +27,12 @@ type selectorReads struct {
 type selectorRead struct {
 	since time.Time
 	count int
-	list  sync.Once
+	// listed is closed when the one list has ended.
+	listed chan struct{}
 }
 
-// many returns nil while the selector has caused only a few reads since that time.
-func (s *selectorReads) many(selector string, since time.Time) *selectorRead {
+// add counts one more read, and returns how many the selector has caused since that time.
+func (s *selectorReads) add(selector string, since time.Time) (count int, listed chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.counts == nil {
@@ -38,13 +40,11 @@ func (s *selectorReads) many(selector string, since time.Time) *selectorRead {
 	}
 	read := s.counts[selector]
 	if read == nil || read.since.Before(since) {
-		read = &selectorRead{since: time.Now()}
+		read = &selectorRead{since: time.Now(), listed: make(chan struct{})}
 		s.counts[selector] = read
 	}
-	if read.count++; read.count <= singleReads {
-		return nil
-	}
-	return read
+	read.count++
+	return read.count, read.listed
 }
 
 func (s *selectorReads) forget() {
@@ -54,18 +54,15 @@ func (s *selectorReads) forget() {
 }
 
 // readNamespace makes the cache's copy of one Namespace current.
-func (s *Store) readNamespace(ctx context.Context, r *resource, read plan.Read) error {
-	name, w := read.Ref.Name, s.namespaces.watcher
+func (s *Store) readNamespace(ctx context.Context, read plan.Read) error {
+	name := read.Ref.Name
+	r := s.resources[read.For]
+	w := s.namespaces.watcher
 	if w == nil {
 		return s.namespaces.pollers[name].read(ctx, r)
 	}
-	if read.Selector != "" {
-		if shared := s.namespaces.selectors.many(read.Selector, read.Since); shared != nil {
-			shared.list.Do(func() { s.confirmNamespaces(ctx, r, read.Selector) })
-			if !s.Namespace(name).CurrentAt.Before(read.Since) {
-				return nil
-			}
-		}
+	if read.Selector != "" && s.confirmedByList(ctx, r, read) {
+		return nil
 	}
 
 	inflight := w.Begin(watch.Key{Name: name})
@@ -83,11 +80,32 @@ func (s *Store) readNamespace(ctx context.Context, r *resource, read plan.Read) 
 	return nil
 }
 
+// confirmedByList says whether a list of all that the selector matches has shown the Namespace to be current.
+// The first reader past singleReads makes that list, and later readers wait for the list to end.
+func (s *Store) confirmedByList(ctx context.Context, r *resource, read plan.Read) bool {
+	count, listed := s.namespaces.selectors.add(read.Selector, read.Since)
+	if count <= singleReads {
+		return false
+	}
+	if count == singleReads+1 {
+		s.confirmNamespaces(ctx, r, read.Selector)
+		close(listed)
+	}
+	done := kube.Waiting(ctx)
+	defer done()
+	select {
+	case <-listed:
+	case <-ctx.Done():
+	}
+	return !s.Namespace(read.Ref.Name).CurrentAt.Before(read.Since)
+}
+
 // confirmNamespaces marks as current the cached namespaces that the server has at
-// the same version. Any others, and all after a failure, are then read one by one.
+// the same version. Any other namespaces, and all after a failure, are then read one by one.
 func (s *Store) confirmNamespaces(ctx context.Context, r *resource, selector string) {
 	began := time.Now()
-	for options := (metav1.ListOptions{LabelSelector: selector, Limit: 500}); ; {
+	options := metav1.ListOptions{LabelSelector: selector, Limit: 500}
+	for {
 		list, err := s.listNamespaces(ctx, r, options)
 		if err != nil {
 			return
@@ -114,10 +132,10 @@ func (s *Store) confirmed(meta *metav1.ObjectMeta, began time.Time) *rules.Names
 	return &ns
 }
 
-// getNamespace returns nil for one that does not exist.
+// getNamespace returns nil for a Namespace that does not exist.
 func (s *Store) getNamespace(ctx context.Context, r *resource, name string) (*metav1.ObjectMeta, error) {
-	request := kube.Request{Verb: "get", Resource: rules.KindNamespace.Resource(), Name: name}
-	if err := s.limiter.Wait(ctx); err != nil {
+	request := kube.Request{Verb: "get", Resource: object.KindNamespace.Resource(), Name: name}
+	if err := s.awaitLimiter(ctx); err != nil {
 		return nil, request.Explain(err)
 	}
 	found, err := kube.Call(ctx, r.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
@@ -145,8 +163,8 @@ func (s *Store) listOneNamespace(ctx context.Context, r *resource, name string) 
 }
 
 func (s *Store) listNamespaces(ctx context.Context, r *resource, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
-	request := kube.Request{Verb: "list", Resource: rules.KindNamespace.Resource()}
-	if err := s.limiter.Wait(ctx); err != nil {
+	request := kube.Request{Verb: "list", Resource: object.KindNamespace.Resource()}
+	if err := s.awaitLimiter(ctx); err != nil {
 		return nil, request.Explain(err)
 	}
 	return kube.Call(ctx, r.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {

@@ -6,14 +6,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 )
 
 // rereadSources reads one source after another from etcd, for as long as the
 // context lasts. Watches and lists come from the API server's cache, so only this
 // finds a change that is missing there.
 func (s *Store) rereadSources(ctx context.Context) {
-	var turns []rules.Ref
+	var turns []object.Ref
 	// By default that is one read in 4.5 s, which is what the watchers leave of a request a second.
 	interval := s.config.Watch.Monitor.StaleAfter() * 3 / 20
 	for pause := interval; kube.Sleep(ctx, pause); {
@@ -34,7 +34,7 @@ func (s *Store) rereadSources(ctx context.Context) {
 }
 
 // reread fetches a source's metadata, and its content only if the cache turns out to be wrong.
-func (s *Store) reread(ctx context.Context, ref rules.Ref) error {
+func (s *Store) reread(ctx context.Context, ref object.Ref) error {
 	r, request := s.resources[ref.Kind], kube.Request{Verb: "get", Resource: ref.Kind.Resource(), Name: ref.Name}
 	live, err := kube.Call(ctx, r.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
 		return r.metadataOf(request.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})

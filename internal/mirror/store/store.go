@@ -1,13 +1,11 @@
-// Package store holds the caches of one cluster, and makes every request about an
-// object. It decides nothing.
+// Package store holds the caches of one cluster, and makes every request about an object there.
+// It decides nothing, and knows of no other cluster.
 //
-// It watches metadata alone, keeps content for sources alone, and remembers a
-// digest of each mirror that it has read or written. The answer to every request
-// goes into the cache, so a lagging watch never hides it.
+// A store watches metadata alone, keeps content for sources alone, and remembers a digest of each mirror
+// that it has read or written. The answer to every request goes into the cache, so a lagging watch never hides it.
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -16,20 +14,26 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"github.com/reflector/reflector/internal/config"
+	"github.com/reflector/reflector/internal/health"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
 // Config says what to look at, and how.
 type Config struct {
-	Scope rules.Scope
+	// Name is the cluster's name, or "" for the hub. In another cluster, all but the hub's own mirrors are foreign.
+	Name  string
+	Scope config.Scope
 	Watch watch.Settings
 	// QPS caps the reads and writes of single objects. Zero is no cap.
 	QPS float32
 	// ReadOnly is set for a command, whose user may have fewer rights than the controller.
 	ReadOnly bool
+	// OnAnnotations, if set, is shown the annotations of every Secret and ConfigMap, even a foreign one.
+	OnAnnotations func(object.Ref, map[string]string)
 }
 
 // Store is the cached view of one cluster. It is a plan.Cluster.
@@ -37,89 +41,77 @@ type Store struct {
 	listeners
 	index
 
-	// name is empty, and hub is the store itself, unless it is another cluster's.
-	name    string
-	hub     *Store
-	remotes remotes
-	peers   peers
-
 	cluster *kube.Cluster
 	config  Config
 	limiter flowcontrol.RateLimiter
 
-	resources    map[rules.Kind]*resource
+	resources    map[object.Kind]*resource
 	namespaces   namespaces
 	certificates certificates
-	accounts     accounts
+	accounts     *Accounts
 	// watchers are in the order in which they start.
 	watchers []watcher
 }
 
 // Open prepares a store. It sends no request.
-func Open(cluster *kube.Cluster, config Config) (*Store, error) {
-	return open(cluster, config, "", nil)
-}
-
-func open(cluster *kube.Cluster, config Config, name string, hub *Store) (*Store, error) {
+func Open(cluster *kube.Cluster, c Config) (*Store, error) {
 	s := &Store{
-		name: name, cluster: cluster, config: config, limiter: flowcontrol.NewFakeAlwaysRateLimiter(),
-		resources: map[rules.Kind]*resource{}, index: index{clusterName: name, scope: config.Scope},
+		cluster:      cluster,
+		config:       c,
+		limiter:      flowcontrol.NewFakeAlwaysRateLimiter(),
+		resources:    map[object.Kind]*resource{},
+		certificates: certificates{mu: &sync.Mutex{}},
+		index:        index{clusterName: c.Name, scope: c.Scope},
 	}
-	s.hub = cmp.Or(hub, s)
-	if config.QPS > 0 {
-		s.limiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(1, int(config.QPS)))
+	if c.QPS > 0 {
+		s.limiter = flowcontrol.NewTokenBucketRateLimiter(c.QPS, max(1, int(c.QPS)))
 	}
 	if err := s.watchNamespaces(); err != nil {
 		return nil, err
 	}
-	for _, kind := range s.Kinds() {
-		if kind == rules.KindSecret {
-			if err := s.watchCertificates(); err != nil {
-				return nil, err
-			}
+	mirrorsSecrets := c.Scope.Mirrors(object.KindSecret)
+	if mirrorsSecrets {
+		if err := s.watchCertificates(); err != nil {
+			return nil, err
 		}
+	}
+	for _, kind := range s.Kinds() {
 		if err := s.watchObjects(kind); err != nil {
 			return nil, err
 		}
 	}
-	if config.Scope.AttachPullSecrets && config.Scope.Mirrors(rules.KindSecret) {
+	if mirrorsSecrets && c.Scope.AttachPullSecrets {
 		return s, s.watchAccounts()
 	}
 	return s, nil
 }
 
-// Kinds lists those that are mirrored.
-func (s *Store) Kinds() []rules.Kind { return s.Scope().Kinds }
+// Name is the cluster's name, or "" for the hub.
+func (s *Store) Name() string { return s.config.Name }
 
-// Scope is where the controller acts.
-func (s *Store) Scope() rules.Scope { return s.config.Scope }
+// Kinds lists the kinds that are mirrored.
+func (s *Store) Kinds() []object.Kind { return s.config.Scope.Kinds }
 
-// World is what the planner may know now, for the mirrors in this store's cluster.
-func (s *Store) World() plan.World {
-	w := plan.World{Source: s.hub, Target: s, TargetName: s.name, ClusterProblem: s.clusterProblem, Unidentified: s.unidentified, Scope: s.Scope(), Now: time.Now()}
-	if s.WatchesAccounts() {
-		w.Accounts = s
-	}
-	return w
-}
+// Scope is where the controller acts. The caller must not change it.
+func (s *Store) Scope() *config.Scope { return &s.config.Scope }
 
-// Watchers of single namespaces start this far apart, or closer if they are too
-// many to fit the span, so that their requests do not come in bursts.
+// Monitor knows whether the store's watchers are fresh.
+func (s *Store) Monitor() *health.Monitor { return s.config.Watch.Monitor }
+
 const (
+	// Watchers of single namespaces start stagger apart, or closer if they are too
+	// many to fit staggerSpan, so that their requests do not come in bursts.
 	stagger     = 50 * time.Millisecond
 	staggerSpan = 30 * time.Second
+	// headStart is how long Secrets wait for the first list of Certificates, so that
+	// a claimed name is known before a mirror could be created under it.
+	headStart = time.Second
 )
-
-// headStart is how long Secrets wait for the first list of Certificates, so that
-// a claimed name is known before it could be created.
-const headStart = time.Second
 
 // Run keeps the caches fresh until the context ends.
 func (s *Store) Run(ctx context.Context) {
 	var group sync.WaitGroup
-	if s == s.hub {
-		group.Go(func() { s.rereadSources(ctx) })
-	}
+	group.Go(func() { s.rereadSources(ctx) })
 	start := time.Now()
 	for _, w := range s.watchers {
 		group.Go(func() { w.Run(ctx) })
@@ -175,13 +167,9 @@ func (s *Store) Synced() bool {
 }
 
 // Fresh implements plan.Cluster.
-func (s *Store) Fresh(ref rules.Ref) bool {
-	if s != s.hub {
-		// So that nothing is deleted there while reflector_cluster_healthy is 0.
-		return s.Monitor().StaleWatchers() == nil
-	}
+func (s *Store) Fresh(ref object.Ref) bool {
 	switch {
-	case ref.Kind != rules.KindNamespace:
+	case ref.Kind != object.KindNamespace:
 		return s.watcherOf(ref).Fresh()
 	case s.namespaces.watcher == nil:
 		return s.namespaces.pollers[ref.Name].Fresh()
@@ -190,25 +178,23 @@ func (s *Store) Fresh(ref rules.Ref) bool {
 	}
 }
 
-// Subjects lists, in order, every source that a mirror names, whether or not it
-// exists, and every other object that may have Warnings.
-func (s *Store) Subjects() []rules.Ref {
-	if s != s.hub {
-		return s.remoteSubjects()
-	}
-	subjects := append(s.subjects(), s.certificates.misplaced()...)
+// ObjectsToCheck lists, in order, every source that a mirror names, whether
+// or not the source exists, and every other object that may have Warnings.
+func (s *Store) ObjectsToCheck() []object.Ref {
+	refs := append(s.annotated(), s.certificates.misplaced()...)
 	for _, ns := range s.AllNamespaces() {
 		if ns.Problems != nil {
-			subjects = append(subjects, rules.Ref{Kind: rules.KindNamespace, Name: ns.Name})
+			refs = append(refs, object.Ref{Cluster: s.Name(), Kind: object.KindNamespace, Name: ns.Name})
 		}
 	}
-	return rules.SortRefs(subjects)
+	return object.SortRefs(refs)
 }
 
 // Sources lists, in order, the objects in scope that permit mirrors.
 func (s *Store) Sources() (sources []*plan.Object) {
-	for _, ref := range rules.SortRefs(s.subjects()) {
-		if o, _ := s.Object(ref); o != nil && o.Rules.Shares() && s.Scope().Reads(ref.Namespace) {
+	for _, ref := range object.SortRefs(s.annotated()) {
+		o, _ := s.Object(ref)
+		if o != nil && o.Rules.Shares() && s.Scope().Reads(ref.Namespace) {
 			sources = append(sources, o)
 		}
 	}

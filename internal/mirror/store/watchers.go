@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/reflector/reflector/internal/kube"
-	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
 )
 
@@ -54,7 +54,7 @@ func (all watchersByNamespace[T]) of(namespace string) *watch.Watcher[T] {
 }
 
 // watchMetadata completes a source with a metadata client on a connection of its own.
-func watchMetadata[T any](s *Store, source watch.Source[T], shrink func(*metav1.ObjectMeta) *T) (*watch.Watcher[T], error) {
+func watchMetadata[T any](s *Store, source watch.Source[T]) (*watch.Watcher[T], error) {
 	client, conn, err := kube.Dial(s.cluster, metadata.NewForConfigAndClient)
 	if err != nil {
 		return nil, err
@@ -64,13 +64,15 @@ func watchMetadata[T any](s *Store, source watch.Source[T], shrink func(*metav1.
 	source.List = func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
 		return resource.Namespace(namespace).List(ctx, options)
 	}
-	source.Shrink = func(o runtime.Object) *T {
-		if partial, ok := o.(*metav1.PartialObjectMetadata); ok {
-			return shrink(&partial.ObjectMeta)
-		}
-		return nil
-	}
 	return addWatcher(s, source), nil
+}
+
+// metadataIn takes what a metadata client has delivered.
+func metadataIn(o runtime.Object) *metav1.ObjectMeta {
+	if partial, ok := o.(*metav1.PartialObjectMetadata); ok {
+		return &partial.ObjectMeta
+	}
+	return &metav1.ObjectMeta{}
 }
 
 func addWatcher[T any](s *Store, source watch.Source[T]) *watch.Watcher[T] {
@@ -79,4 +81,4 @@ func addWatcher[T any](s *Store, source watch.Source[T]) *watch.Watcher[T] {
 	return w
 }
 
-func keyOf(ref rules.Ref) watch.Key { return watch.Key{Namespace: ref.Namespace, Name: ref.Name} }
+func keyOf(ref object.Ref) watch.Key { return watch.Key{Namespace: ref.Namespace, Name: ref.Name} }

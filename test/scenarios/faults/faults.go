@@ -1,6 +1,6 @@
-// Package faults plays each fault against the built binary. The integration
-// tests play them with short timers, and check what happens. The benchmark
-// plays them with default flags, and also checks how long that takes.
+// Package faults plays each fault against the built binary. Each scenario asserts its outcome
+// by order or by count. The integration tests play the scenarios with short timers. The benchmark plays them
+// with default flags, and is alone in looking at the times that they gather.
 package faults
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
@@ -41,13 +42,22 @@ type Stage struct {
 	// Figures gathers what the scenario measured.
 	Figures []Figure
 	changes int
+
+	// writer is the controller that should heal app/site. It had made updatesBefore when the faults began.
+	writer        *Controller
+	updatesBefore float64
+	// mirrorUID is app/site's, or empty if the scenario itself deletes or restores the mirror.
+	mirrorUID types.UID
 }
+
+// shortStaleAfter is --stale-after, unless the flags are at their defaults.
+const shortStaleAfter = 5 * time.Second
 
 func (s *Stage) flags(extra ...string) []string {
 	if s.Defaults {
 		return extra
 	}
-	return append([]string{"--watch-timeout=1s", "--stale-after=5s"}, extra...)
+	return append([]string{"--watch-timeout=1s", "--stale-after=" + shortStaleAfter.String()}, extra...)
 }
 
 // scaled is a fault's length, which short timers shorten too.
@@ -62,12 +72,22 @@ func (s *Stage) scaled(d time.Duration) time.Duration {
 func (s *Stage) start(link *Link, flags ...string) *Controller {
 	c := link.Start(flags...)
 	s.Create("vault/site", Value("0"), PushedTo("app"))
-	s.Await("app/site", "0")
+	s.mirrorUID = s.Await("app/site", "0").UID
 	c.Settle()
+	s.expectWritesFrom(c)
 	if c.Proxy != nil {
 		s.Until("every watch is open", func() bool { return c.Proxy.Watching(faultproxy.Resource("secrets", "configmaps", "namespaces")) == 3 })
 	}
 	return c
+}
+
+func (s *Stage) expectWritesFrom(c *Controller) {
+	s.writer = c
+	s.updatesBefore = updates(c)
+}
+
+func updates(c *Controller) float64 {
+	return c.Metrics().Sum("reflector_writes_total", "kind=secret", "operation=update", "result=success")
 }
 
 func (s *Stage) change() {
@@ -82,31 +102,53 @@ func (s *Stage) requireUnhealed() {
 }
 
 // healed waits for the last change to reach the mirror, and notes the time since from.
+// Whatever the fault, the mirror must have been updated in place, and at most once for each change.
 func (s *Stage) healed(from time.Time, target time.Duration) {
-	s.Await("app/site", fmt.Sprint(s.changes))
+	mirror := s.Await("app/site", fmt.Sprint(s.changes))
 	s.took("healed", time.Since(from), target)
+	if s.mirrorUID != "" {
+		require.Equal(s.T, s.mirrorUID, mirror.UID, "the mirror was made again")
+	}
+	require.LessOrEqual(s.T, updates(s.writer)-s.updatesBefore, float64(s.changes), "updates")
 }
 
 // newSourceArrives makes a source, waits for its mirror, and notes the time since from.
 // Unlike healed, it shows that the watcher has recovered: the periodic read of each
 // source can bring a change, but only a watch or a list finds a new source.
 func (s *Stage) newSourceArrives(from time.Time, target time.Duration) {
+	creates := func() float64 {
+		return s.writer.Metrics().Sum("reflector_writes_total", "operation=create", "result=success")
+	}
+	before := creates()
 	s.Create("vault/new", Value("new"), PushedTo("app"))
 	s.Await("app/new", "new")
 	s.took("a new source arrives", time.Since(from), target)
+	require.LessOrEqual(s.T, creates()-before, 1.0, "creates")
+	require.Equal(s.T, s.mirrorUID, s.Get("app/site").UID, "the older mirror was made again")
 }
 
-// goesUnready waits until /readyz fails, and notes when it was last asked and
-// passed. The target equals --stale-after, so the pause between two probes must not count.
-func (s *Stage) goesUnready(c *Controller, from time.Time) {
+// requireRelists counts the lists of Secrets since from. A fault that needs none must cost none.
+func (s *Stage) requireRelists(c *Controller, from time.Time, want int) {
+	require.Equal(s.T, want, c.Proxy.Count(secretLists.And(faultproxy.Since(from))), "relists")
+}
+
+// goesUnready waits until /readyz fails, and notes when it was last asked and passed. The target
+// equals --stale-after, so the pause between two probes must not count.
+// Each probe that passes must have come before the last proof of freshness ran out.
+func (s *Stage) goesUnready(c *Controller, from time.Time, staleAfter time.Duration) {
+	if s.Defaults {
+		staleAfter = 30 * time.Second
+	}
 	var lastReady time.Duration
 	s.Until("/readyz fails", func() bool {
-		asked := time.Since(from)
-		status, _ := c.Get("/readyz")
-		if status == http.StatusOK {
-			lastReady = asked
+		asked := time.Now()
+		if status, _ := c.Get("/readyz"); status != http.StatusOK {
+			return true
 		}
-		return status != http.StatusOK
+		lastReady = asked.Sub(from)
+		proven := c.Metrics().Sum("reflector_watcher_last_contact_timestamp_seconds", "resource=secrets")
+		require.LessOrEqual(s.T, float64(asked.Unix()), proven+staleAfter.Seconds(), "ready on a proof that had run out")
+		return false
 	})
 	s.took("last ready", lastReady, 30*time.Second)
 }
@@ -121,6 +163,7 @@ func repairs(c *Controller, resource string) float64 {
 	return c.Metrics().Sum("reflector_resync_repairs_total", "resource="+resource)
 }
 
+// took is a figure for the benchmark alone.
 func (s *Stage) took(what string, took, target time.Duration) {
 	s.Figures = append(s.Figures, Figure{what, took.Seconds(), target.Seconds(), "s"})
 }

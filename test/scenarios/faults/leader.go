@@ -44,6 +44,7 @@ func failover(target time.Duration, strike func(leader *Controller)) func(*Stage
 		assert.Zero(s.T, standby.Metrics().Sum("reflector_leader"))
 		assert.Empty(s.T, standby.Writes())
 
+		s.expectWritesFrom(standby)
 		from := time.Now()
 		strike(leader)
 		s.change()

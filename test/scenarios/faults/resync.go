@@ -50,6 +50,7 @@ func lostEvents(s *Stage) {
 		c.CatchUp()
 		row.healed()
 		s.took(row.what+" heals", time.Since(from), 10*time.Second)
+		s.requireRelists(c, from, 0)
 		s.Until(row.what+" is counted", func() bool { return repairs(c, row.resource) > before })
 	}
 }
@@ -67,6 +68,8 @@ func lostForGood(s *Stage) {
 	from := time.Now()
 	s.Delete("app/site")
 	c.CatchUp()
+	s.mirrorUID = ""
+	s.expectWritesFrom(c)
 	s.healed(from, nextResync)
 	s.Until("it is counted", func() bool { return repairs(c, "secrets") > 0 })
 }
@@ -76,6 +79,7 @@ func restoredEtcd(s *Stage) {
 	link := s.Link()
 	s.Must(s.Cluster.Backup())
 	c := link.Start(s.flags()...)
+	s.expectWritesFrom(c)
 	// Takes the controller well past any version that the restored etcd will reach.
 	for range 300 {
 		s.change()

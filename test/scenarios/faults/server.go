@@ -21,6 +21,7 @@ var serverScenarios = []Scenario{
 		s.Cluster.KillAPIServer()
 		c := link.Launch(s.flags()...)
 		c.AwaitUnready("secrets watcher: last contact: never", "refused")
+		s.expectWritesFrom(c)
 		s.outage(c)
 	}},
 	{Name: "429 on everything", Play: storm(faultproxy.Answer(http.StatusTooManyRequests, 1))},
@@ -98,6 +99,7 @@ func throttledWrites(s *Stage) {
 		return c.Proxy.Count(faultproxy.Writes.And(faultproxy.Status(http.StatusCreated))) > 0
 	}), 6*time.Second)
 	c.AwaitMetric(1000, "reflector_mirrors", "state=synced")
+	assert.Equal(s.T, 1000, c.Proxy.Count(faultproxy.Writes.And(faultproxy.Status(http.StatusCreated))))
 	assert.Len(s.T, c.Lines("pausing writes", "429"), 1)
 	assert.Empty(s.T, s.Warnings("vault/wide"))
 }

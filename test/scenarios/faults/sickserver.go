@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/reflector/reflector/test/harness/cluster"
 	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
@@ -81,12 +83,12 @@ func frozenAlone(s *Stage) {
 	from := time.Now()
 	replica.Freeze()
 	if s.cacheCatchesUp() {
-		s.goesUnready(c, from)
+		s.goesUnready(c, from, shortStaleAfter)
 		c.AwaitUnready("secrets watcher", "does not catch up with etcd")
 	}
 	from = time.Now()
 	s.change()
-	s.Await("app/site", "1")
+	assert.Equal(s.T, s.mirrorUID, s.Await("app/site", "1").UID)
 	s.took("one of 5 sources rotates", time.Since(from), 30*time.Second)
 	c.AwaitUnready("secrets watcher")
 	s.requireStatus(c, "/healthz", http.StatusOK)

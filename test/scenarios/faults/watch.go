@@ -24,6 +24,7 @@ var watchScenarios = []Scenario{
 		s.Until("a watch is silent", func() bool { return c.Proxy.Silenced() > 0 })
 		end()
 		s.newSourceArrives(from, 10*time.Second)
+		s.requireRelists(c, from, 0)
 		assert.Positive(s.T, c.Metrics().Sum("reflector_watcher_restarts_total", "resource=secrets", "reason=timeout"))
 	}},
 	{Name: "connections silently dropped", Play: func(s *Stage) {
@@ -32,6 +33,7 @@ var watchScenarios = []Scenario{
 		c.Proxy.DropConnections()
 		s.change()
 		s.healed(from, 10*time.Second)
+		s.requireRelists(c, from, 0)
 	}},
 	{Name: "stream aborted mid-frame", Play: brokenStream(faultproxy.Abort, 0)},
 	{Name: "garbage in the stream", Play: brokenStream(faultproxy.Garble, 0)},
@@ -57,7 +59,7 @@ func brokenStream(fault faultproxy.Fault, relists int) func(*Stage) {
 		c.Proxy.Inject(secretWatches, fault)
 		s.newSourceArrives(from, 6*time.Second)
 		assert.Zero(s.T, c.Proxy.Pending(), "the fault never struck")
-		assert.Equal(s.T, relists, c.Proxy.Count(secretLists.And(faultproxy.Since(from))))
+		s.requireRelists(c, from, relists)
 		assert.Positive(s.T, c.Metrics().Sum("reflector_watcher_restarts_total", "resource=secrets"))
 	}
 }
@@ -78,7 +80,7 @@ func secretRequestsHang(s *Stage) {
 	configMaps.Create("vault/settings", Value("one"), PushedTo("app"))
 	configMaps.Await("app/settings", "one")
 
-	s.goesUnready(c, from)
+	s.goesUnready(c, from, shortStaleAfter)
 	body := c.AwaitUnready("secrets watcher", "last contact", "no answer")
 	assert.NotContains(s.T, body, "configmaps")
 	s.requireStatus(c, "/healthz", http.StatusOK)

@@ -1,6 +1,6 @@
 // Package isolation plays what a careless tenant, a sick namespace or a busy source
-// can do to a shared cluster. The integration tests play each scenario small, and check
-// what happens. The benchmark plays it at full size and at a tenth, and also checks the figures.
+// can do to a shared cluster. Each scenario asserts its outcome by order or by count. The integration tests play
+// it small. The benchmark plays it at full size and at a tenth, and is alone in looking at times and memory.
 package isolation
 
 import (
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	. "github.com/reflector/reflector/test/harness/rig"
 	"github.com/reflector/reflector/test/scenarios/faults"
@@ -39,6 +41,12 @@ func (s *Stage) size(full int) int { return max(1, full/s.Divisor) }
 
 func (s *Stage) figure(what string, value, limit float64, unit string) {
 	s.Figures = append(s.Figures, faults.Figure{What: what, Value: value, Limit: limit, Unit: unit})
+}
+
+// counted is a figure that holds however fast the machine is.
+func (s *Stage) counted(what string, value, limit float64, unit string) {
+	require.LessOrEqual(s.T, value, limit, what)
+	s.figure(what, value, limit, unit)
 }
 
 func (s *Stage) took(what string, took, target time.Duration) {
@@ -93,6 +101,14 @@ func (s *Stage) othersWait(what string, target time.Duration, trouble func()) {
 		}
 	}
 }
+
+// writes counts the controller's attempts that have the labels, each as "name=value".
+func writes(c *Controller, labels ...string) int {
+	return int(c.Metrics().Sum("reflector_writes_total", labels...))
+}
+
+// turns counts the work that the controller has queued.
+func turns(c *Controller) int { return int(c.Metrics().Sum("workqueue_adds_total")) }
 
 func awaitSynced(c *Controller, mirrors int) {
 	c.AwaitMetric(float64(mirrors), "reflector_mirrors", "state=synced")

@@ -48,6 +48,8 @@ func sickNamespaces(sick, status int) func(*Stage) {
 		})
 		s.took("the others' next update", update("3"), 3*usual+time.Second)
 		assert.Empty(s.T, c.Lines("pausing writes"))
+		inHealthy := func(r faultproxy.Request) bool { return strings.HasPrefix(r.Namespace, "t-") }
+		assert.Equal(s.T, 4*len(healthy), c.Proxy.Count(faultproxy.Writes.And(inHealthy)), "a create and three updates each")
 		end()
 		awaitSynced(c, len(healthy)+sick+1)
 	}
@@ -59,13 +61,15 @@ func hungWebhook(s *Stage) {
 	Each(s.Rig, len(hung), func(i int) { s.Namespace(hung[i], Label("webhook", "true")) })
 	s.Namespaces(healthy...)
 	s.HangingWebhook(hung[0], admissionv1.Fail)
-	s.start(s.direct())
+	c := s.start(s.direct())
 	s.othersWait("", 2*time.Second, func() {
 		from := time.Now()
 		s.Create("vault/wide", Value("one"), PushedTo("a-.*,t-.*"))
 		s.AwaitCopies("wide", "one", healthy...)
 		s.took("the healthy namespaces are served", time.Since(from), 30*time.Second)
 	})
+	// A write that is left to hang ends in a failure, so this is the order of the two.
+	assert.Zero(s.T, c.Metrics().Sum("reflector_mirrors", "state=failed"), "the others waited for a hung write to end")
 }
 
 func ignoredWebhook(s *Stage) {
@@ -77,6 +81,7 @@ func ignoredWebhook(s *Stage) {
 	s.Await("ops/db", "one")
 	s.took("written, after the webhook's 30 s", time.Since(from), 35*time.Second)
 	assert.Empty(s.T, c.Lines("level=WARN"))
+	assert.Zero(s.T, writes(c, "result=error"), "the write was given up, and made again")
 }
 
 func narrowPriorityLevel(s *Stage) {
@@ -89,5 +94,6 @@ func narrowPriorityLevel(s *Stage) {
 	s.Create("vault/wide", Value("one"), PushedTo("t-.*"))
 	awaitSynced(c, len(tenants)+1)
 	s.took("all are written", time.Since(from), 10*time.Second)
+	assert.Equal(s.T, len(tenants)+1, writes(c, "operation=create", "result=success"))
 	assert.Positive(s.T, c.Metrics().Sum("rest_client_requests_total", "code=429"), "the level rejected nothing")
 }

@@ -13,9 +13,27 @@ import (
 )
 
 var sourceScenarios = []Scenario{
+	{Name: "a fan-out that takes every write it can", Play: slowFanOut},
 	{Name: "a selector among many namespaces", Play: busySelector},
 	{Name: "a start with many sources", Play: manySources(func(i int) string { return fmt.Sprint("db-", i) })},
 	{Name: "a start with many sources of one name", Play: manySources(func(int) string { return "db" })},
+}
+
+// slowFanOut holds the fan-out's writes, so the fan-out cannot end before the unrelated change has arrived.
+func slowFanOut(s *Stage) {
+	tenants := Numbered("t", max(60, s.size(1000)))
+	s.Namespaces(tenants...)
+	c := s.start(s.Link())
+	release := make(chan struct{})
+	fanOut := faultproxy.Writes.And(faultproxy.Not(faultproxy.In("app")))
+	c.Proxy.Inject(fanOut, faultproxy.Hold(release))
+	s.Create("vault/wide", Value("one"), PushedTo("t-.*"))
+	s.Until("the fan-out has taken its share of the workers", func() bool { return c.Proxy.Count(fanOut) >= 28 })
+
+	s.took("an unrelated source waits", s.changeUnrelated(), time.Second)
+	assert.Len(s.T, s.Named("wide"), 1, "the fan-out had ended")
+	close(release)
+	s.AwaitCopies("wide", "one", tenants...)
 }
 
 func busySelector(s *Stage) {
@@ -40,7 +58,7 @@ func busySelector(s *Stage) {
 		received += request.Bytes
 		assert.False(s.T, request.Resource == "namespaces" && !request.Query.Has("fieldSelector"), "all namespaces are listed")
 	}
-	s.figure("received for a change", float64(received)/5/1024, 64, "KiB")
+	s.counted("received for a change", float64(received)/5/1024, 64, "KiB")
 
 	keepChanging := func(what string, pause time.Duration, n int) {
 		s.othersWait(what+": ", time.Second, func() {
@@ -88,6 +106,7 @@ func manySources(name func(int) string) func(*Stage) {
 		awaitSynced(c, 2*n)
 		c.AwaitIdle()
 		s.figure(StartCPU, 1000*c.Metrics().Sum("process_cpu_seconds_total")/float64(3*n), 2, "ms")
-		assert.Zero(s.T, c.Metrics().Sum("reflector_writes_total"))
+		assert.Zero(s.T, writes(c))
+		assert.LessOrEqual(s.T, turns(c), 4*3*n+10, "a start costs each source and mirror a few turns")
 	}
 }

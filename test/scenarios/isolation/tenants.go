@@ -65,6 +65,7 @@ func mappingBomb(s *Stage) {
 	s.AwaitWarning("ops/bomb", warning)
 	s.took("a Warning", time.Since(from), 2*time.Second)
 	s.Untouched(stub)
+	assert.Zero(s.T, writes(c, "result=error"), "the mirror was built, and sent")
 	s.peak("peak RSS", c, 64)
 }
 
@@ -87,6 +88,9 @@ func largeAnnotations(annotate Edit) func(*Stage) {
 			c.AwaitIdle()
 		})
 		s.peak("peak RSS", c, limit)
+		c.AwaitRetries()
+		assert.LessOrEqual(s.T, len(c.Lines("level=WARN", "object=ops/large-0")), 11, "ten mistakes, and one refusal")
+		assert.Equal(s.T, s.changes, writes(c), "only the unrelated source is mirrored")
 		c.Stop()
 		c = s.start(c.Link, onlyVault)
 		c.AwaitIdle()
@@ -110,6 +114,8 @@ func manyPatterns(s *Stage) {
 		})
 		awaitSynced(c, n+1)
 	})
+	assert.Empty(s.T, c.Lines("PatternTooSlow"))
+	assert.LessOrEqual(s.T, turns(c), 10*(n+s.changes+1), "a namespace that no pattern matches costs no turn")
 }
 
 func brokenMirrors(s *Stage) {
@@ -117,11 +123,14 @@ func brokenMirrors(s *Stage) {
 	Each(s.Rig, n, func(i int) { s.Create(fmt.Sprint("ops/broken-", i), Reflects(fmt.Sprint("vault/missing-", i))) })
 	link := s.Link()
 	for round, when := range []string{"", "after a restart, "} {
-		c, from := link.Start(), time.Now()
+		from := time.Now()
+		c := link.Start()
 		c.AwaitLine("SourceUnavailable")
 		key := fmt.Sprint("ops/newer-", round)
 		s.Create(key, Reflects("vault/missing"))
 		s.took(when+"a newer Warning waits", s.Until("it has its Event", func() bool { return s.Warnings(key) != nil }), 5*time.Second)
+		sent := c.Proxy.Count(faultproxy.Verb("create").And(faultproxy.Resource("events")).And(faultproxy.Since(from)))
+		assert.Less(s.T, sent, n, "the newer Warning waited for all the older ones")
 		if s.Measuring {
 			// Each start may send a burst of 50 Events.
 			time.Sleep(10 * time.Second)

@@ -123,12 +123,12 @@ A variable whose comment says "each side" is a list of two: before the write, an
 # Each side's annotations that are true, or may turn out to be.
 - name: enabled
   expression: "[0, 1].map(side, variables.pairs[side].map(p, p[1].lowerAscii() == 'true', p[0]) + variables.computed[side])"
-# Each side's entries of each list, in the order of the names below.
+# Each side's entries of each list, in the order of the names below. A list that the controller may refuse is one odd entry.
 - name: splitLists
   expression: |-
     variables.values.map(values, {{ toJson $lists }}
       .map(name, values[name])
-      .map(text, size(text) <= 4096 && text.matches(r'^(?:[,;\s]|{{ $entry }})*$') ? text.findAll(r'{{ $entry }}') : [text]))
+      .map(text, size(text) <= 4096 && !text.matches(r'^[,;\s]+$') && text.matches(r'^(?:[,;\s]|{{ $entry }})*$') ? text.findAll(r'{{ $entry }}') : [text]))
 # Each side's entries of each list, by name.
 - name: entries
   expression: |-

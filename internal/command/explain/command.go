@@ -1,0 +1,39 @@
+// Package explain is "reflector explain". The planner words each cause, and this package gathers them for one object.
+package explain
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reflector/reflector/internal/app"
+	"github.com/reflector/reflector/internal/command"
+	"github.com/reflector/reflector/internal/command/survey"
+)
+
+// New returns the subcommand.
+func New(env *command.Env) *cobra.Command {
+	var to string
+	inCluster := func(ctx context.Context, view *survey.View) (command.Report, bool, error) {
+		explanation, err := explain(ctx, view, env.Object(view), to)
+		return explanation, true, err
+	}
+	asTenant := func(ctx context.Context, view *survey.View) (command.Report, bool, error) {
+		explanation, err := explainAsTenant(ctx, view.Hub, env.Object(view), to)
+		return explanation, true, err
+	}
+	cmd := &cobra.Command{
+		Use:   "explain (secret|configmap) NAME",
+		Short: "Say why an object is or is not mirrored, and what would change that",
+		Example: `  # Ask why the namespace app has no copy of a Secret
+  reflector explain secret wildcard-tls -n vault --to app
+
+  # Ask where a ConfigMap gets its data from
+  reflector explain cm/settings -n app`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return env.RunOr(cmd, inCluster, asTenant) },
+	}
+	cmd.Flags().Var(app.Namespace(&to), "to", "say only how it stands with this namespace")
+	_ = cmd.RegisterFlagCompletionFunc("to", env.CompleteNamespace)
+	env.TakeObject(cmd)
+	return cmd
+}

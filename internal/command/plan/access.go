@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/command/survey"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// Access is some namespaces that gain or lose the same keys of one source.
+type Access struct {
+	Source     object.Ref   `json:"source"`
+	Change     AccessChange `json:"change"`
+	Keys       []string     `json:"keys"`
+	Namespaces []string     `json:"namespaces"`
+	// InConfigMap is set for the keys of a Secret that a ConfigMap holds.
+	InConfigMap bool `json:"inConfigMap,omitzero"`
+}
+
+// AccessChange is a way to gain or lose keys.
+type AccessChange string
+
+// The changes. A namespace that may pull has the keys as soon as someone there makes a direct mirror.
+const (
+	Gains      AccessChange = "gain"
+	Loses      AccessChange = "lose"
+	MayPull    AccessChange = "may now pull"
+	CannotPull AccessChange = "may no longer pull"
+)
+
+// impliedBy has, for a change of the right to pull, the change of keys that makes it not worth a line.
+var impliedBy = map[AccessChange]AccessChange{MayPull: Gains, CannotPull: Loses}
+
+// accessGroup is an Access without its namespaces.
+type accessGroup struct {
+	source      object.Ref
+	change      AccessChange
+	inConfigMap bool
+	// keys are joined by commas, which no key holds.
+	keys string
+}
+
+// accessTally gathers the namespaces of each Access.
+type accessTally map[accessGroup]sets.Set[string]
+
+func accessChanges(ctx context.Context, view *survey.View, after *applied, writes []plan.Decision) ([]Access, error) {
+	t := accessTally{}
+	reader := keyReader{view: view, byDigest: map[object.Digest][]string{}}
+	for _, d := range writes {
+		liveKeys, err := reader.liveKeys(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		t.addWrite(d, liveKeys)
+	}
+
+	// Each changed source is tried in every namespace, and every other source in the changed namespaces.
+	w := view.Hub.World()
+	everywhere := after.Namespaces([]rules.Hint{{}})
+	for ref, changed := range after.ChangedObjects {
+		if live, _ := view.Hub.Object(ref); changed.Rules.Shares() || live != nil && live.Rules.Shares() {
+			t.addPulls(w, after.In(w), ref, everywhere)
+		}
+	}
+	changedNamespaces := slices.Collect(maps.Values(after.ChangedNamespaces))
+	for _, source := range view.Hub.Sources() {
+		t.addPulls(w, after.In(w), source.Ref, changedNamespaces)
+	}
+	return t.list(), nil
+}
+
+func (t accessTally) addWrite(d plan.Decision, keysBefore []string) {
+	var keysAfter []string
+	if d.Action != plan.Delete {
+		keysAfter = d.Desired.Body.Content.Keys()
+	}
+	group := accessGroup{source: d.Source, inConfigMap: d.Mirror.Kind != d.Source.Kind}
+	t.addDifference(group, Gains, d.Mirror.Place(), keysAfter, keysBefore)
+	t.addDifference(group, Loses, d.Mirror.Place(), keysBefore, keysAfter)
+}
+
+func (t accessTally) addPulls(before, after plan.World, source object.Ref, namespaces []*rules.Namespace) {
+	for _, ns := range namespaces {
+		keysBefore := pullableKeys(before, source, ns.Name)
+		keysAfter := pullableKeys(after, source, ns.Name)
+		t.addDifference(accessGroup{source: source}, MayPull, ns.Name, keysAfter, keysBefore)
+		t.addDifference(accessGroup{source: source}, CannotPull, ns.Name, keysBefore, keysAfter)
+	}
+}
+
+// addDifference records the change for the keys that are in have, and not in minus.
+func (t accessTally) addDifference(group accessGroup, change AccessChange, namespace string, have, minus []string) {
+	group.keys = strings.Join(sets.List(sets.New(have...).Delete(minus...)), ",")
+	group.change = impliedBy[change]
+	if group.keys == "" || t[group].Has(namespace) {
+		return
+	}
+	group.change = change
+	if t[group] == nil {
+		t[group] = sets.New[string]()
+	}
+	t[group].Insert(namespace)
+}
+
+func (t accessTally) list() []Access {
+	changes := []Access{}
+	for group, namespaces := range t {
+		changes = append(changes, Access{
+			Source:      group.source,
+			Change:      group.change,
+			Keys:        strings.Split(group.keys, ","),
+			Namespaces:  sets.List(namespaces),
+			InConfigMap: group.inConfigMap,
+		})
+	}
+	slices.SortFunc(changes, func(a, b Access) int {
+		return cmp.Or(
+			object.CompareRefs(a.Source, b.Source),
+			cmp.Compare(a.Change, b.Change),
+			slices.Compare(a.Keys, b.Keys),
+			cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)),
+		)
+	})
+	return changes
+}
+
+// pullableKeys lists the keys that a direct mirror in the namespace would get.
+func pullableKeys(w plan.World, ref object.Ref, namespace string) []string {
+	source, _ := w.Source.Object(ref)
+	ns := w.Target.Namespace(namespace)
+	switch {
+	case source == nil, source.Offers == nil, namespace == ref.Namespace, ns.Exists != rules.Yes:
+		return nil
+	case !w.Scope.Reads(ref.Namespace), !w.Scope.Writes(namespace, false):
+		return nil
+	case source.Rules.Source.Allows(ns).Answer != rules.Yes:
+		return nil
+	}
+	given := source.Offers.To(ref.Kind)
+	return slices.DeleteFunc(source.Body.Content.Keys(), func(key string) bool { return !given.Gives(key) })
+}
+
+// keyReader reads one mirror for each different content, as the cache keeps no names of keys.
+type keyReader struct {
+	view     *survey.View
+	byDigest map[object.Digest][]string
+}
+
+// liveKeys lists the keys that the mirror now has from the decision's source.
+func (r keyReader) liveKeys(ctx context.Context, d plan.Decision) ([]string, error) {
+	cluster := r.view.Named(d.Mirror.Cluster)
+	mirror, _ := cluster.Object(d.Mirror)
+	if mirror == nil || mirror.Rules.Mirror == nil || mirror.Rules.Mirror.Source != d.Source || !mirror.Filled() {
+		return nil, nil
+	}
+	if mirror.Body != nil && r.byDigest[mirror.Body.Digest] != nil {
+		return r.byDigest[mirror.Body.Digest], nil
+	}
+	full, err := cluster.GetFull(ctx, d.Mirror)
+	if full == nil {
+		return nil, err
+	}
+	keys := full.Body.Content.Keys()
+	r.byDigest[full.Body.Digest] = keys
+	return keys, nil
+}

@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/command/survey"
+	"github.com/reflector/reflector/internal/manifest"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
+)
+
+// Forecast is every write that the controller would make.
+type Forecast struct {
+	// Access and Warnings are nil unless the forecast is for manifests.
+	Access   []Access         `json:"access,omitzero"`
+	Changes  []Change         `json:"changes"`
+	Warnings []survey.Problem `json:"warnings,omitzero"`
+}
+
+// Change is one write. A replacement is a delete and a create.
+type Change struct {
+	Action plan.Action `json:"action"`
+	object.Ref
+	Source object.Ref `json:"source"`
+	Why    string     `json:"why"`
+}
+
+func (f *Forecast) isEmpty() bool { return len(f.Access)+len(f.Changes)+len(f.Warnings) == 0 }
+
+// forecastNow is for the cluster as it is.
+func forecastNow(ctx context.Context, view *survey.View, filter survey.Filter) (*Forecast, error) {
+	objects, err := filter.Load(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	played, err := simulateAll(ctx, view, survey.World(view.Hub), view.Accounts(), objects)
+	if err != nil {
+		return nil, err
+	}
+	changes := slices.DeleteFunc(played.changes(), func(c Change) bool { return !filter.AdmitsMirror(c.Ref, c.Source) })
+	return &Forecast{Changes: changes}, nil
+}
+
+// forecastApply is for the cluster as it would be once the manifests are applied.
+func forecastApply(ctx context.Context, view *survey.View, manifests []*manifest.Object) (*Forecast, error) {
+	objects, err := new(survey.Filter).Load(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := applyAll(ctx, view.Hub, manifests)
+	if err != nil {
+		return nil, err
+	}
+	objects = object.SortRefs(append(objects, applied.ObjectsToCheck()...))
+	w := survey.World(view.Hub)
+	without, err := simulateAll(ctx, view, w, view.Accounts(), objects)
+	if err != nil {
+		return nil, err
+	}
+	with, err := simulateAll(ctx, view, applied.In(w), applied.accounts(view.Accounts()), objects)
+	if err != nil {
+		return nil, err
+	}
+
+	f := &Forecast{Changes: with.changes(), Warnings: applied.openedSources()}
+	old := sets.New(without.problems(objects)...)
+	for _, found := range with.problems(objects) {
+		keysUnknown := found.Reason == problem.ReasonKeyMissing && applied.unmade.Has(found.Ref)
+		if !old.Has(found) && !keysUnknown {
+			f.Warnings = append(f.Warnings, found)
+		}
+	}
+	f.Access, err = accessChanges(ctx, view, applied, with.writes)
+	return f, err
+}

@@ -1,0 +1,189 @@
+package status
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reflector/reflector/internal/command"
+	"github.com/reflector/reflector/internal/command/survey"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// Report is how every source and mirror stands.
+type Report struct {
+	// InSync is false if a mirror is not in sync, or if a mistake in the annotations leaves open what is wanted.
+	InSync   bool             `json:"inSync"`
+	Sources  []*Source        `json:"sources"`
+	Problems []survey.Problem `json:"problems"`
+	// Unreached lists the other clusters that could not be looked at.
+	Unreached []string `json:"unreached,omitzero"`
+	// Adoptable lists the objects with the annotations of kubed or kubernetes-replicator.
+	Adoptable []object.Ref `json:"adoptable,omitzero"`
+	// Controller is nil if no Lease was found.
+	Controller *command.Controller `json:"controller,omitzero"`
+
+	// unabridged makes the text list everything, as the JSON always does.
+	unabridged bool
+}
+
+// Source is one source, and its mirrors.
+type Source struct {
+	object.Ref
+	// Missing is set for a source that only its mirrors tell of.
+	Missing   bool      `json:"missing,omitzero"`
+	Synced    int       `json:"synced"`
+	Wanted    int       `json:"wanted"`
+	Expires   time.Time `json:"expires,omitzero"`
+	OutOfSync []Mirror  `json:"outOfSync"`
+	// Kept lists the mirrors that have outlived the source, as the source asked.
+	Kept []Mirror `json:"kept,omitzero"`
+}
+
+// Mirror is a mirror that is not in sync.
+type Mirror struct {
+	Cluster string `json:"cluster,omitzero"`
+	// Kind is empty if it is the source's.
+	Kind      object.Kind `json:"kind,omitzero"`
+	Namespace string      `json:"namespace"`
+	Name      string      `json:"name"`
+	State     plan.State  `json:"state"`
+	Expires   time.Time   `json:"expires,omitzero"`
+}
+
+// take lists the cluster, and judges every mirror.
+func take(ctx context.Context, view *survey.View, filter survey.Filter) (*Report, error) {
+	mirrors, err := filter.Survey(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	w := view.Hub.World()
+	accounts := survey.AccountPatches(w, view.Accounts())
+
+	t := newTally(w, &filter, view.Failures(ctx, mirrors, accounts))
+	for _, source := range view.Hub.Sources() {
+		t.addSource(source.Ref)
+	}
+	for declared := range w.Scope.Declared {
+		t.addSource(declared) // Even if the source is missing, which may be a slip in its name.
+	}
+	for _, ref := range view.Hub.ObjectsToCheck() {
+		t.addSubject(ref)
+	}
+	for _, d := range mirrors {
+		t.addDecision(d)
+	}
+	for _, d := range accounts {
+		t.add(d.Status, d.State(), time.Time{})
+	}
+
+	report := t.report()
+	report.Unreached = slices.Sorted(maps.Keys(view.Unreached()))
+	report.InSync = report.InSync && report.Unreached == nil
+	for _, ref := range slices.SortedFunc(maps.Keys(view.Peers()), object.CompareRefs) {
+		if filter.Admits(ref) {
+			report.Adoptable = append(report.Adoptable, ref)
+		}
+	}
+	return report, nil
+}
+
+// tally adds up a Report. It passes over whatever the filter does not admit.
+type tally struct {
+	world    plan.World
+	filter   *survey.Filter
+	failures survey.Failures
+
+	inSync  bool
+	sources map[object.Ref]*Source
+	// subjects has each object that may have problems, with the statuses whose Subject it is.
+	subjects map[object.Ref][]plan.Status
+}
+
+func newTally(w plan.World, filter *survey.Filter, failures survey.Failures) *tally {
+	return &tally{
+		world:    w,
+		filter:   filter,
+		failures: failures,
+		inSync:   true,
+		sources:  map[object.Ref]*Source{},
+		subjects: map[object.Ref][]plan.Status{},
+	}
+}
+
+func (t *tally) addSource(ref object.Ref) {
+	if t.filter.Admits(ref) && t.world.Scope.Reads(ref.Namespace) {
+		t.source(ref)
+	}
+}
+
+func (t *tally) addSubject(ref object.Ref) {
+	if t.filter.Admits(ref) && t.subjects[ref] == nil {
+		t.subjects[ref] = []plan.Status{}
+	}
+}
+
+func (t *tally) addDecision(d plan.Decision) {
+	if d.State().Counts() {
+		t.add(d.Status, d.DetailedState(), d.Expiry())
+	}
+	for _, rival := range d.Rivals {
+		t.add(rival, rival.State(), time.Time{})
+	}
+}
+
+func (t *tally) add(status plan.Status, state plan.State, expires time.Time) {
+	if !t.filter.AdmitsMirror(status.Mirror, status.Source) {
+		return
+	}
+	if failure, failing := t.failures[status.Mirror]; failing && status.State().Summary() == plan.Pending {
+		status = status.Failed(failure)
+	}
+	t.inSync = t.inSync && (state == plan.InSync || state == plan.Kept)
+	t.subjects[status.Subject()] = append(t.subjects[status.Subject()], status)
+	if status.Source.IsZero() {
+		return
+	}
+
+	ref := status.Mirror
+	mirror := Mirror{Cluster: ref.Cluster, Namespace: ref.Namespace, Name: ref.Name, State: state, Expires: expires}
+	if ref.Kind != status.Source.Kind {
+		mirror.Kind = ref.Kind
+	}
+	source := t.source(status.Source)
+	switch state {
+	case plan.InSync:
+		source.Wanted++
+		source.Synced++
+	case plan.Kept:
+		source.Kept = append(source.Kept, mirror)
+	case plan.Unwanted:
+		source.OutOfSync = append(source.OutOfSync, mirror)
+	default:
+		source.Wanted++
+		source.OutOfSync = append(source.OutOfSync, mirror)
+	}
+}
+
+func (t *tally) source(ref object.Ref) *Source {
+	if t.sources[ref] == nil {
+		o, known := t.world.Source.Object(ref)
+		t.sources[ref] = &Source{Ref: ref, Missing: known && o == nil, Expires: o.Expiry(), OutOfSync: []Mirror{}}
+	}
+	return t.sources[ref]
+}
+
+func (t *tally) report() *Report {
+	r := &Report{InSync: t.inSync, Sources: []*Source{}, Problems: []survey.Problem{}}
+	for _, ref := range slices.SortedFunc(maps.Keys(t.sources), object.CompareRefs) {
+		r.Sources = append(r.Sources, t.sources[ref])
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(t.subjects), object.CompareRefs) {
+		hasOwnMistake := len(plan.Warnings(t.world, ref, nil)) > 0
+		r.InSync = r.InSync && !hasOwnMistake
+		r.Problems = append(r.Problems, survey.Problems(t.world, ref, t.subjects[ref])...)
+	}
+	return r
+}

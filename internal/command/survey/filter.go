@@ -1,0 +1,93 @@
+package survey
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// Filter is what a subcommand is about: one object and its copies, one namespace, or else the whole cluster.
+type Filter struct {
+	Object    object.Ref
+	Namespace string
+
+	// family holds Object and its copies, once the Filter is loaded.
+	family sets.Set[object.Ref]
+}
+
+// Load lists the hub, and returns the objects that the filter leaves to survey.
+func (f *Filter) Load(ctx context.Context, v *View) ([]object.Ref, error) {
+	if !f.Object.IsZero() && !v.Hub.Scope().Watches(f.Object.Namespace) {
+		return nil, Unwatched(f.Object.Namespace)
+	}
+	if err := v.ListHub(ctx); err != nil {
+		return nil, err
+	}
+	if !f.Object.IsZero() {
+		return f.loadObject(v)
+	}
+	if f.Namespace != "" && v.Hub.Namespace(f.Namespace).Exists == rules.No {
+		return nil, fmt.Errorf("namespace %s not found, or not watched; check -n", f.Namespace)
+	}
+
+	var objects []object.Ref
+	for _, cluster := range v.All() {
+		for _, kind := range cluster.Kinds() {
+			err := RetryIfBusy(ctx, func(ctx context.Context) error { return cluster.PrefetchAll(ctx, kind) })
+			if err != nil {
+				return nil, err
+			}
+		}
+		objects = append(objects, cluster.ObjectsToCheck()...)
+	}
+	return object.SortRefs(objects), nil
+}
+
+func (f *Filter) loadObject(v *View) ([]object.Ref, error) {
+	found, _ := v.Hub.Object(f.Object)
+	certificates, _ := v.Hub.Certificates(f.Object)
+	if found == nil && certificates == nil && !v.HasMirrors(f.Object) {
+		return nil, NotFound(f.Object)
+	}
+	f.family = sets.New(plan.Copies(v.Hub.World(), f.Object)...).Insert(f.Object)
+	return []object.Ref{f.Object}, nil
+}
+
+// Survey is Load, and a survey in every cluster of what Load returns.
+func (f *Filter) Survey(ctx context.Context, v *View) ([]plan.Decision, error) {
+	objects, err := f.Load(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	return v.SurveyAll(ctx, objects)
+}
+
+// Admits tests an object.
+func (f *Filter) Admits(ref object.Ref) bool {
+	if !f.Object.IsZero() {
+		return f.family.Has(ref)
+	}
+	isTheNamespace := ref.Kind == object.KindNamespace && ref.Name == f.Namespace
+	return f.Namespace == "" || ref.Namespace == f.Namespace || isTheNamespace
+}
+
+// AdmitsMirror tests a mirror together with its source.
+func (f *Filter) AdmitsMirror(mirror, source object.Ref) bool {
+	if !f.Object.IsZero() {
+		return mirror == f.Object || f.Admits(source)
+	}
+	return f.Admits(mirror) || f.Admits(source)
+}
+
+// NotFound is the error for an object that the user named, and that does not exist.
+func NotFound(ref object.Ref) error { return fmt.Errorf("%s not found; check the name, and -n", ref) }
+
+// Unwatched is the error for an object that the user named, in a namespace that the controller does not see.
+func Unwatched(namespace string) error {
+	return fmt.Errorf("--watch-namespaces leaves out %s, so nothing there is mirrored; add it, or check -n", namespace)
+}

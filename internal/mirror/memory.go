@@ -1,0 +1,93 @@
+package mirror
+
+import (
+	"sync"
+	"time"
+
+	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/queue"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// memory is what a run remembers of its own writes. It is the planner's plan.Memory.
+type memory struct {
+	run *run
+	queue.RepairDelay
+	// altered has each write whose data a mutating webhook changed. The planner sees for itself a key that was
+	// only added. A changed or removed key looks like anyone's edit, and only the answer to the write tells.
+	altered      byMirror[plan.AlteredWrite]
+	replacements byMirror[plan.Replacement]
+}
+
+func (m *memory) AlteredWrite(mirror object.Ref) (plan.AlteredWrite, bool) {
+	return m.altered.get(mirror)
+}
+
+func (m *memory) Replacement(mirror object.Ref) (plan.Replacement, bool) {
+	return m.replacements.get(mirror)
+}
+
+func (m *memory) Stalled(mirror object.Ref) bool {
+	_, contested := m.Rival(mirror)
+	return contested || m.run.queues[mirror.Kind].Stalled(queue.Item{Task: queue.SyncMirror, Ref: mirror})
+}
+
+func (m *memory) MassDeletionDeadline(source, mirror object.Ref) (deadline time.Time, known bool) {
+	if !m.run.cluster.Synced() {
+		return time.Time{}, false // Mirrors that have yet to be listed would be missing from the count.
+	}
+	return m.run.massDeletionDeadline(source, mirror), true
+}
+
+// noteStored takes the answer to a create or an update.
+func (m *memory) noteStored(sent *plan.Object, stored *object.Body) {
+	m.replacements.forget(sent.Ref)
+	keys := sent.Body.Content.ChangedKeys(stored.Content)
+	if keys == nil {
+		m.altered.forget(sent.Ref)
+		return
+	}
+	m.altered.put(sent.Ref, plan.AlteredWrite{Sent: sent.Body.Digest, Stored: stored.Digest, Keys: keys})
+}
+
+// forgetFinished drops what no later decision about the mirror will need.
+func (m *memory) forgetFinished(d plan.Decision) {
+	gone := d.Current == nil && !d.State().Counts()
+	if gone || d.State() == plan.InSync {
+		m.replacements.forget(d.Mirror)
+	}
+	if gone {
+		m.altered.forget(d.Mirror)
+	}
+	if !d.DueToGo() {
+		m.run.leaveMassDeletion(d.Mirror)
+	}
+}
+
+// byMirror is a map that workers share. The zero value is ready for use.
+type byMirror[T any] struct {
+	mu     sync.Mutex
+	values map[object.Ref]T
+}
+
+func (b *byMirror[T]) get(mirror object.Ref) (T, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	value, ok := b.values[mirror]
+	return value, ok
+}
+
+func (b *byMirror[T]) put(mirror object.Ref, value T) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.values == nil {
+		b.values = map[object.Ref]T{}
+	}
+	b.values[mirror] = value
+}
+
+func (b *byMirror[T]) forget(mirror object.Ref) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.values, mirror)
+}

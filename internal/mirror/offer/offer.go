@@ -1,0 +1,203 @@
+// Package offer works out what a source shares: which keys, under which names, and with which labels and annotations.
+//
+// An offer comes from one read of the source, so its rules and its data belong together. Each part is
+// worked out on first use, and then serves every mirror. Data has no other way out of a source.
+package offer
+
+import (
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/mirror/scan"
+	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
+)
+
+// Source is one read of a source. Its Body must have the Content.
+type Source struct {
+	Ref object.Ref
+	object.Metadata
+	Rules rules.Rules
+	Body  *object.Body
+}
+
+// Offers has one Offer for each kind of mirror.
+type Offers struct {
+	source Source
+	search *search
+
+	toOwnKind, toConfigMap func() *Offer
+	privateKeys            func() sets.Set[string]
+}
+
+// New does no work yet.
+func New(source Source) *Offers {
+	o := &Offers{source: source, search: &search{content: source.Body.Content}}
+	o.privateKeys = sync.OnceValue(o.findPrivateKeys)
+	o.toOwnKind = sync.OnceValue(func() *Offer { return o.newOffer(o.sharedKeys(), false) })
+	o.toConfigMap = sync.OnceValue(func() *Offer { return o.newOffer(o.publicKeys(), true) })
+	return o
+}
+
+// To returns the offer to mirrors of a kind.
+func (o *Offers) To(kind object.Kind) *Offer {
+	if kind == o.source.Ref.Kind {
+		return o.toOwnKind()
+	}
+	return o.toConfigMap()
+}
+
+// sharedKeys picks the keys for a mirror of the source's own kind.
+func (o *Offers) sharedKeys() rules.KeyFilter {
+	source := o.source.Rules.Source
+	switch {
+	case source == nil:
+		return rules.KeyFilter{}
+	case source.SharesOnlyConfigMap():
+		return o.publicKeys()
+	default:
+		return source.KeyFilter(annotation.Keys)
+	}
+}
+
+// publicKeys picks the keys of a Secret for a ConfigMap, which more people can read.
+func (o *Offers) publicKeys() rules.KeyFilter {
+	source := o.source.Rules.Source
+	if source == nil || source.KeyFilter(annotation.ConfigMapKeys).Invalid {
+		return rules.KeyFilter{Invalid: true}
+	}
+	public := sets.New[string]()
+	for key := range source.KeyFilter(annotation.ConfigMapKeys).Names {
+		if source.KeyFilter(annotation.Keys).Admits(key) && !o.privateKeys().Has(key) {
+			public.Insert(key)
+		}
+	}
+	return rules.KeyFilter{Names: public}
+}
+
+// findPrivateKeys picks the names in reflection-configmap-keys that must stay out of a ConfigMap.
+func (o *Offers) findPrivateKeys() sets.Set[string] {
+	private := sets.New[string]()
+	for key := range o.source.Rules.Source.KeyFilter(annotation.ConfigMapKeys).Names {
+		if key == corev1.TLSPrivateKeyKey || scan.HoldsPrivateKey(o.source.Body.Content.Bytes[key]) {
+			private.Insert(key)
+		}
+	}
+	return private
+}
+
+// Offer is what a source shares with mirrors of one kind.
+type Offer struct {
+	// Keys picks the source's keys that leave it.
+	Keys                rules.KeyFilter
+	Labels, Annotations Copies
+
+	offers *Offers
+	// toConfigMap is set for a Secret's offer to ConfigMaps.
+	toConfigMap         bool
+	automatic, unmapped func() Data
+}
+
+// Data is the type and the content that a mirror gets. If they cannot be built, Problem says why.
+type Data struct {
+	Body    object.Body
+	Problem problem.Problem
+}
+
+func (o *Offers) newOffer(keys rules.KeyFilter, toConfigMap bool) *Offer {
+	offer := &Offer{Keys: keys, offers: o, toConfigMap: toConfigMap}
+	offer.unmapped = sync.OnceValue(func() Data { return offer.build(rules.Mapping{}) })
+	offer.automatic = offer.unmapped
+	if source := o.source.Rules.Source; source != nil {
+		offer.automatic = sync.OnceValue(func() Data { return offer.Direct(source.Mapping()) })
+		labelRule, annotationRule := source.Copying()
+		offer.Labels = offer.copies(o.source.Labels, labelRule)
+		offer.Annotations = offer.copies(o.source.Annotations, annotationRule)
+	}
+	return offer
+}
+
+// Narrow returns an offer of only the given keys. Each must be one that o offers.
+func (o *Offer) Narrow(keys sets.Set[string]) *Offer {
+	return o.offers.newOffer(rules.KeyFilter{Names: keys}, o.toConfigMap)
+}
+
+// Gives reports whether the source has the key, and shares it.
+func (o *Offer) Gives(key string) bool {
+	return o.Keys.Admits(key) && o.offers.source.Body.Content.Has(key)
+}
+
+// GivesAnyKey reports whether a mirror would get any data.
+func (o *Offer) GivesAnyKey() bool {
+	return slices.ContainsFunc(o.offers.source.Body.Content.Keys(), o.Keys.Admits)
+}
+
+// Automatic is the data for automatic mirrors, which the source's own mapping renames.
+func (o *Offer) Automatic() Data { return o.automatic() }
+
+// Direct is the data for a direct mirror that has the mapping.
+func (o *Offer) Direct(mapping rules.Mapping) Data {
+	if mapping.Pairs == nil {
+		return o.unmapped()
+	}
+	return o.build(mapping)
+}
+
+// build filters the source's keys, and then renames them.
+func (o *Offer) build(mapping rules.Mapping) Data {
+	source := o.offers.source.Body
+	body := *source
+	body.Immutable = false
+	body.Extras = nil
+	if o.Keys.All() && mapping.Pairs == nil {
+		return Data{Body: body}
+	}
+
+	keys := slices.DeleteFunc(source.Content.Keys(), func(key string) bool { return !o.Keys.Admits(key) })
+	// The size comes first, as a mapping can give one large value a thousand names.
+	if tooLarge := CheckSize(source.Content, keys, mapping); !tooLarge.IsZero() {
+		return Data{Problem: tooLarge}
+	}
+	content := object.NewContent()
+	body.Leaves = nil
+	origins := map[string]string{}
+	for _, key := range keys {
+		for _, name := range mapping.Apply(key) {
+			if other := origins[name]; other != "" {
+				return Data{Problem: problem.KeyConflict(other, key, name)}
+			}
+			origins[name] = key
+			content.Take(name, source.Content, key)
+			if leaf := source.Leaves.Under(key); leaf.Key != "" {
+				leaf.Key = name
+				body.Leaves = append(body.Leaves, leaf)
+			}
+		}
+	}
+	if o.toConfigMap {
+		body.Type = ""
+		content.SplitText()
+	}
+	body.SetContent(content)
+	if body.MissingRequiredKey() != "" {
+		body.Type = corev1.SecretTypeOpaque
+	}
+	return Data{Body: body}
+}
+
+// CheckSize returns the problem of an object that would hold the keys under the mapping, and be too large to store.
+func CheckSize(content *object.Content, keys []string, mapping rules.Mapping) problem.Problem {
+	var size int64
+	for _, key := range keys {
+		size += int64(content.ValueSize(key)) * int64(len(mapping.Apply(key)))
+	}
+	if size > corev1.MaxSecretSize {
+		return problem.DataTooLarge(corev1.MaxSecretSize)
+	}
+	return problem.Problem{}
+}

@@ -1,0 +1,105 @@
+package mirror
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/reflector/reflector/internal/clusters"
+	"github.com/reflector/reflector/internal/mirror/queue"
+)
+
+// This file starts and stops a run for each other cluster, as the clusters come and go.
+
+// otherDrain is how long a write to another cluster may go on once the term ends. A dark cluster must not hold up the hub.
+const otherDrain = 2 * time.Second
+
+type otherRun struct {
+	*run
+	// stop returns once the run has ended.
+	stop func()
+}
+
+// clusterIdentity stays the same when a context's credentials change.
+type clusterIdentity struct {
+	context string
+	id      types.UID
+}
+
+// followOthers returns once accepting has ended, and every other cluster's run with it.
+func (t *term) followOthers(ctx, accepting context.Context) {
+	// A rotated token starts a new run, which must not start a hold afresh. So the holds outlast the runs.
+	holds := map[clusterIdentity]*massDeletions{}
+	for accepting.Err() == nil {
+		wanted := t.clusters.Others()
+		t.stopOthers(wanted)
+		for _, cluster := range wanted {
+			identity := clusterIdentity{context: cluster.Name(), id: t.clusters.Contexts()[cluster.Name()].ID}
+			if holds[identity] == nil {
+				holds[identity] = &massDeletions{}
+			}
+			t.startOther(ctx, accepting, cluster, holds[identity])
+		}
+		select {
+		case <-t.clusters.Changed():
+		case <-accepting.Done():
+		}
+	}
+	t.stopOthers(nil)
+}
+
+func (t *term) stopOthers(except []*clusters.Cluster) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for cluster, other := range t.others {
+		if !slices.Contains(except, cluster) {
+			other.stop()
+			delete(t.others, cluster)
+		}
+	}
+}
+
+// startOther does nothing for a cluster that has a run.
+func (t *term) startOther(ctx, accepting context.Context, cluster *clusters.Cluster, held *massDeletions) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, running := t.others[cluster]; running {
+		return
+	}
+	held.invalidateAll()
+	setup := t.setupFor(cluster, held)
+	setup.config.Log = t.config.Log.With("cluster", cluster.Name())
+	setup.queueMetrics = queue.NewMetrics(prometheus.NewRegistry()) // Only the hub's queues are exported.
+	r := newRun(setup)
+
+	ctx, abort := context.WithCancel(ctx)
+	accepting, stopAccepting := context.WithCancel(accepting)
+	context.AfterFunc(accepting, func() { time.AfterFunc(otherDrain, abort) })
+	finish := r.start(ctx, accepting)
+	stop := func() {
+		stopAccepting()
+		if t.clusters.Named(cluster.Name()) == cluster {
+			finish()
+			return
+		}
+		// The context has changed or gone, and other clusters may be waiting to start.
+		abort()
+		finish()
+		t.reporter.ForgetCluster(cluster.Name())
+	}
+	t.others[cluster] = otherRun{run: r, stop: stop}
+}
+
+// runs lists the hub's run, and the runs of the other clusters.
+func (t *term) runs() []*run {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	runs := []*run{t.hub}
+	for _, other := range t.others {
+		runs = append(runs, other.run)
+	}
+	return runs
+}

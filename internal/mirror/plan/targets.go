@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/mirror/rules"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// This file finds the mirrors that one source concerns.
+
+// Targets lists, in order, every name whose decision depends on the object called ref:
+// its Copies, the names that it wants for more, and the object itself if it is a mirror.
+func Targets(w World, ref object.Ref) []object.Ref {
+	targets := Copies(w, ref)
+	source, _ := w.Source.Object(ref)
+	inHub := w.TargetName == ""
+	switch {
+	case source == nil:
+	case inHub && source.Rules.Mirror != nil:
+		targets = append(targets, ref)
+	case inHub && source.Rules.Pushes(), source.Rules.PushesTo(w.TargetName):
+		targets = append(targets, wantedNames(w, source)...)
+	}
+	return object.SortRefs(targets)
+}
+
+func wantedNames(w World, source *Object) (wanted []object.Ref) {
+	if !w.Scope.Reads(source.Ref.Namespace) {
+		return nil
+	}
+	for _, ns := range w.Target.Namespaces(source.Rules.Source.Reach()) {
+		for _, mirror := range source.MirrorsIn(ns.Name) {
+			mirror.Cluster = w.TargetName
+			if w.Scope.Mirrors(mirror.Kind) && Wants(source, mirror, ns).Answer == rules.Yes {
+				wanted = append(wanted, mirror)
+			}
+		}
+	}
+	return wanted
+}
+
+// Copies lists the mirrors of the object called ref, and their mirrors at every hop.
+func Copies(w World, ref object.Ref) []object.Ref {
+	copies := w.Target.MirrorsOf(ref)
+	expanded := sets.New(ref)
+	for i := 0; i < len(copies); i++ {
+		next := w.Target.MirrorsOf(copies[i])
+		if len(next) > 0 && !expanded.Has(copies[i]) {
+			expanded.Insert(copies[i])
+			copies = append(copies, next...)
+		}
+	}
+	return copies
+}
+
+// MassDeletion lists, in order, the source's mirrors that are due to go, if they are many enough to be held.
+func MassDeletion(w World, source object.Ref) []object.Ref {
+	w.Scope.MassDeleteGrace = 0 // The gate for that grace is what asks for this count.
+	due := slices.DeleteFunc(w.Target.MirrorsOf(source), func(mirror object.Ref) bool {
+		return !Decide(w, mirror).DueToGo()
+	})
+	if len(due) < w.Scope.MassDeleteThreshold {
+		return nil
+	}
+	return object.SortRefs(due)
+}
