@@ -42,7 +42,7 @@ linters:
           deny:
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
             - {pkg: log, desc: this package does no I/O}
-            - {pkg: github.com/reflector/reflector/internal/kube, desc: this package does no I/O}
+            - {pkg: github.com/reflector/reflector/internal/kube$, desc: this package does no I/O}
             - {pkg: github.com/reflector/reflector/internal/watch, desc: this package does no I/O}
             - {pkg: github.com/reflector/reflector/internal/mirror/store, desc: this package does no I/O}
         generic:
@@ -101,6 +101,8 @@ linters:
       - {path-except: "^internal/mirror/(plan|offer|pullsecret)/", linters: [forbidigo]}
       # The harness runs programs, opens files and draws numbers of its own choosing.
       - {path: "^test/|_test\\.go$", linters: [gosec]}
+      # A flag or a fixture reads best in one piece.
+      - {path: "^test/", linters: [lll], source: "^\\s*[\"`{]|^  "}
       - {path: "_test\\.go$", linters: [revive], text: dot-imports}
       - {path: "^test/", linters: [revive], text: "dot-imports|parameter 't' seems to be unused"}
 

@@ -39,8 +39,9 @@ func pack(files fs.FS, path string) error {
 		writer := tar.NewWriter(compressor)
 		err = errors.Join(writer.AddFS(files), writer.Close(), compressor.Close())
 	}
+	written := os.WriteFile(path, archive.Bytes(), 0o644) //nolint:gosec // The archive is to be published.
 	// helm push puts the file's time into the manifest.
-	return errors.Join(err, os.WriteFile(path, archive.Bytes(), 0o644), os.Chtimes(path, epoch, epoch)) //nolint:gosec // It is to be published.
+	return errors.Join(err, written, os.Chtimes(path, epoch, epoch))
 }
 
 // normalised hides the times and owners of files, and the umask.

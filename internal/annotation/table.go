@@ -8,7 +8,10 @@ package annotation
 var (
 	Allowed           = define("reflection-allowed", Row{On: Source, Syntax: Boolean})
 	AllowedNamespaces = define("reflection-allowed-namespaces", Row{On: Source, Syntax: NamespaceList, Restricts: true})
-	AllowedSelector   = define("reflection-allowed-namespaces-selector", Row{On: Source, Syntax: Selector, Restricts: true})
+
+	AllowedSelector = define("reflection-allowed-namespaces-selector", Row{
+		On: Source, Syntax: Selector, Restricts: true,
+	})
 
 	AutoEnabled    = define("reflection-auto-enabled", Row{On: Source, Syntax: Boolean, Needs: []Key{Allowed}})
 	AutoNamespaces = define("reflection-auto-namespaces", Row{On: Source, Syntax: NamespaceList, Restricts: true})

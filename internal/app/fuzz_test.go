@@ -18,7 +18,8 @@ func FuzzVariables(f *testing.F) {
 		f.Add(i, "absent")
 	}
 	f.Fuzz(func(t *testing.T, which uint8, value string) {
-		o, flags := NewOptions("test"), pflag.NewFlagSet("", pflag.ContinueOnError)
+		o := NewOptions("test")
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 		o.AddSharedFlags(flags)
 		o.AddControllerFlags(flags)
 		names := []string{upstreamWatchTimeout, SkipTLSVerifyVariable}

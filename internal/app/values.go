@@ -131,7 +131,8 @@ func parseKinds(text string) ([]object.Kind, error) {
 	if named.Len() == 0 {
 		return nil, errors.New("use secrets, configmaps or both")
 	}
-	return slices.DeleteFunc(slices.Clone(object.MirroredKinds), func(kind object.Kind) bool { return !named.Has(kind) }), nil
+	unnamed := func(kind object.Kind) bool { return !named.Has(kind) }
+	return slices.DeleteFunc(slices.Clone(object.MirroredKinds), unnamed), nil
 }
 
 func parseCount(text string) (int, error) {

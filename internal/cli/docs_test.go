@@ -117,7 +117,12 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	for _, cmd := range append(tree().Commands(), tree()) {
 		t.Run(cmd.Name(), func(t *testing.T) {
 			var help strings.Builder
-			require.Zero(t, Execute(t.Context(), Process{Args: strings.Fields(cmd.CommandPath() + " --help"), Getenv: noEnv, Stdout: &help, Stderr: &help}))
+			require.Zero(t, Execute(t.Context(), Process{
+				Args:   strings.Fields(cmd.CommandPath() + " --help"),
+				Getenv: noEnv,
+				Stdout: &help,
+				Stderr: &help,
+			}))
 			require.Contains(t, help.String(), "Examples:\n"+cmd.Example)
 
 			var called []string
@@ -126,7 +131,8 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 				require.NoError(t, err, call[0])
 				require.NoError(t, target.ParseFlags(args), call[0])
 				require.NoError(t, target.ValidateArgs(target.Flags().Args()), call[0])
-				if called = append(called, target.Name()); target.HasParent() && target.Parent().HasParent() {
+				called = append(called, target.Name())
+				if target.HasParent() && target.Parent().HasParent() {
 					called = append(called, target.Parent().Name())
 				}
 			}
@@ -166,7 +172,8 @@ func TestEveryLinkResolves(t *testing.T) {
 	}
 	// A link with a colon in it is not relative.
 	link := regexp.MustCompile(`\]\(([^:#)]*)#?([^:)]*)\)`)
-	for _, page := range append(pages, "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "charts/reflector/README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md",
+		"charts/reflector/README.md") {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
 			file := page
 			if match[1] != "" {

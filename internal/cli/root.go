@@ -102,6 +102,8 @@ func newRoot(getenv func(string) string, version string) *cobra.Command {
 // asPlugin leaves only the subcommands, so that a bare "kubectl reflector" writes nothing.
 func asPlugin(root *cobra.Command) {
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl reflector"}
-	root.Long, root.Example, root.RunE = "", "  kubectl reflector status", nil
+	root.Long = ""
+	root.Example = "  kubectl reflector status"
+	root.RunE = nil
 	root.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 }

@@ -26,7 +26,8 @@ func routes(a *app.App, version string) http.Handler {
 	)
 	mux := http.NewServeMux()
 	a.Monitor.Register(mux)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(a.Registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	metrics := promhttp.HandlerFor(a.Registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	mux.Handle("GET /metrics", metrics)
 	return mux
 }
 

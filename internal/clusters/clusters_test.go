@@ -68,7 +68,8 @@ func openSet(t *testing.T, contexts map[string]string) *Set {
 }
 
 // accept does what identify does for a context that leads to a cluster of its own.
-func (s *Set) accept(name string, id types.UID) *Cluster {
+func (s *Set) accept(name string) *Cluster {
+	const id = "1"
 	m := s.members[name]
 	m.Context = Context{Cluster: m.opened, ID: id}
 	s.pins[name] = pin{server: m.settings.server, id: id}
@@ -88,7 +89,7 @@ func TestReloadReplacesOnlyWhatHasChanged(t *testing.T) {
 		"it is gone":      {map[string]string{"west": "a one"}, false, false, false},
 	} {
 		s := openSet(t, map[string]string{"east": "a one"})
-		east := s.accept("east", "1")
+		east := s.accept("east")
 		writeFile(t, s.config.Path, row.contexts)
 		require.NoError(t, s.reload(), name)
 
@@ -101,7 +102,7 @@ func TestReloadReplacesOnlyWhatHasChanged(t *testing.T) {
 
 func TestFileThatCannotBeReadChangesNothingAndIsNotQuoted(t *testing.T) {
 	s := openSet(t, map[string]string{"east": "a one"})
-	east := s.accept("east", "1")
+	east := s.accept("east")
 	for text, want := range map[string]string{
 		"users: [{name: a, user: {token: [hunter2]}}]":          "give a file such as",
 		"clusters: [{name: a, cluster: {server: 'https://a'}}]": "has clusters but no context",
@@ -134,7 +135,7 @@ func TestWhichContextMayHaveACluster(t *testing.T) {
 		s.members["east"].found = row.eastFound
 		s.members["west"].found = row.westFound
 		if row.accepted != "" {
-			s.accept(row.accepted, "1")
+			s.accept(row.accepted)
 		}
 		err := s.refusal(s.members["east"], "hub")
 		if row.refusal == "" {
@@ -194,7 +195,7 @@ func TestClusterHearsOnlyOfTheSourcesThatNameIt(t *testing.T) {
 	} {
 		s := openSet(t, map[string]string{"east": "a one"})
 		var listener sourceListener
-		s.accept("east", "1").Listen(&listener)
+		s.accept("east").Listen(&listener)
 		forwarder{s}.ObjectChanged(plantest.Ref("vault/db"), row.old, row.updated)
 		assert.Equal(t, row.changes, listener.changes, name)
 	}

@@ -16,7 +16,8 @@ func readFile(path string) (*clientcmdapi.Config, error) {
 		err = clientcmd.ResolveLocalPaths(file)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--clusters-kubeconfig: %w; give a file such as kubectl config view --flatten prints", withoutValues(err))
+		return nil, fmt.Errorf("--clusters-kubeconfig: %w; give a file such as kubectl config view --flatten prints",
+			withoutValues(err))
 	}
 	if file.Contexts[""] != nil {
 		return nil, errors.New("--clusters-kubeconfig: a context has no name; give each one its cluster's")

@@ -48,7 +48,8 @@ func (s *Set) identify(ctx context.Context, m *member) (accepted bool) {
 	}
 	switch {
 	case m.Refusal == nil && m.Failure == nil:
-		m.Cluster, m.ID = m.opened, id
+		m.Cluster = m.opened
+		m.ID = id
 		m.server.Pin(id)
 		s.pins[m.name] = pin{m.settings.server, id}
 	case fmt.Sprint(before.Refusal, before.Failure) == fmt.Sprint(m.Refusal, m.Failure):
@@ -65,7 +66,8 @@ func (s *Set) identify(ctx context.Context, m *member) (accepted bool) {
 func (s *Set) readIDs(ctx context.Context, m *member) (id, hub types.UID, err error) {
 	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
 	defer cancel()
-	if id, err = m.server.ID(ctx); err == nil {
+	id, err = m.server.ID(ctx)
+	if err == nil {
 		hub, err = s.config.Hub.ID(ctx)
 	}
 	return id, hub, err
@@ -82,7 +84,8 @@ func (s *Set) noteAnswer(m *member, id types.UID) {
 	}
 }
 
-// awaitOthers waits until every context has been tried once. Otherwise, of two that lead to one cluster, the quicker would get it.
+// awaitOthers waits until every context has been tried once.
+// Otherwise, of two that lead to one cluster, the quicker would get it.
 func (s *Set) awaitOthers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
 	defer cancel()
@@ -94,7 +97,8 @@ func (s *Set) awaitOthers(ctx context.Context) {
 	}
 }
 
-// refusal says why the cluster that the member has found cannot be its own, or is nil. It must be called under the lock.
+// refusal says why the cluster that the member has found cannot be its own, or is nil.
+// It must be called under the lock.
 func (s *Set) refusal(m *member, hub types.UID) error {
 	if m.found == hub {
 		return errors.New("it leads back to the hub")
@@ -104,7 +108,8 @@ func (s *Set) refusal(m *member, hub types.UID) error {
 	}
 	for _, other := range s.members {
 		hasIt := s.pins[other.name].id == m.found
-		// Two addresses for one cluster may be a failover, and nothing tells whose cluster it is. One address is only two names.
+		// Two addresses for one cluster may be a failover, and nothing tells whose cluster it is.
+		// One address is only two names.
 		contests := other.found == m.found && other.server.Host() != m.server.Host()
 		if hasIt || contests {
 			return fmt.Errorf("it leads to the same cluster as %s", display.Quote(other.name))

@@ -63,9 +63,10 @@ func (e *Env) names(cmd *cobra.Command, kind object.Kind, prefix string) (names 
 	}
 	resource := client.Resource(corev1.SchemeGroupVersion.WithResource(kind.Resource())).Namespace(namespace)
 	request := kube.Request{Verb: "list", Resource: kind.Resource()}
-	list, err := kube.Call(cmd.Context(), conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
-		return resource.List(ctx, metav1.ListOptions{})
-	})
+	list, err := kube.Call(cmd.Context(), conn, request,
+		func(ctx context.Context) (*metav1.PartialObjectMetadataList, error) {
+			return resource.List(ctx, metav1.ListOptions{})
+		})
 	if err != nil {
 		return nil
 	}

@@ -25,9 +25,17 @@ func TestWhichFlagsACommandGoesBy(t *testing.T) {
 		note   string
 		warns  bool
 	}{
-		"no Lease":             {grace: config.DefaultDeleteGrace, note: "found no controller's Lease"},
-		"one":                  {leases: []leader.Lease{lease("a", true, hour)}, grace: time.Hour, note: "going by its " + hour},
-		"a dead one":           {leases: []leader.Lease{lease("a", false, hour)}, grace: time.Hour, note: "no leader is alive"},
+		"no Lease": {grace: config.DefaultDeleteGrace, note: "found no controller's Lease"},
+		"one": {
+			leases: []leader.Lease{lease("a", true, hour)},
+			grace:  time.Hour,
+			note:   "going by its " + hour,
+		},
+		"a dead one": {
+			leases: []leader.Lease{lease("a", false, hour)},
+			grace:  time.Hour,
+			note:   "no leader is alive",
+		},
 		"the user's flag wins": {leases: []leader.Lease{lease("a", true, hour)}, own: []string{minute}, grace: time.Minute},
 		"a live one wins":      {leases: []leader.Lease{lease("a", false, minute), lease("b", true, hour)}, grace: time.Hour},
 		"two live ones": {

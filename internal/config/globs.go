@@ -38,7 +38,8 @@ func ParseGlobs(text string) (Globs, error) {
 	return globs, globs.check()
 }
 
-// SplitGlobs is ParseGlobs as emberstack's controller has it: an entry that is no glob is no error, and matches nothing.
+// SplitGlobs is ParseGlobs as emberstack's controller has it: an entry that is no glob is
+// no error, and matches nothing.
 func SplitGlobs(text string) (globs Globs, others []string) {
 	for _, entry := range split(text) {
 		if globSyntax.MatchString(entry) {

@@ -38,7 +38,9 @@ func FuzzGlobs(f *testing.F) {
 		for _, entry := range pattern.SplitNames(strings.ToLower(text)) {
 			glob, denies := strings.CutPrefix(entry, "!")
 			matches := regexp.MustCompile("^" + strings.NewReplacer("*", ".*", "?", ".").Replace(glob) + "$").MatchString(name)
-			admits, admitted, denied = admits || !denies, admitted || !denies && matches, denied || denies && matches
+			admits = admits || !denies
+			admitted = admitted || !denies && matches
+			denied = denied || denies && matches
 		}
 		require.Equal(t, (admitted || !admits) && !denied, selection.Admits(name))
 	})

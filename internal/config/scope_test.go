@@ -12,7 +12,12 @@ func TestFlagThatLeavesANamespaceOut(t *testing.T) {
 	require.NoError(t, err)
 	targets, err := ParseSelection("!kube-*")
 	require.NoError(t, err)
-	scope := Scope{Excluded: Globs{"old"}, Sources: sources, Targets: targets, Watched: []string{"app", "kube-system", "old", "vault"}}
+	scope := Scope{
+		Excluded: Globs{"old"},
+		Sources:  sources,
+		Targets:  targets,
+		Watched:  []string{"app", "kube-system", "old", "vault"},
+	}
 
 	for namespace, want := range map[string]struct{ reads, direct, automatic Flag }{
 		"vault":       {},

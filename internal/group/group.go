@@ -13,7 +13,8 @@ type Sets[K, M comparable] struct{ sets map[K]map[M]struct{} }
 // Put adds the member to the key's set, or takes it out.
 func (s *Sets[K, M]) Put(key K, member M, add bool) {
 	if !add {
-		if delete(s.sets[key], member); len(s.sets[key]) == 0 {
+		delete(s.sets[key], member)
+		if len(s.sets[key]) == 0 {
 			delete(s.sets, key)
 		}
 		return
@@ -38,5 +39,5 @@ func (s *Sets[K, M]) List(key K) []M {
 	return slices.AppendSeq(slices.Grow([]M(nil), s.Len(key)), s.Members(key))
 }
 
-// Keys yields those that have members, in no order.
+// Keys yields the keys that have members, in no order.
 func (s *Sets[K, M]) Keys() iter.Seq[K] { return maps.Keys(s.sets) }

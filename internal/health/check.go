@@ -61,7 +61,15 @@ func (c *Check) SetProof(proof Proof) {
 
 // Check adds a check, which is not fresh until its first Contact.
 func (m *Monitor) Check(role Role, resource, name string) *Check {
-	c := &Check{monitor: m, role: role, resource: resource, name: name, created: time.Now(), logged: map[kube.Class]bool{}, proof: ProofContact}
+	c := &Check{
+		monitor:  m,
+		role:     role,
+		resource: resource,
+		name:     name,
+		created:  time.Now(),
+		logged:   map[kube.Class]bool{},
+		proof:    ProofContact,
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.checks = append(m.checks, c)
@@ -78,7 +86,10 @@ func (c *Check) ContactAt(at time.Time) {
 		at = c.contact
 	}
 	recovered := c.failure != nil || c.loggedStale || c.dormancy != nil
-	c.contact, c.failure, c.loggedStale, c.dormancy = at, nil, false, nil
+	c.contact = at
+	c.failure = nil
+	c.loggedStale = false
+	c.dormancy = nil
 	clear(c.logged)
 	c.mu.Unlock()
 	if recovered {
@@ -91,7 +102,8 @@ func (c *Check) Fail(err error) {
 	class := kube.ClassOf(err)
 	c.mu.Lock()
 	repeat := c.logged[class]
-	c.failure, c.logged[class] = err, true
+	c.failure = err
+	c.logged[class] = true
 	c.mu.Unlock()
 	if !repeat {
 		c.monitor.log.Warn("failing, and will keep trying", "part", c.name, "error", err)
@@ -102,7 +114,9 @@ func (c *Check) Fail(err error) {
 func (c *Check) SetDormant(why error) {
 	c.mu.Lock()
 	news := kube.ClassOf(why) != kube.ClassOf(c.dormancy)
-	c.dormancy, c.failure, c.loggedStale = why, nil, false
+	c.dormancy = why
+	c.failure = nil
+	c.loggedStale = false
 	c.mu.Unlock()
 	if news {
 		c.monitor.log.Info("idle until its resource is installed and may be watched", "part", c.name, "cause", why)
@@ -128,7 +142,8 @@ func (c *Check) needsRestart() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch kube.ClassOf(c.failure) {
-	case kube.Forbidden, kube.Throttled, kube.Unavailable, kube.ServerError, kube.ConnRefused, kube.Behind, kube.NotAPIServer:
+	case kube.Forbidden, kube.Throttled, kube.Unavailable, kube.ServerError, kube.ConnRefused, kube.Behind,
+		kube.NotAPIServer:
 		return false
 	default:
 		return c.role == Watcher && !c.contact.IsZero() && time.Since(c.contact) >= restartFactor*c.monitor.staleAfter
@@ -142,7 +157,8 @@ func (c *Check) logStaleness() {
 		since = c.created
 	}
 	// A missing right was reported in full when it was found.
-	news := !c.loggedStale && c.dormancy == nil && time.Since(since) >= c.monitor.staleAfter && kube.ClassOf(c.failure) != kube.Forbidden
+	stale := c.dormancy == nil && time.Since(since) >= c.monitor.staleAfter
+	news := stale && !c.loggedStale && kube.ClassOf(c.failure) != kube.Forbidden
 	c.loggedStale = c.loggedStale || news
 	c.mu.Unlock()
 	if news {
@@ -154,7 +170,8 @@ func (c *Check) logStaleness() {
 func (c *Check) String() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	contact, failure := "never", "none"
+	contact := "never"
+	failure := "none"
 	if !c.contact.IsZero() {
 		contact = fmt.Sprintf("%s (%s ago)", c.contact.UTC().Format(time.RFC3339), time.Since(c.contact).Round(time.Second))
 	}

@@ -38,7 +38,13 @@ func TestReadinessFollowsTheAgeOfTheProof(t *testing.T) {
 
 func TestLivenessFailsOnlyWhereARestartCouldHelp(t *testing.T) {
 	for class, dead := range map[kube.Class]bool{
-		kube.Timeout: true, kube.Broken: true, kube.Forbidden: false, kube.Throttled: false, kube.ConnRefused: false, kube.Behind: false, kube.NotAPIServer: false,
+		kube.Timeout:      true,
+		kube.Broken:       true,
+		kube.Forbidden:    false,
+		kube.Throttled:    false,
+		kube.ConnRefused:  false,
+		kube.Behind:       false,
+		kube.NotAPIServer: false,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			m := newMonitor()

@@ -52,7 +52,9 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 		if !hasProof[resource] {
 			continue
 		}
-		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, s.byRevision, resource, string(ProofRevision))
-		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, 1-s.byRevision, resource, string(ProofContact))
+		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, s.byRevision, resource,
+			string(ProofRevision))
+		metrics <- prometheus.MustNewConstMetric(proofDesc, prometheus.GaugeValue, 1-s.byRevision, resource,
+			string(ProofContact))
 	}
 }

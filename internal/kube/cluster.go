@@ -35,10 +35,11 @@ func (o Options) loader() clientcmd.ClientConfig {
 	loading := clientcmd.NewDefaultClientConfigLoadingRules()
 	loading.ExplicitPath = o.Kubeconfig
 	loading.MigrationRules = nil
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, &clientcmd.ConfigOverrides{CurrentContext: o.Context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, overrides)
 }
 
-// Contexts lists those of the kubeconfig, or none if it cannot be read.
+// Contexts lists the kubeconfig's contexts, or none if the file cannot be read.
 func (o Options) Contexts() []string {
 	config, _ := o.loader().RawConfig()
 	return slices.Sorted(maps.Keys(config.Contexts))
@@ -90,13 +91,16 @@ func New(config *rest.Config, options Options, registry prometheus.Registerer) *
 	// An admission policy's warning can quote the object.
 	config.WarningHandler = rest.NoWarnings{}
 	if options.SkipTLSVerify {
-		config.Insecure, config.CAFile, config.CAData = true, "", nil
+		config.Insecure = true
+		config.CAFile = ""
+		config.CAData = nil
 	}
 	cluster := &Cluster{config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
 	cluster.outages = newOutageWatch(func(ctx context.Context) error { return cluster.ping(ctx, probePeriod) })
 	if config.BearerTokenFile != "" {
 		cluster.token = &tokenFile{path: config.BearerTokenFile, token: config.BearerToken}
-		config.BearerToken, config.BearerTokenFile = "", ""
+		config.BearerToken = ""
+		config.BearerTokenFile = ""
 	}
 	return cluster
 }

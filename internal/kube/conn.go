@@ -37,7 +37,12 @@ func dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, er
 		return none, nil, err
 	}
 	measured := cluster.metrics.measure(outageGuard{next: redialer, outages: cluster.outages})
-	conn := &Conn{client: cluster.httpClient(measured), redialer: redialer, outages: cluster.outages, timeout: cluster.timeout}
+	conn := &Conn{
+		client:   cluster.httpClient(measured),
+		redialer: redialer,
+		outages:  cluster.outages,
+		timeout:  cluster.timeout,
+	}
 	client, err := Share(conn, build)
 	return client, conn, err
 }

@@ -26,7 +26,8 @@ func (f *tokenFile) current(maxAge time.Duration) string {
 	if time.Since(f.readAt) >= maxAge {
 		content, err := os.ReadFile(f.path) //nolint:gosec // The path is the user's own setting.
 		if token := strings.TrimSpace(string(content)); err == nil && token != "" {
-			f.token, f.readAt = token, time.Now()
+			f.token = token
+			f.readAt = time.Now()
 		}
 	}
 	return f.token
@@ -47,7 +48,8 @@ func (r *reauthenticator) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 	retry := request.Clone(request.Context())
 	if request.GetBody != nil {
-		if retry.Body, err = request.GetBody(); err != nil {
+		retry.Body, err = request.GetBody()
+		if err != nil {
 			return response, nil //nolint:nilerr // The 401 says more than the failure to retry it.
 		}
 	}

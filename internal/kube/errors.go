@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -92,7 +91,12 @@ func Outdated(err error) bool {
 // ServerWide reports whether the failure says something of the server, or of the
 // way to it, rather than of one object.
 func (c Class) ServerWide() bool {
-	return slices.Contains([]Class{Unauthorized, Throttled, Unavailable, ConnRefused, Network, Timeout, Broken, NotAPIServer, WrongCluster}, c)
+	switch c {
+	case Unauthorized, Throttled, Unavailable, ConnRefused, Network, Timeout, Broken, NotAPIServer, WrongCluster:
+		return true
+	default:
+		return false
+	}
 }
 
 // Transient reports whether the same request may succeed later, with nothing changed.
@@ -111,7 +115,8 @@ func (r Request) Explain(err error) *Error {
 	// A webhook picks its own code, and its 404 or 409 says nothing of the object.
 	refused := answered && refusers.MatchString(status.ErrStatus.Message)
 	if answered && !refused && !r.believes(status) {
-		err, answered = foreignAnswer(status.ErrStatus.Code), false
+		err = foreignAnswer(status.ErrStatus.Code)
+		answered = false
 	}
 
 	e := &Error{}
@@ -135,11 +140,13 @@ func (r Request) Explain(err error) *Error {
 // believes reports whether a status that would make us delete or forget something
 // is the API server's own, and is about this request.
 func (r Request) believes(err *apierrors.StatusError) bool {
-	status, collection := err.ErrStatus, r.Verb == "list" || r.Verb == "watch"
+	status := err.ErrStatus
+	collection := r.Verb == "list" || r.Verb == "watch"
 	isStatus := !apierrors.IsUnexpectedServerError(err)
 	var kind, name string
 	if status.Details != nil {
-		kind, name = strings.ToLower(status.Details.Kind), status.Details.Name
+		kind = strings.ToLower(status.Details.Kind)
+		name = status.Details.Name
 	}
 	// A failed precondition names the kind, and all else the resource.
 	aboutObject := isStatus && name == r.Name && (kind == r.Resource || kind+"s" == r.Resource)
@@ -147,11 +154,14 @@ func (r Request) believes(err *apierrors.StatusError) bool {
 	switch status.Code {
 	case http.StatusNotFound:
 		// responseGuard has checked the 404 for a resource that is not installed.
-		return aboutObject || collection && name == "" || isStatus && kind == "namespaces" && (r.Verb == "create" || r.Verb == "update")
+		notInstalled := collection && name == ""
+		namespaceGone := isStatus && kind == "namespaces" && (r.Verb == "create" || r.Verb == "update")
+		return aboutObject || notInstalled || namespaceGone
 	case http.StatusConflict:
 		return aboutObject || isStatus && kind == "resourcequotas"
 	case http.StatusGone:
-		return isStatus && collection && (status.Reason == metav1.StatusReasonExpired || status.Reason == metav1.StatusReasonGone)
+		expired := status.Reason == metav1.StatusReasonExpired || status.Reason == metav1.StatusReasonGone
+		return isStatus && collection && expired
 	case http.StatusForbidden:
 		return isStatus || !collection
 	default:
@@ -195,7 +205,8 @@ func explainTransport(err error, fromTransport bool) (Class, string) {
 
 // refusers picks out of a refusal the name of who refused, which cannot be data.
 var refusers = regexp.MustCompile(`^(?:[a-z]+ "[a-z0-9.-]+" is forbidden: |Internal error occurred: )?` +
-	`(admission webhook "[a-z0-9.-]+"|failed calling webhook "[a-z0-9.-]+"|ValidatingAdmissionPolicy '[a-z0-9.-]+'|(?:exceeded|status unknown for) quota: [a-z0-9.-]+)`)
+	`(admission webhook "[a-z0-9.-]+"|failed calling webhook "[a-z0-9.-]+"|` +
+	`ValidatingAdmissionPolicy '[a-z0-9.-]+'|(?:exceeded|status unknown for) quota: [a-z0-9.-]+)`)
 
 func explainStatus(verb, resource string, status metav1.Status) (_ Class, why, fix string) {
 	code := statusLine(int(status.Code))

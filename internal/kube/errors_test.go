@@ -28,9 +28,11 @@ func TestWhichAnswersAreBelieved(t *testing.T) {
 	conflict := func(kind, name string) error { return statusError(409, metav1.StatusReasonConflict, kind, name, "") }
 	// client-go makes up a status, with the request's own name, for an answer that has none.
 	noStatus := func(code int, name string) error {
-		return apierrors.NewGenericServerResponse(code, "GET", schema.GroupResource{Resource: "secrets"}, name, "<h1>", 0, true)
+		return apierrors.NewGenericServerResponse(code, "GET", schema.GroupResource{Resource: "secrets"}, name,
+			"<h1>", 0, true)
 	}
-	byWebhook := statusError(404, metav1.StatusReasonNotFound, "secrets", "db", `admission webhook "a.example.com" denied it`)
+	byWebhook := statusError(404, metav1.StatusReasonNotFound, "secrets", "db",
+		`admission webhook "a.example.com" denied it`)
 
 	for name, row := range map[string]struct {
 		request Request

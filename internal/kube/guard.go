@@ -33,7 +33,8 @@ func (opaqueError) Error() string { return "the request failed" }
 func (g responseGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := g.next.RoundTrip(request)
 	if err == nil {
-		if err = g.check(request, response); err == nil {
+		err = g.check(request, response)
+		if err == nil {
 			return response, nil
 		}
 		_ = response.Body.Close()

@@ -18,7 +18,8 @@ var ErrWrongCluster = errors.New("its address now leads to another cluster, whos
 
 var errNoKubeSystem = errors.New("the cluster shows no namespace kube-system, by which to tell it from others")
 
-// identity is which cluster an address must lead to. A cluster is known by the UID of kube-system, which lasts as long as it does.
+// identity is which cluster an address must lead to.
+// A cluster is known by the UID of kube-system, which lasts as long as it does.
 type identity struct {
 	mu sync.Mutex
 	// pinned is empty while any cluster will do.

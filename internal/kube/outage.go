@@ -62,7 +62,8 @@ func (o *outageWatch) awaitReturn() {
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.probing = false; down {
+	o.probing = false
+	if down {
 		time.AfterFunc(lastChance, o.endEpoch)
 		o.beginEpoch()
 	}
@@ -98,11 +99,13 @@ func (g outageGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	stop := g.outages.afterOutage(func() { cancel(ErrNoAnswer) })
 	response, err := g.next.RoundTrip(request.WithContext(ctx))
-	if stop(); err == nil {
+	stop()
+	if err == nil {
 		response.Body = &releasingBody{response.Body, func() { cancel(nil) }}
 		return response, nil
 	}
-	if cancel(nil); errors.Is(context.Cause(ctx), ErrNoAnswer) {
+	cancel(nil)
+	if errors.Is(context.Cause(ctx), ErrNoAnswer) {
 		g.next.redial()
 		err = ErrNoAnswer
 	}

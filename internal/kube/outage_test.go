@@ -22,7 +22,8 @@ func newScriptedServer(down bool) *scriptedServer {
 	s := &scriptedServer{}
 	s.down.Store(down)
 	s.outageWatch = newOutageWatch(func(context.Context) error {
-		if s.probes.Add(1); s.down.Load() {
+		s.probes.Add(1)
+		if s.down.Load() {
 			return errors.New("down")
 		}
 		return nil

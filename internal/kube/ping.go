@@ -19,7 +19,8 @@ func (c *Cluster) ping(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	defer conn.Redial()
-	_, err = Call(ctx, conn.WithTimeout(timeout), Request{Verb: "reach", Resource: c.Host()}, func(ctx context.Context) ([]byte, error) {
+	request := Request{Verb: "reach", Resource: c.Host()}
+	_, err = Call(ctx, conn.WithTimeout(timeout), request, func(ctx context.Context) ([]byte, error) {
 		return client.RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
 	})
 	if class := ClassOf(err); class == ConnRefused || class == Network || class == Timeout {

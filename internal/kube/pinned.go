@@ -69,7 +69,8 @@ func (t *pinnedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		}
 		if request.GetBody != nil {
 			request = request.Clone(request.Context())
-			if request.Body, err = request.GetBody(); err != nil {
+			request.Body, err = request.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -96,7 +97,8 @@ func (t *pinnedTransport) send(s *socket, request *http.Request) (*http.Response
 
 // check returns nil if the socket leads to the pinned cluster. It asks the server unless an earlier answer will do.
 func (t *pinnedTransport) check(s *socket, request *http.Request) error {
-	ctx, identity := request.Context(), t.cluster.identity
+	ctx := request.Context()
+	identity := t.cluster.identity
 	select {
 	case s.checking <- struct{}{}:
 		defer func() { <-s.checking }()
@@ -111,7 +113,8 @@ func (t *pinnedTransport) check(s *socket, request *http.Request) error {
 		if err != nil {
 			return failedCheck(err)
 		}
-		s.clusterID, s.checkedAt = id, time.Now()
+		s.clusterID = id
+		s.checkedAt = time.Now()
 		identity.saw(id)
 	}
 	if !identity.accepts(s.clusterID) {
@@ -147,7 +150,8 @@ func (t *pinnedTransport) acquire() (_ *socket, isNew bool, err error) {
 	s := &socket{conn: &atomic.Pointer[net.Conn]{}, users: 1, checking: make(chan struct{}, 1)}
 	config := rest.CopyConfig(t.cluster.config)
 	config.Dial = dialOnce(t.dial, s.conn)
-	if s.transport, err = transportFor(config); err != nil {
+	s.transport, err = transportFor(config)
+	if err != nil {
 		return nil, false, err
 	}
 	t.sockets = append(t.sockets, s)

@@ -25,7 +25,8 @@ func TestRequestOutlastsAnyNumberOfIdleConnectionsThatHaveClosed(t *testing.T) {
 			together.Wait()
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprint(w, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "items": [{"metadata": {"uid": "west"}}]}`)
+		_, _ = fmt.Fprint(w,
+			`{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "items": [{"metadata": {"uid": "west"}}]}`)
 	}))
 	defer server.Close()
 	cluster := New(&rest.Config{Host: server.URL}, Options{CallTimeout: time.Minute}, prometheus.NewRegistry())
@@ -34,7 +35,9 @@ func TestRequestOutlastsAnyNumberOfIdleConnectionsThatHaveClosed(t *testing.T) {
 	require.NoError(t, err)
 	defer cluster.Disconnect()
 	get := func(path string) error {
-		_, err := Call(t.Context(), conn, Request{}, func(ctx context.Context) ([]byte, error) { return client.RESTClient().Get().AbsPath(path).DoRaw(ctx) })
+		_, err := Call(t.Context(), conn, Request{}, func(ctx context.Context) ([]byte, error) {
+			return client.RESTClient().Get().AbsPath(path).DoRaw(ctx)
+		})
 		return err
 	}
 	require.NoError(t, get("/first"))

@@ -87,7 +87,8 @@ func (r *redialer) acquire() (_ *session, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.current == nil {
-		if r.current, err = r.newSession(); err != nil {
+		r.current, err = r.newSession()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +100,8 @@ func (r *redialer) acquire() (_ *session, err error) {
 func (r *redialer) release(s *session) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.inFlight--; s.inFlight == 0 && s != r.current {
+	s.inFlight--
+	if s.inFlight == 0 && s != r.current {
 		s.dialer.CloseAll()
 	}
 }
@@ -112,7 +114,8 @@ func (r *redialer) observe(s *session, status int) {
 		s.badAnswers = 0
 		return
 	}
-	if s.badAnswers++; s.badAnswers == 1 {
+	s.badAnswers++
+	if s.badAnswers == 1 {
 		s.badSince = time.Now()
 	}
 	if s == r.current && s.badAnswers >= sickAnswers && time.Since(s.badSince) >= sickFor {

@@ -19,7 +19,8 @@ const podToken = "/var/run/secrets/kubernetes.io/serviceaccount/token" //nolint:
 // from c but the deadlines, and refuses a context that has c's own credentials.
 // Each connection to that cluster first asks for its identity, which Pin fixes.
 func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, error) {
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	loader := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, nil)
+	config, err := loader.ClientConfig()
 	if err != nil && strings.Contains(err.Error(), "proxy-url") {
 		// client-go's message quotes the URL, which may hold a password.
 		return nil, errors.New("its proxy-url is no http, https or socks5 URL")
@@ -37,9 +38,11 @@ func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, e
 }
 
 func (c *Cluster) isOwnToken(other *rest.Config) bool {
-	own, paths := c.config.BearerToken, []string{podToken}
+	own := c.config.BearerToken
+	paths := []string{podToken}
 	if c.token != nil {
-		own, paths = c.token.current(0), append(paths, c.token.path)
+		own = c.token.current(0)
+		paths = append(paths, c.token.path)
 	}
 	if theirs, err := os.Stat(other.BearerTokenFile); err == nil {
 		for _, path := range paths {
@@ -53,6 +56,10 @@ func (c *Cluster) isOwnToken(other *rest.Config) bool {
 }
 
 func (c *Cluster) isOwnCertificate(other *rest.Config) bool {
-	ours, theirs := rest.CopyConfig(c.config), rest.CopyConfig(other)
-	return rest.LoadTLSFiles(ours) == nil && rest.LoadTLSFiles(theirs) == nil && len(ours.CertData) > 0 && bytes.Equal(ours.CertData, theirs.CertData)
+	ours := rest.CopyConfig(c.config)
+	theirs := rest.CopyConfig(other)
+	if rest.LoadTLSFiles(ours) != nil || rest.LoadTLSFiles(theirs) != nil {
+		return false
+	}
+	return len(ours.CertData) > 0 && bytes.Equal(ours.CertData, theirs.CertData)
 }

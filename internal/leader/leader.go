@@ -25,7 +25,7 @@ import (
 // Config names the Lease.
 type Config struct {
 	Namespace, Name string
-	// StaleAfter is the monitor's limit. A Lease lasts half of it, from 6 s to 15 s.
+	// StaleAfter is the monitor's limit. A Lease lasts half as long, from 6 s to 15 s.
 	StaleAfter time.Duration
 	Notice     Notice
 	Monitor    *health.Monitor

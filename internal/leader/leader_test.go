@@ -65,14 +65,16 @@ func (r *replica) Update(ctx context.Context, record resourcelock.LeaderElection
 		return apierrors.NewConflict(schema.GroupResource{Resource: "leases"}, "reflector", nil)
 	}
 	r.lease.version++
-	r.lease.record, r.seen = record, r.lease.version
+	r.lease.record = record
+	r.seen = r.lease.version
 	return nil
 }
 
 func start(t *testing.T, name string, l *lease, conn *kube.Conn) *replica {
 	t.Helper()
 	log := slog.New(slog.DiscardHandler)
-	r, monitor := &replica{name: name, lease: l, finish: make(chan struct{})}, health.NewMonitor(30*time.Second, log)
+	r := &replica{name: name, lease: l, finish: make(chan struct{})}
+	monitor := health.NewMonitor(30*time.Second, log)
 	watcher := monitor.Check(health.Watcher, "secrets", "secrets watcher")
 	watcher.Contact()
 	go func() {

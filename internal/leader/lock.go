@@ -36,7 +36,10 @@ type lock struct {
 }
 
 func (l *lock) call(ctx context.Context, verb string, request func(context.Context) error) error {
-	_, err := kube.Call(ctx, l.conn, kube.Request{Verb: verb, Resource: "leases", Name: l.name}, func(ctx context.Context) (struct{}, error) { return struct{}{}, request(ctx) })
+	about := kube.Request{Verb: verb, Resource: "leases", Name: l.name}
+	_, err := kube.Call(ctx, l.conn, about, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, request(ctx)
+	})
 	routine := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && verb != "create"
 	if err != nil && !routine && ctx.Err() == nil {
 		l.check.Fail(err)
@@ -57,7 +60,9 @@ func (l *lock) Get(ctx context.Context) (record *resourcelock.LeaderElectionReco
 		if l.seen != nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
 			l.check.Contact()
 		}
-		l.holder, l.seen, l.vacantSince = record.HolderIdentity, raw, time.Time{}
+		l.holder = record.HolderIdentity
+		l.seen = raw
+		l.vacantSince = time.Time{}
 	}
 	return record, raw, nil
 }
@@ -89,7 +94,7 @@ func (l *lock) claim(ctx context.Context, verb string, request func(context.Cont
 	return err
 }
 
-// release frees the Lease if it is ours. If that fails, it soon expires.
+// release frees the Lease if this process holds it. After a failure, the Lease soon expires.
 func (l *lock) release(ctx context.Context) {
 	if l.holder != l.Identity() {
 		return

@@ -41,11 +41,15 @@ func newPublisher(client coordinationclient.LeaseInterface, notice Notice) (publ
 
 func (p publisher) Leases(string) coordinationclient.LeaseInterface { return p }
 
-func (p publisher) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+func (p publisher) Create(
+	ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions,
+) (*coordinationv1.Lease, error) {
 	return p.LeaseInterface.Create(ctx, p.stamp(lease), options)
 }
 
-func (p publisher) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+func (p publisher) Update(
+	ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions,
+) (*coordinationv1.Lease, error) {
 	return p.LeaseInterface.Update(ctx, p.stamp(lease), options)
 }
 
@@ -67,19 +71,22 @@ type Lease struct {
 
 const (
 	findTimeout = 5 * time.Second
-	// clockSkew is how far the controller's clock may be behind that of a command.
+	// clockSkew is how far the controller's clock may be behind a command's clock.
 	clockSkew = 5 * time.Second
 )
 
 // Find lists the controllers' Leases in the namespace, or in all if that is empty. If there are
 // none, or no right to list them, it looks for the name in each of the likely namespaces.
-func Find(ctx context.Context, cluster *kube.Cluster, namespace, name string, likely []string) (found []Lease, err error) {
+func Find(
+	ctx context.Context, cluster *kube.Cluster, namespace, name string, likely []string,
+) (found []Lease, err error) {
 	client, conn, err := kube.Dial(cluster, coordinationclient.NewForConfigAndClient)
 	if err != nil {
 		return nil, err
 	}
 	conn = conn.WithTimeout(findTimeout)
-	list, listErr := kube.Call(ctx, conn, kube.Request{Verb: "list", Resource: "leases"}, func(ctx context.Context) (*coordinationv1.LeaseList, error) {
+	request := kube.Request{Verb: "list", Resource: "leases"}
+	list, listErr := kube.Call(ctx, conn, request, func(ctx context.Context) (*coordinationv1.LeaseList, error) {
 		return client.Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: noticeKey})
 	})
 	if listErr == nil && len(list.Items) > 0 {
@@ -89,7 +96,8 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace, name string, li
 		return found, nil
 	}
 	for _, namespace := range slices.Compact(likely) {
-		lease, err := kube.Call(ctx, conn, kube.Request{Verb: "get", Resource: "leases", Name: name}, func(ctx context.Context) (*coordinationv1.Lease, error) {
+		request := kube.Request{Verb: "get", Resource: "leases", Name: name}
+		lease, err := kube.Call(ctx, conn, request, func(ctx context.Context) (*coordinationv1.Lease, error) {
 			return client.Leases(namespace).Get(ctx, name, metav1.GetOptions{})
 		})
 		if err == nil {
@@ -100,13 +108,16 @@ func Find(ctx context.Context, cluster *kube.Cluster, namespace, name string, li
 }
 
 func describe(lease *coordinationv1.Lease) Lease {
-	l, holder := Lease{Namespace: lease.Namespace, Name: lease.Name}, ptr.Deref(lease.Spec.HolderIdentity, "")
+	l := Lease{Namespace: lease.Namespace, Name: lease.Name}
+	holder := ptr.Deref(lease.Spec.HolderIdentity, "")
 	if renewed := lease.Spec.RenewTime; renewed != nil {
 		duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-		l.Renewed, l.Alive = renewed.Time, holder != "" && time.Since(renewed.Time) < duration+clockSkew
+		l.Renewed = renewed.Time
+		l.Alive = holder != "" && time.Since(renewed.Time) < duration+clockSkew
 	}
 	var notice Notice
-	if json.Unmarshal([]byte(lease.Annotations[noticeKey]), &notice) == nil && (holder == "" || holder == notice.Identity) {
+	err := json.Unmarshal([]byte(lease.Annotations[noticeKey]), &notice)
+	if err == nil && (holder == "" || holder == notice.Identity) {
 		l.Notice = &notice
 	}
 	return l

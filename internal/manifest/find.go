@@ -16,9 +16,10 @@ import (
 	"github.com/reflector/reflector/internal/problem"
 )
 
-// find takes a document, or an item of a list. impliedKind is that of the items of a list such as a SecretList.
+// find takes a document, or an item of a list. impliedKind is for the items of a list such as a SecretList.
 func (f *Files) find(root node, impliedKind string) {
-	kind, first := cmp.Or(root.get("kind").text(), impliedKind), len(f.Objects)
+	kind := cmp.Or(root.get("kind").text(), impliedKind)
+	first := len(f.Objects)
 	group, _, grouped := strings.Cut(root.get("apiVersion").text(), "/")
 	// belongs says where our annotations have an effect in this kind.
 	belongs := "metadata.annotations"
@@ -35,7 +36,7 @@ func (f *Files) find(root node, impliedKind string) {
 	case root.get("kind").encrypted():
 		f.skipEncrypted(root)
 		return
-	case !grouped && slices.Contains([]object.Kind{object.KindSecret, object.KindConfigMap, object.KindNamespace}, object.Kind(kind)):
+	case !grouped && slices.Contains(plainKinds, object.Kind(kind)):
 		f.addPlain(root, object.Kind(kind))
 	case kind == "Certificate" && group == "cert-manager.io":
 		f.addCertificate(root)
@@ -57,8 +58,11 @@ func (f *Files) find(root node, impliedKind string) {
 }
 
 var (
+	plainKinds = []object.Kind{object.KindSecret, object.KindConfigMap, object.KindNamespace}
+
 	wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
-	knownKind      = regexp.MustCompile(`(?i)^(secret|configmap|namespace|certificate|ingress|sealedsecret|externalsecret)s?$`)
+	knownKind      = regexp.MustCompile(
+		`(?i)^(secret|configmap|namespace|certificate|ingress|sealedsecret|externalsecret)s?$`)
 )
 
 // checkKind reports a document with our annotations that is passed over only as its kind or its apiVersion is wrong.
@@ -69,7 +73,8 @@ func (f *Files) checkKind(root node, kind string) {
 	ours := false
 	root.keys(func(key node) { ours = ours || strings.HasPrefix(key.Value, annotation.Prefix) })
 	if ours {
-		f.invalid(root.place(), "", "the kind "+display.Quote(kind)+" of "+display.Quote(root.get("apiVersion").text())+" is none that Reflector knows", "check both, and their case")
+		named := "the kind " + display.Quote(kind) + " of " + display.Quote(root.get("apiVersion").text())
+		f.invalid(root.place(), "", named+" is none that Reflector knows", "check both, and their case")
 	}
 }
 
@@ -78,7 +83,8 @@ func (f *Files) findMissingSeparator(root node) {
 	kinds := 0
 	for i := 0; root.is(yaml.MappingNode) && i < len(root.Content); i += 2 {
 		if key := root.child(i); key.Value == "kind" {
-			if kinds++; kinds == 2 {
+			kinds++
+			if kinds == 2 {
 				f.invalid(key.place(), "", "kind is given twice", "put --- between the objects")
 			}
 		}
@@ -97,33 +103,45 @@ func (f *Files) skipEncrypted(root node) {
 // findStrays reports our annotations where they have no effect, as among the labels or at the wrong indentation.
 func (f *Files) findStrays(root node, objects []*Object, belongs string) {
 	root.keys(func(key node) {
-		if !strings.HasPrefix(key.Value, annotation.Prefix) || slices.ContainsFunc(objects, func(o *Object) bool { return o.lines[key.Value] > 0 }) {
+		carries := func(o *Object) bool { return o.lines[key.Value] > 0 }
+		if !strings.HasPrefix(key.Value, annotation.Prefix) || slices.ContainsFunc(objects, carries) {
 			return
 		}
 		for _, o := range objects {
 			o.HasStrays = true
 		}
 		f.Findings = append(f.Findings, Finding{Place: key.place(), Level: Mistake, Problem: problem.Problem{
-			Reason: problem.ReasonMisplaced, Annotation: annotation.Key(key.Value), Cause: "has no effect here", Fix: "move it to " + belongs,
+			Reason:     problem.ReasonMisplaced,
+			Annotation: annotation.Key(key.Value),
+			Cause:      "has no effect here",
+			Fix:        "move it to " + belongs,
 		}})
 	})
 }
 
 // add starts an object in the namespace of root, with the labels and annotations under metadata.
 func (f *Files) add(root, metadata node, kind object.Kind, name string) *Object {
+	namespace := cmp.Or(root.get("metadata", "namespace").text(), f.namespace)
 	o := &Object{
-		Place: root.place(), Ref: object.Ref{Kind: kind, Namespace: cmp.Or(root.get("metadata", "namespace").text(), f.namespace), Name: name},
-		Labels: map[string]string{}, Annotations: map[string]string{}, lines: map[string]int{},
+		Place:       root.place(),
+		Ref:         object.Ref{Kind: kind, Namespace: namespace, Name: name},
+		Labels:      map[string]string{},
+		Annotations: map[string]string{},
+		lines:       map[string]int{},
 	}
 	for key, value := range metadata.get("labels").pairs() {
 		o.Labels[key.Value] = value.text()
 	}
 	annotations := metadata.get("annotations")
-	if annotations.is(yaml.SequenceNode) && len(annotations.Content) > 0 || annotations.text() != "" && !annotations.encrypted() {
-		f.invalid(annotations.place(), "", "the annotations are not a mapping", `write each as name: "value", with a space after the colon and no dash`)
+	isList := annotations.is(yaml.SequenceNode) && len(annotations.Content) > 0
+	isText := annotations.text() != "" && !annotations.encrypted()
+	if isList || isText {
+		f.invalid(annotations.place(), "", "the annotations are not a mapping",
+			`write each as name: "value", with a space after the colon and no dash`)
 	}
 	for key, value := range annotations.pairs() {
-		if o.Annotations[key.Value] = value.text(); annotation.MeantForUs(key.Value) {
+		o.Annotations[key.Value] = value.text()
+		if annotation.MeantForUs(key.Value) {
 			o.lines[key.Value] = key.Line
 			f.checkValue(o, key, value)
 		}
@@ -134,13 +152,16 @@ func (f *Files) add(root, metadata node, kind object.Kind, name string) *Object 
 }
 
 func (f *Files) checkValue(o *Object, key, value node) {
-	switch a, what := annotation.Key(key.Value), value.notText(); {
+	a := annotation.Key(key.Value)
+	what := value.notText()
+	switch {
 	case value.encrypted():
 		f.encrypted(key.place(), a)
 		delete(o.Annotations, key.Value)
 		o.Unreadable = append(o.Unreadable, key.Value)
 	case what != "" && value.is(yaml.ScalarNode):
-		f.invalid(key.place(), a, value.Value+" without quotes is "+what+", and Kubernetes takes only text", "write "+display.Quote(value.Value))
+		f.invalid(key.place(), a, value.Value+" without quotes is "+what+", and Kubernetes takes only text",
+			"write "+display.Quote(value.Value))
 	case what != "":
 		f.invalid(key.place(), a, "the value is "+what+", and Kubernetes takes only text", `write it in quotes, as in "a,b"`)
 		// Blank would mean every namespace, and draw a note that misleads.
@@ -164,7 +185,8 @@ func (f *Files) findRepeats(mapping node, matters func(key string) bool) {
 func (f *Files) addPlain(root node, kind object.Kind) {
 	o := f.add(root, root.get("metadata"), kind, root.get("metadata", "name").text())
 	o.Immutable = root.get("immutable").text() == "true"
-	o.Content.Text, o.Content.Bytes = map[string]string{}, map[string][]byte{}
+	o.Content.Text = map[string]string{}
+	o.Content.Bytes = map[string][]byte{}
 	switch kind {
 	case object.KindSecret:
 		o.Type = corev1.SecretType(root.get("type").text())

@@ -36,7 +36,8 @@ func (l *limits) measure(n *yaml.Node, depth int) (size int, _ *excess) {
 		if !complete {
 			return 0, &excess{n.Line, "an alias is inside its own anchor"}
 		}
-		if l.aliasedBytes += size; l.aliasedBytes > MaxFileBytes {
+		l.aliasedBytes += size
+		if l.aliasedBytes > MaxFileBytes {
 			return 0, &excess{n.Line, fmt.Sprintf("the file's aliases expand to more than %d MiB", MaxFileBytes>>20)}
 		}
 		return size, nil

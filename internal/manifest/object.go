@@ -41,7 +41,7 @@ type Object struct {
 
 	Type      corev1.SecretType
 	Immutable bool
-	// Content has the values that the file gives in the clear. HiddenKeys are those that it names without a value.
+	// Content has the values that the file gives in the clear. HiddenKeys are the keys that have no such value.
 	Content    object.Content
 	HiddenKeys []string
 	// MoreKeys is set if the object may get keys that the file does not name.
@@ -55,7 +55,8 @@ type Object struct {
 
 // Named reports whether Kubernetes would take the object's name and namespace.
 func (o *Object) Named() bool {
-	return validation.IsDNS1123Subdomain(o.Ref.Name) == nil && (o.Ref.Kind == object.KindNamespace || validation.IsDNS1123Label(o.Ref.Namespace) == nil)
+	placed := o.Ref.Kind == object.KindNamespace || validation.IsDNS1123Label(o.Ref.Namespace) == nil
+	return placed && validation.IsDNS1123Subdomain(o.Ref.Name) == nil
 }
 
 // PlaceOf is the place of an annotation, or else of the object.
@@ -96,15 +97,20 @@ func (f Finding) String() string {
 }
 
 func (f *Files) broken(place Place, cause, fix string) {
-	f.Findings = append(f.Findings, Finding{place, Broken, problem.Problem{Reason: problem.ReasonInvalidFile, Cause: cause, Fix: fix}, true})
+	invalid := problem.Problem{Reason: problem.ReasonInvalidFile, Cause: cause, Fix: fix}
+	f.Findings = append(f.Findings, Finding{Place: place, Level: Broken, Problem: invalid, Unusable: true})
 }
 
 func (f *Files) invalid(place Place, a annotation.Key, cause, fix string) {
-	f.Findings = append(f.Findings, Finding{place, Mistake, problem.Problem{Reason: problem.ReasonInvalidAnnotation, Annotation: a, Cause: cause, Fix: fix}, true})
+	invalid := problem.Invalid(a, cause, fix)
+	f.Findings = append(f.Findings, Finding{Place: place, Level: Mistake, Problem: invalid, Unusable: true})
 }
 
 func (f *Files) encrypted(place Place, a annotation.Key) {
 	f.Findings = append(f.Findings, Finding{Place: place, Level: Note, Problem: problem.Problem{
-		Reason: problem.ReasonNotChecked, Annotation: a, Cause: "this is encrypted, so it is not checked", Fix: "have SOPS encrypt only ^(data|stringData)$, or decrypt the file first",
+		Reason:     problem.ReasonNotChecked,
+		Annotation: a,
+		Cause:      "this is encrypted, so it is not checked",
+		Fix:        "have SOPS encrypt only ^(data|stringData)$, or decrypt the file first",
 	}})
 }

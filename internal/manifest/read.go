@@ -23,6 +23,9 @@ import (
 	"github.com/reflector/reflector/internal/annotation"
 )
 
+// extensions says which files in a directory are read.
+var extensions = []string{".yaml", ".yml", ".json"}
+
 // MaxFileBytes limits a file, and also what its aliases may add to it.
 const MaxFileBytes = 64 << 20
 
@@ -35,7 +38,7 @@ type Files struct {
 	// Findings are what the reader itself has noticed, such as a file that is broken.
 	Findings []Finding
 
-	// namespace is that of the objects that name none.
+	// namespace is the default, for an object that names none.
 	namespace string
 	// onlySources is set for --sources-file. declaredAt has the line of each declaration.
 	onlySources bool
@@ -43,7 +46,7 @@ type Files struct {
 }
 
 // Read takes files, folders and Stdin. In a folder it reads each .yaml, .yml and
-// .json file at any depth, apart from those that are hidden.
+// .json file at any depth, apart from hidden files.
 func Read(paths []string, stdin io.Reader, namespace string) *Files {
 	f := &Files{namespace: namespace}
 	for _, path := range paths {
@@ -67,7 +70,7 @@ func (f *Files) readFolder(folder string) {
 			f.unreadable(path, err)
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case !hidden && !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(name))):
 			found = true
 			f.readFile(path)
 		}
@@ -105,7 +108,8 @@ func (f *Files) read(name string, from io.Reader) {
 		f.broken(Place{File: name}, fmt.Sprintf("the file is larger than %d MiB", MaxFileBytes>>20), "split it")
 		return
 	}
-	decoder, limits := yaml.NewDecoder(bytes.NewReader(withoutJSONEscapes(text))), newLimits()
+	decoder := yaml.NewDecoder(bytes.NewReader(withoutJSONEscapes(text)))
+	limits := newLimits()
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -127,7 +131,8 @@ func (f *Files) read(name string, from io.Reader) {
 func (f *Files) readDocument(root node) {
 	// To YAML, compact JSON that follows any other text is one long string.
 	if strings.Contains(root.text(), annotation.Prefix) {
-		f.broken(root.place(), "the document is plain text, and not an object", "remove what stands before the object, such as a // comment")
+		f.broken(root.place(), "the document is plain text, and not an object",
+			"remove what stands before the object, such as a // comment")
 		return
 	}
 	f.find(root, "")
@@ -157,18 +162,24 @@ var (
 
 // syntaxError adds the line where the library gives none.
 func (f *Files) syntaxError(name string, text []byte, err error) {
-	place, cause, fix := Place{name, 1}, "it cannot be parsed", "check the indentation and the quotes from this line on"
+	place := Place{name, 1}
+	cause := "it cannot be parsed"
+	fix := "check the indentation and the quotes from this line on"
 	if parts := yamlError.FindStringSubmatch(err.Error()); parts != nil {
 		line, _ := strconv.Atoi(parts[1])
-		place.Line, cause = max(1, line), parts[2]
+		place.Line = max(1, line)
+		cause = parts[2]
 	}
 	lineAt := func(offset int) int { return 1 + bytes.Count(text[:max(0, offset)], []byte("\n")) }
 	switch anchor := unknownAnchor.FindStringSubmatch(cause); {
 	case anchor != nil:
 		// The anchor's name may be a password.
-		place.Line, cause, fix = lineAt(bytes.Index(text, []byte("*"+anchor[1]))), "a value starts with *, but names no anchor", "put it in quotes"
+		place.Line = lineAt(bytes.Index(text, []byte("*"+anchor[1])))
+		cause = "a value starts with *, but names no anchor"
+		fix = "put it in quotes"
 	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "control characters"):
-		place.Line = lineAt(bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }))
+		forbidden := func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }
+		place.Line = lineAt(bytes.IndexFunc(text, forbidden))
 		fix = "save the file as UTF-8 text"
 	case strings.Contains(cause, "escape"):
 		fix = `put a value with \ in single quotes`

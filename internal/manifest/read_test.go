@@ -30,26 +30,36 @@ metadata:
     @reflection-allowed: "true"
 `
 
-const asJSON = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "namespace": "vault", "annotations": {"@reflection-allowed": "true"}}}`
+const asJSON = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "namespace": "vault", ` +
+	`"annotations": {"@reflection-allowed": "true"}}}`
 
 var forms = map[string]string{
-	"plain":              plain,
-	"a BOM and CRLF":     "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-	"helm template":      "---\n# Source: a.yaml\n---\n# Source: b.yaml\napiVersion: apps/v1\nkind: Deployment\n---\n" + plain + "...\n---\n",
+	"plain":          plain,
+	"a BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+	"helm template": "---\n# Source: a.yaml\n---\n# Source: b.yaml\napiVersion: apps/v1\nkind: " +
+		"Deployment\n---\n" + plain + "...\n---\n",
 	"JSON":               asJSON,
 	"JSON with tabs":     strings.NewReplacer("{", "{\n\t", ", ", ",\n\t").Replace(asJSON),
 	"JSON's own escapes": strings.Replace(asJSON, "{", `{"x": "a\/b \\/ \ud83d\ude00", `, 1),
 	"a List":             `{"kind": "List", "items": [` + asJSON + `]}`,
 	"an array":           "[" + asJSON + "]",
-	"a SecretList":       "kind: SecretList\nitems:\n- metadata: {name: db, namespace: vault, annotations: {@reflection-allowed: 'true'}}\n",
-	"anchors":            "x: &shared {@reflection-allowed: &on 'false'}\ny: &strong {@reflection-allowed: 'true'}\n" + strings.Replace(plain, `@reflection-allowed: "true"`, "<<: [*strong, *shared]", 1),
-	"a tag":              strings.Replace(plain, `"true"`, "!!str true", 1),
-	"SOPS":               plain + "data:\n  key: ENC[AES256_GCM,data:abc=,iv:x,tag:y,type:str]\nsops:\n  version: 3.9.0\n",
-	"a Certificate":      "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: c, namespace: vault}\nspec: {secretName: db, secretTemplate: {annotations: {@reflection-allowed: 'true'}}}\n",
-	"an Ingress":         "kind: Ingress\nmetadata:\n  namespace: vault\n  annotations:\n    cert-manager.io/secret-template: |\n      {\"annotations\": {\"@reflection-allowed\": \"true\"}}\nspec: {tls: [{secretName: db}]}\n",
-	"a SealedSecret":     "kind: SealedSecret\nmetadata: {name: db, namespace: vault}\nspec: {template: {metadata: {annotations: {@reflection-allowed: 'true'}}}}\n",
-	"an ExternalSecret":  "kind: ExternalSecret\nmetadata: {name: e, namespace: vault}\nspec: {target: {name: db, template: {metadata: {annotations: {@reflection-allowed: 'true'}}}}}\n",
-	"with no template":   "kind: ExternalSecret\nmetadata: {name: db, namespace: vault, annotations: {@reflection-allowed: 'true'}}\n",
+	"a SecretList": "kind: SecretList\nitems:\n- metadata: {name: db, namespace: vault, annotations: " +
+		"{@reflection-allowed: 'true'}}\n",
+	"anchors": "x: &shared {@reflection-allowed: &on 'false'}\ny: &strong {@reflection-allowed: 'true'}\n" +
+		strings.Replace(plain, `@reflection-allowed: "true"`, "<<: [*strong, *shared]", 1),
+	"a tag": strings.Replace(plain, `"true"`, "!!str true", 1),
+	"SOPS":  plain + "data:\n  key: ENC[AES256_GCM,data:abc=,iv:x,tag:y,type:str]\nsops:\n  version: 3.9.0\n",
+	"a Certificate": "apiVersion: cert-manager.io/v1\nkind: Certificate\nmetadata: {name: c, namespace: " +
+		"vault}\nspec: {secretName: db, secretTemplate: {annotations: {@reflection-allowed: 'true'}}}\n",
+	"an Ingress": "kind: Ingress\nmetadata:\n  namespace: " +
+		"vault\n  annotations:\n    cert-manager.io/secret-template: |\n      {\"annotations\": {\"@reflection-allowed\": " +
+		"\"true\"}}\nspec: {tls: [{secretName: db}]}\n",
+	"a SealedSecret": "kind: SealedSecret\nmetadata: {name: db, namespace: vault}\nspec: {template: {metadata: " +
+		"{annotations: {@reflection-allowed: 'true'}}}}\n",
+	"an ExternalSecret": "kind: ExternalSecret\nmetadata: {name: e, namespace: vault}\nspec: {target: {name: db, " +
+		"template: {metadata: {annotations: {@reflection-allowed: 'true'}}}}}\n",
+	"with no template": "kind: ExternalSecret\nmetadata: {name: db, namespace: vault, annotations: " +
+		"{@reflection-allowed: 'true'}}\n",
 }
 
 func requireTheSecret(t *testing.T, files *Files, form string) {
@@ -80,7 +90,10 @@ func TestFindingsNameTheLineAndNoValue(t *testing.T) {
 		fmt.Fprintf(&bomb, "a%d: &a%[1]d [*a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	for _, row := range [][2]string{
-		{value("true"), `stdin:7: reflection-allowed: true without quotes is a boolean, and Kubernetes takes only text; write "true"`},
+		{
+			value("true"),
+			`stdin:7: reflection-allowed: true without quotes is a boolean, and Kubernetes takes only text; write "true"`,
+		},
 		{value("yes"), "stdin:7: reflection-allowed: yes without quotes is a boolean"},
 		{value("1"), "stdin:7: reflection-allowed: 1 without quotes is a number"},
 		{value("[a, b]"), "stdin:7: reflection-allowed: the value is a list"},
@@ -88,20 +101,41 @@ func TestFindingsNameTheLineAndNoValue(t *testing.T) {
 		{value("ENC[AES256_GCM,data:x]"), "stdin:7: note: reflection-allowed: this is encrypted"},
 		{strings.Replace(plain, "Secret", "ENC[x]", 1), "stdin:1: note: this is encrypted"},
 		{plain + `    @reflection-allowed: "false"`, "stdin:8: reflection-allowed: is given twice"},
-		{strings.Replace(plain, "annotations", "labels", 1), "stdin:7: reflection-allowed: has no effect here; move it to metadata.annotations"},
-		{strings.Replace(plain, "Secret", "SealedSecret", 1), "stdin:7: reflection-allowed: has no effect here; move it to spec.template.metadata.annotations"},
+		{
+			strings.Replace(plain, "annotations", "labels", 1),
+			"stdin:7: reflection-allowed: has no effect here; move it to metadata.annotations",
+		},
+		{
+			strings.Replace(plain, "Secret", "SealedSecret", 1),
+			"stdin:7: reflection-allowed: has no effect here; move it to spec.template.metadata.annotations",
+		},
 		{strings.Replace(forms["an Ingress"], `"true"`, "true", 1), "stdin:6: reflection-allowed: true without quotes"},
-		{strings.Replace(forms["an Ingress"], "}}", "},}", 1), "stdin:5: cert-manager.io/secret-template: the value is not valid JSON"},
+		{
+			strings.Replace(forms["an Ingress"], "}}", "},}", 1),
+			"stdin:5: cert-manager.io/secret-template: the value is not valid JSON",
+		},
 		{plain + "stringData:\n  key: *hunter2\n", "stdin:9: not valid YAML or JSON: a value starts with *"},
 		{plain + "stringData:\n  key: hunter2: x\n", "stdin:9: not valid YAML or JSON"},
-		{plain + "# caf\xe9 hunter2\n", "stdin:8: not valid YAML or JSON: invalid trailing UTF-8 octet; save the file as UTF-8"},
-		{plain + "x: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "stdin:8: the document nests more than 200 levels deep"},
-		{value(`"t-\d"`), `stdin:7: not valid YAML or JSON: found unknown escape character; put a value with \ in single quotes`},
+		{
+			plain + "# caf\xe9 hunter2\n",
+			"stdin:8: not valid YAML or JSON: invalid trailing UTF-8 octet; save the file as UTF-8",
+		},
+		{
+			plain + "x: " + strings.Repeat("[", 300) + strings.Repeat("]", 300),
+			"stdin:8: the document nests more than 200 levels deep",
+		},
+		{
+			value(`"t-\d"`),
+			`stdin:7: not valid YAML or JSON: found unknown escape character; put a value with \ in single quotes`,
+		},
 		{strings.Replace(plain, "Secret", "secret", 1), `stdin:1: the kind "secret" of "v1" is none that Reflector knows`},
 		{strings.Replace(plain, `: "true"`, "=true", 1), "stdin:7: the annotations are not a mapping"},
 		{plain + "kind: Service\n", "stdin:8: kind is given twice; put --- between the objects"},
 		{"// hunter2\n" + strings.ReplaceAll(asJSON, " ", ""), "stdin:1: the document is plain text, and not an object"},
-		{"---\n/* hunter2 */ " + strings.ReplaceAll(asJSON, " ", ""), "stdin:2: the document is plain text, and not an object"},
+		{
+			"---\n/* hunter2 */ " + strings.ReplaceAll(asJSON, " ", ""),
+			"stdin:2: the document is plain text, and not an object",
+		},
 		{bomb.String(), "aliases expand to more than 64 MiB"},
 		{"a: &a [*a]", "stdin:1: an alias is inside its own anchor"},
 		{strings.Repeat("#", MaxFileBytes+1), "stdin: the file is larger than 64 MiB"},
@@ -115,7 +149,9 @@ func TestFindingsNameTheLineAndNoValue(t *testing.T) {
 
 func TestFolderIsReadAtAnyDepthButForWhatIsHidden(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range []string{"a.yaml", "deep/er/b.YML", "c.json", "README.md", ".git/d.yaml", ".sops.yaml", "empty/.keep"} {
+	for _, name := range []string{
+		"a.yaml", "deep/er/b.YML", "c.json", "README.md", ".git/d.yaml", ".sops.yaml", "empty/.keep",
+	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("kind: Secret"), 0o600))
 	}

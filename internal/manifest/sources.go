@@ -67,7 +67,7 @@ func (f *Files) addSources(root node) {
 	}
 }
 
-// allowOnly reports anything but an empty node, or a mapping with each of those keys once at most.
+// allowOnly reports anything but an empty node, or a mapping with each of the given keys once at most.
 func (f *Files) allowOnly(mapping node, fix string, keys ...string) {
 	if mapping.is(yaml.SequenceNode) || mapping.text() != "" {
 		f.invalid(mapping.place(), "", "this is not a mapping", fix)
@@ -83,7 +83,11 @@ func (f *Files) allowOnly(mapping node, fix string, keys ...string) {
 func (f *Files) addSource(entry node) {
 	o := &Object{
 		Place: entry.place(), Template: Declared, MoreKeys: true, Annotations: map[string]string{}, lines: map[string]int{},
-		Ref: object.Ref{Kind: object.Kind(entry.get("kind").text()), Namespace: entry.get("namespace").text(), Name: entry.get("name").text()},
+		Ref: object.Ref{
+			Kind:      object.Kind(entry.get("kind").text()),
+			Namespace: entry.get("namespace").text(),
+			Name:      entry.get("name").text(),
+		},
 	}
 	for key, value := range entry.get("annotations").pairs() {
 		name := key.Value
@@ -96,7 +100,8 @@ func (f *Files) addSource(entry node) {
 		case !annotation.MeantForUs(name), a.Known() && a.Row().On != annotation.Source:
 			f.invalid(key.place(), a, "only a source's annotations can be declared", "remove it")
 		}
-		o.Annotations[name], o.lines[name] = value.text(), key.Line
+		o.Annotations[name] = value.text()
+		o.lines[name] = key.Line
 	}
 	f.findRepeats(entry.get("annotations"), func(string) bool { return true })
 
@@ -105,7 +110,8 @@ func (f *Files) addSource(entry node) {
 	case !slices.Contains(object.MirroredKinds, o.Ref.Kind):
 		f.invalid(o.Place, "", "the kind is "+display.Quote(string(o.Ref.Kind)), "write Secret or ConfigMap")
 	case !o.Named():
-		f.invalid(o.Place, "", display.Quote(o.Ref.Namespace+"/"+o.Ref.Name)+" names no object", "give a namespace and a name, each in full and in lower case")
+		f.invalid(o.Place, "", display.Quote(o.Ref.Namespace+"/"+o.Ref.Name)+" names no object",
+			"give a namespace and a name, each in full and in lower case")
 	case len(o.Annotations) == 0:
 		f.invalid(o.Place, "", "the entry has no annotations", entryForm)
 	case f.declaredAt[place] > 0:
@@ -114,7 +120,8 @@ func (f *Files) addSource(entry node) {
 		if f.declaredAt == nil {
 			f.declaredAt = map[declaration]int{}
 		}
-		f.declaredAt[place], f.Objects = o.Line, append(f.Objects, o)
+		f.declaredAt[place] = o.Line
+		f.Objects = append(f.Objects, o)
 	}
 }
 
@@ -124,7 +131,8 @@ type declaration struct {
 	ref  object.Ref
 }
 
-// Declarations returns what a sources file declares, and the same as JSON that ParseSources can read. Its first mistake is an error.
+// Declarations returns what a sources file declares, and the same as JSON that ParseSources can read.
+// Its first mistake is an error.
 func (f *Files) Declarations() (config.Declarations, json.RawMessage, error) {
 	if len(f.Findings) > 0 {
 		return nil, nil, errors.New(f.Findings[0].String())
@@ -133,7 +141,8 @@ func (f *Files) Declarations() (config.Declarations, json.RawMessage, error) {
 		object.Ref
 		Annotations map[string]string `json:"annotations"`
 	}
-	declared, entries := config.Declarations{}, []entry{}
+	declared := config.Declarations{}
+	entries := []entry{}
 	for _, o := range f.Objects {
 		if problems := rules.Parse(o.Ref, o.Annotations).Problems(); len(problems) > 0 {
 			return nil, nil, errors.New(Finding{Place: o.PlaceOf(problems[0].Annotation), Problem: problems[0]}.String())
@@ -142,11 +151,13 @@ func (f *Files) Declarations() (config.Declarations, json.RawMessage, error) {
 		for key, value := range o.Annotations {
 			short[annotation.Key(key).Name()] = value
 		}
-		declared[o.Ref], entries = o.Annotations, append(entries, entry{o.Ref, short})
+		declared[o.Ref] = o.Annotations
+		entries = append(entries, entry{o.Ref, short})
 	}
 	text, err := json.Marshal(map[string][]entry{"sources": entries})
 	if len(text) > MaxDeclaredBytes {
-		return nil, nil, fmt.Errorf("%s: the declarations take more than %d KiB; declare fewer, or use patterns in place of long lists", f.Objects[0].File, MaxDeclaredBytes>>10)
+		return nil, nil, fmt.Errorf("%s: the declarations take more than %d KiB; declare fewer, "+
+			"or use patterns in place of long lists", f.Objects[0].File, MaxDeclaredBytes>>10)
 	}
 	return declared, text, err
 }

@@ -16,8 +16,12 @@ import (
 const entry = "  - {kind: Secret, namespace: operator, name: db, annotations: {reflection-allowed: \"true\"}}\n"
 
 func TestSourcesAreDeclaredWithOrWithoutThePrefix(t *testing.T) {
-	want := config.Declarations{{Kind: object.KindSecret, Namespace: "operator", Name: "db"}: {string(annotation.Allowed): "true"}}
-	for _, text := range []string{entry, strings.Replace(entry, "reflection-", annotation.Prefix+"reflection-", 1), strings.ReplaceAll(entry, `"`, "")} {
+	want := config.Declarations{
+		{Kind: object.KindSecret, Namespace: "operator", Name: "db"}: {string(annotation.Allowed): "true"},
+	}
+	for _, text := range []string{
+		entry, strings.Replace(entry, "reflection-", annotation.Prefix+"reflection-", 1), strings.ReplaceAll(entry, `"`, ""),
+	} {
 		declared, published, err := ParseSources("file", []byte("\ufeff# A comment\r\nsources:\r\n"+text)).Declarations()
 		require.NoError(t, err)
 		assert.Equal(t, want, declared)
@@ -52,11 +56,13 @@ func TestMistakeInTheSourcesNamesItsLine(t *testing.T) {
 		with("reflection-allowed", "reflection-all"): "file:2: reflection-all: unknown annotation",
 		with(`"true"`, "[a]"):                        "file:2: reflection-allowed: the value is a list",
 		with(`"true"`, "yes"):                        `file:2: reflection-allowed: "yes" is not a boolean`,
-		with(`"true"`, "true, reflection-allowed-namespaces: a,b"):             "file:2: b: unknown annotation",
-		with(`"true"`, "true,\n      reflection-allowed-namespaces: 'team-*'"): `file:3: reflection-allowed-namespaces: "team-*" cannot be what was meant`,
+		with(`"true"`, "true, reflection-allowed-namespaces: a,b"): "file:2: b: unknown annotation",
+		with(`"true"`, "true,\n      reflection-allowed-namespaces: 'team-*'"): `file:3: reflection-allowed-namespaces: ` +
+			`"team-*" cannot be what was meant`,
 	} {
 		_, _, err := ParseSources("file", []byte(text)).Declarations()
 		require.ErrorContains(t, err, want)
 	}
-	assert.Empty(t, readText("apiVersion: v2\nname: chart\nsources: [https://example.com]").Findings, "another list of that name")
+	assert.Empty(t, readText("apiVersion: v2\nname: chart\nsources: [https://example.com]").Findings,
+		"another list of that name")
 }

@@ -20,7 +20,8 @@ import (
 // secretTemplate is the annotation of an Ingress from which cert-manager fills a Certificate's secretTemplate.
 const secretTemplate = "cert-manager.io/secret-template" //nolint:gosec // It is a name.
 
-var mentionsAController = regexp.MustCompile("emberstack|" + regexp.QuoteMeta(annotation.ReplicatorPrefix) + "|" + regexp.QuoteMeta(annotation.KubedPrefix))
+var mentionsAController = regexp.MustCompile(
+	"emberstack|" + regexp.QuoteMeta(annotation.ReplicatorPrefix) + "|" + regexp.QuoteMeta(annotation.KubedPrefix))
 
 func (f *Files) addTemplate(root, metadata node, name string) *Object {
 	o := f.add(root, metadata, object.KindSecret, name)
@@ -30,7 +31,9 @@ func (f *Files) addTemplate(root, metadata node, name string) *Object {
 
 func (f *Files) addIssued(root, template node, name string) *Object {
 	o := f.addTemplate(root, template, name)
-	o.Type, o.HiddenKeys, o.MoreKeys = corev1.SecretTypeTLS, []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey, certmanager.CAKey}, true
+	o.Type = corev1.SecretTypeTLS
+	o.HiddenKeys = []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey, certmanager.CAKey}
+	o.MoreKeys = true
 	return o
 }
 
@@ -41,15 +44,23 @@ func (f *Files) addCertificate(root node) {
 		own[key.Value] = value.text()
 	}
 	o.Certificate = certmanager.Shrink("", &cmapi.Certificate{
-		ObjectMeta: metav1.ObjectMeta{Namespace: o.Ref.Namespace, Name: root.get("metadata", "name").text(), Annotations: own},
-		Spec:       cmapi.CertificateSpec{SecretName: o.Ref.Name, SecretTemplate: &cmapi.CertificateSecretTemplate{Annotations: o.Annotations}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   o.Ref.Namespace,
+			Name:        root.get("metadata", "name").text(),
+			Annotations: own,
+		},
+		Spec: cmapi.CertificateSpec{
+			SecretName:     o.Ref.Name,
+			SecretTemplate: &cmapi.CertificateSecretTemplate{Annotations: o.Annotations},
+		},
 	})
 }
 
 func (f *Files) addIngress(root node) {
 	value := root.get("metadata", "annotations", secretTemplate)
 	if value.is(yaml.MappingNode) {
-		f.invalid(value.place(), secretTemplate, "the value is a mapping, and Kubernetes takes only text", "put the JSON in single quotes")
+		f.invalid(value.place(), secretTemplate, "the value is a mapping, and Kubernetes takes only text",
+			"put the JSON in single quotes")
 	}
 	if !mentionsAController.MatchString(value.text()) {
 		return
@@ -62,7 +73,8 @@ func (f *Files) addIngress(root node) {
 	template := node{document.Content[0], root.file}
 	template.keys(func(key node) {
 		// In a literal block each key has a line of its own. In any other style, line breaks are folded away.
-		if key.Line += value.Line; value.Style != yaml.LiteralStyle {
+		key.Line += value.Line
+		if value.Style != yaml.LiteralStyle {
 			key.Line = value.Line
 		}
 	})
@@ -91,9 +103,12 @@ func (f *Files) addExternalSecret(root node) {
 		// Only then does the operator pass the ExternalSecret's own labels and annotations on.
 		metadata = root.get("metadata")
 	}
-	o := f.addTemplate(root, metadata, cmp.Or(root.get("spec", "target", "name").text(), root.get("metadata", "name").text()))
-	o.Type, o.MoreKeys = corev1.SecretType(template.get("type").text()), true
-	if o.addKeysOf(template.get("data")); o.HiddenKeys == nil {
+	name := cmp.Or(root.get("spec", "target", "name").text(), root.get("metadata", "name").text())
+	o := f.addTemplate(root, metadata, name)
+	o.Type = corev1.SecretType(template.get("type").text())
+	o.MoreKeys = true
+	o.addKeysOf(template.get("data"))
+	if o.HiddenKeys == nil {
 		for _, entry := range root.get("spec", "data").items() {
 			o.HiddenKeys = append(o.HiddenKeys, entry.get("secretKey").text())
 		}

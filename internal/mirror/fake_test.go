@@ -36,7 +36,9 @@ type fakeCluster struct {
 }
 
 // play runs a controller on the cluster, on a fake clock, and lets the test look whenever the worker is idle.
-func play(t *testing.T, cluster *plantest.Cluster, script map[string][]func() error, test func(*testing.T, *fakeCluster)) {
+func play(
+	t *testing.T, cluster *plantest.Cluster, script map[string][]func() error, test func(*testing.T, *fakeCluster),
+) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var logged strings.Builder
@@ -132,12 +134,15 @@ func (f *fakeCluster) store(verb string, o *plan.Object) (*object.Body, error) {
 func (f *fakeCluster) Create(_ context.Context, o *plan.Object) (*object.Body, error) {
 	return f.store("create", o)
 }
+
 func (f *fakeCluster) Update(_ context.Context, o *plan.Object) (*object.Body, error) {
 	return f.store("update", o)
 }
+
 func (f *fakeCluster) TryCreate(_ context.Context, o *plan.Object) error {
 	return f.request("try", o.Ref)
 }
+
 func (f *fakeCluster) RestoreTrimmed(_ context.Context, o *plan.Object) error {
 	return f.request("restore", o.Ref)
 }

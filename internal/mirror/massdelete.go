@@ -41,7 +41,8 @@ func (r *run) massDeletionDeadline(source, mirror object.Ref) time.Time {
 	return m.deadlines[source][mirror]
 }
 
-// refreshDeadlines starts the clocks of the mirrors that have joined a mass deletion, and wakes the ones that have left.
+// refreshDeadlines starts the clocks of the mirrors that have joined a mass deletion, and
+// wakes the ones that have left.
 func (r *run) refreshDeadlines(source object.Ref) {
 	m := r.massDeletions
 	w := r.cluster.World()

@@ -14,7 +14,8 @@ import (
 
 // This file starts and stops a run for each other cluster, as the clusters come and go.
 
-// otherDrain is how long a write to another cluster may go on once the term ends. A dark cluster must not hold up the hub.
+// otherDrain is how long a write to another cluster may go on once the term ends.
+// A dark cluster must not hold up the hub.
 const otherDrain = 2 * time.Second
 
 type otherRun struct {

@@ -34,7 +34,8 @@ func (u *unmetWants) update(d plan.Decision) {
 	for _, cause := range u.causes[d.Mirror] {
 		u.byCause.Put(cause, d.Mirror, false)
 	}
-	if delete(u.causes, d.Mirror); causes == nil {
+	delete(u.causes, d.Mirror)
+	if causes == nil {
 		return
 	}
 	if u.causes == nil {

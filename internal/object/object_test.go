@@ -39,9 +39,9 @@ func TestOwnKeysStayAndTheSourceWins(t *testing.T) {
 	have := secretBody("", "shared", "mine", "own", "mine", "stray", "x")
 	have.SetExtras(sets.New("shared", "own"), nil)
 	offered := secretBody("", "shared", "source's")
-	want := *offered
-	want.KeepOwnKeys(have)
-	assert.Equal(t, secretBody("", "shared", "source's", "own", "mine").Digest, want.Digest)
+	merged := *offered
+	merged.KeepOwnKeys(have)
+	assert.Equal(t, secretBody("", "shared", "source's", "own", "mine").Digest, merged.Digest)
 	assert.Equal(t, []string{"shared"}, offered.Content.Keys(), "other mirrors share the offer")
 }
 

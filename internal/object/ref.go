@@ -67,7 +67,8 @@ func (r Ref) NamespaceRef() Ref {
 
 // At names another object of the same kind, in the same cluster.
 func (r Ref) At(namespace, name string) Ref {
-	r.Namespace, r.Name = namespace, name
+	r.Namespace = namespace
+	r.Name = name
 	return r
 }
 

@@ -56,7 +56,12 @@ type Cache[T any] struct {
 }
 
 func newCache[T any](bare *T, onChange func(Change[T])) *Cache[T] {
-	return &Cache[T]{onChange: onChange, table: newTable(bare, 0, 0), tombstones: map[Key]version{}, requests: map[*InflightRequest[T]]struct{}{}}
+	return &Cache[T]{
+		onChange:   onChange,
+		table:      newTable(bare, 0, 0),
+		tombstones: map[Key]version{},
+		requests:   map[*InflightRequest[T]]struct{}{},
+	}
 }
 
 // Get returns nil for an object that does not exist. Until the first list has
@@ -120,7 +125,8 @@ func (c *Cache[T]) progress() (position, expected version) {
 // set stores an item, or removes one that has no value.
 func (c *Cache[T]) set(key Key, it item[T]) {
 	old := c.table.get(key).value
-	if c.table.put(key, it); it.value == nil {
+	c.table.put(key, it)
+	if it.value == nil {
 		c.tombstones[key] = it.version
 	} else {
 		delete(c.tombstones, key)
@@ -179,7 +185,7 @@ func (c *Cache[T]) bookmark(v version) {
 	c.position = max(c.position, v)
 }
 
-// pruneTombstones drops those that no event after the given version can contradict.
+// pruneTombstones drops the tombstones that no event after the given version can contradict.
 func (c *Cache[T]) pruneTombstones(upTo version) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -21,7 +21,9 @@ func TestNewestWins(t *testing.T) {
 	list := func(c *cache, at, itemAt version, value string, meanwhile func()) {
 		l, from := c.beginList()
 		meanwhile()
-		l.version, l.rewound, l.audit = at, at < from, true
+		l.version = at
+		l.rewound = at < from
+		l.audit = true
 		if value != "" {
 			l.table.put(key, item[string]{value: is(value)(), version: itemAt})
 		}
@@ -62,7 +64,11 @@ func TestNewestWins(t *testing.T) {
 			c.Begin(key).Deleted("30")
 			c.event(key, 30, is("late"))
 		}},
-		"a list finds that an object has become bare": {want: "bare", repairs: 1, play: func(c *cache) { list(c, 20, 19, "bare", nothing) }},
+		"a list finds that an object has become bare": {
+			want:    "bare",
+			repairs: 1,
+			play:    func(c *cache) { list(c, 20, 19, "bare", nothing) },
+		},
 		"a list finds that a bare object has gone": {repairs: 1, play: func(c *cache) {
 			c.event(key, 11, is("bare"))
 			list(c, 20, 0, "", nothing)
@@ -104,13 +110,20 @@ func TestNewestWins(t *testing.T) {
 			list(c, 20, 0, "", nothing)
 			c.event(key, 21, is("echo"))
 		}},
-		"a lost event is a repair":    {want: "listed", repairs: 1, play: func(c *cache) { list(c, 20, 19, "listed", nothing) }},
+		"a lost event is a repair": {
+			want:    "listed",
+			repairs: 1,
+			play:    func(c *cache) { list(c, 20, 19, "listed", nothing) },
+		},
 		"a lost deletion is a repair": {repairs: 1, play: func(c *cache) { list(c, 20, 0, "", nothing) }},
 		"after a restore, versions count from the list": {want: "after", play: func(c *cache) {
 			list(c, 6, 5, "restored", nothing)
 			c.event(key, 7, is("after"))
 		}},
-		"after a restore, an equal version proves nothing": {want: "restored", play: func(c *cache) { list(c, 6, 5, "restored", nothing) }},
+		"after a restore, an equal version proves nothing": {
+			want: "restored",
+			play: func(c *cache) { list(c, 6, 5, "restored", nothing) },
+		},
 	} {
 		c := newCache(bare, func(Change[string]) {})
 		list(c, 10, 5, "first", nothing)

@@ -120,7 +120,9 @@ func (w *Watcher[T]) eachPage(ctx context.Context, beforePage func(), visit func
 		page, err := w.listPage(pageCtx, w.source.Namespace, options)
 		slow := kube.ClassOf(err) == kube.Timeout || kube.ClassOf(err) == kube.ServerError
 		if (slow || errors.Is(err, kube.ErrTooLarge)) && w.pageSize > smallestPage {
-			w.pageSize, w.slowPages, mayGrow = w.pageSize/pageFactor, w.slowPages || slow, false
+			w.pageSize /= pageFactor
+			w.slowPages = w.slowPages || slow
+			mayGrow = false
 			// A first page that times out may mean a server in trouble, so the caller backs off.
 			if next != "" || !slow {
 				continue
@@ -132,7 +134,8 @@ func (w *Watcher[T]) eachPage(ctx context.Context, beforePage func(), visit func
 		if err := visit(page); err != nil {
 			return w.request("list").Explain(err)
 		}
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return nil
 		}
 		if mayGrow && pages%pagesToGrow == 0 {

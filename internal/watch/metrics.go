@@ -19,9 +19,11 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &Metrics{
-		restarts: counter("reflector_watcher_restarts_total", "Lists and watches that failed, and were started again.", "resource", "reason"),
-		resyncs:  counter("reflector_resyncs_total", "Periodic relists that finished.", "resource"),
-		repairs:  counter("reflector_resync_repairs_total", "Changes that the watch missed, and that a replay, a read or a resync found.", "resource"),
+		restarts: counter("reflector_watcher_restarts_total",
+			"Lists and watches that failed, and were started again.", "resource", "reason"),
+		resyncs: counter("reflector_resyncs_total", "Periodic relists that finished.", "resource"),
+		repairs: counter("reflector_resync_repairs_total",
+			"Changes that the watch missed, and that a replay, a read or a resync found.", "resource"),
 		revision: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "reflector_watcher_revision", Help: "The resourceVersion that the watcher has reached.",
 		}, []string{"resource"}),

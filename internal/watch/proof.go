@@ -58,7 +58,7 @@ type prover struct {
 	question *question // nil unless a list is in flight
 	// goals are the revisions that the watch has yet to reach, oldest first.
 	goals []answer
-	// failure is that of the last list, until its round ends.
+	// failure is the last list's error, until its round ends.
 	failure error
 	// byBookmark is set once a bookmark has reached a goal, which shows that this server can.
 	byBookmark bool
@@ -88,7 +88,10 @@ type answer struct {
 // roundOpened asks for etcd's revision, if that is due.
 func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) error {
 	if justListed {
-		p.question, p.goals, p.streamFailed, p.missed = nil, nil, false, false
+		p.question = nil
+		p.goals = nil
+		p.streamFailed = false
+		p.missed = false
 		p.fresh(r.opened)
 	}
 	select {
@@ -101,11 +104,23 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 	if p.question != nil || time.Since(p.asked) < p.interval {
 		return nil
 	}
-	q := &question{position: r.position, sent: r.opened, due: r.opened.Add(r.queued + frozenWait), answer: make(chan answer, 1)}
-	p.question, p.asked = q, r.opened
+	q := &question{
+		position: r.position,
+		sent:     r.opened,
+		due:      r.opened.Add(r.queued + frozenWait),
+		answer:   make(chan answer, 1),
+	}
+	p.question = q
+	p.asked = r.opened
 	go func() {
 		revision, err := p.list(ctx, metav1.ListOptions{})
-		q.answer <- answer{revision: revision, at: time.Now(), overdue: time.Now().After(q.due), ahead: revision > q.position, err: err}
+		q.answer <- answer{
+			revision: revision,
+			at:       time.Now(),
+			overdue:  time.Now().After(q.due),
+			ahead:    revision > q.position,
+			err:      err,
+		}
 	}()
 	return nil
 }
@@ -121,7 +136,8 @@ func (p *prover) answer() <-chan answer {
 // answered returns an error if the round should end now.
 func (p *prover) answered(a answer) error {
 	q := p.question
-	p.question, p.failure = nil, a.err
+	p.question = nil
+	p.failure = a.err
 	if a.err != nil {
 		return nil //nolint:nilerr // roundEnded reports it, so that the stream is not cut short.
 	}
@@ -148,8 +164,11 @@ func (p *prover) answered(a answer) error {
 // delivered takes the version of each event.
 func (p *prover) delivered(v version, bookmark bool) {
 	for len(p.goals) > 0 && p.goals[0].revision <= v {
-		goal, proof := p.goals[0], health.ProofContact
-		p.missed, p.streamFailed, p.byBookmark = false, false, p.byBookmark || bookmark && goal.ahead
+		goal := p.goals[0]
+		proof := health.ProofContact
+		p.missed = false
+		p.streamFailed = false
+		p.byBookmark = p.byBookmark || bookmark && goal.ahead
 		if goal.ahead || p.byBookmark {
 			proof = health.ProofRevision
 		}
@@ -160,7 +179,10 @@ func (p *prover) delivered(v version, bookmark bool) {
 }
 
 // roundFailed takes the news of a round that broke or hung.
-func (p *prover) roundFailed() { p.streamFailed, p.asked = true, time.Time{} }
+func (p *prover) roundFailed() {
+	p.streamFailed = true
+	p.asked = time.Time{}
+}
 
 // roundEnded judges a round that the server ended on time.
 func (p *prover) roundEnded(ctx context.Context, r *round) error {
@@ -169,7 +191,8 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 	p.streamFailed = position < r.expected
 	switch failure := p.failure; {
 	case failure != nil:
-		p.failure, p.asked = nil, time.Time{}
+		p.failure = nil
+		p.asked = time.Time{}
 		p.leave()
 		return failure
 	case p.question != nil && time.Now().After(p.question.due):
@@ -194,13 +217,18 @@ func (p *prover) settleForContact() {
 	if last := p.goals[len(p.goals)-1]; !last.overdue {
 		p.fresh(last.at)
 	}
-	p.goals, p.byBookmark, p.missed = nil, false, false
+	p.goals = nil
+	p.byBookmark = false
+	p.missed = false
 	p.check.SetProof(health.ProofContact)
 }
 
 // judgeMiss finds out why a server whose bookmarks have reached a goal before did not reach this one.
 func (p *prover) judgeMiss(ctx context.Context) error {
-	_, err := p.list(ctx, metav1.ListOptions{ResourceVersion: p.goals[0].revision.String(), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan})
+	_, err := p.list(ctx, metav1.ListOptions{
+		ResourceVersion:      p.goals[0].revision.String(),
+		ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
+	})
 	switch class := kube.ClassOf(err); {
 	case class == kube.ServerError, class == kube.Expired:
 		// The server answered our list promptly, yet its cache is not there. So it does

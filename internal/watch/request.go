@@ -22,12 +22,14 @@ func (c *Cache[T]) Begin(key Key) *InflightRequest[T] {
 }
 
 func (r *InflightRequest[T]) overtake(v version) {
-	r.overtaken, r.minVersion = true, max(r.minVersion, v)
+	r.overtaken = true
+	r.minVersion = max(r.minVersion, v)
 }
 
 // Found records that the server holds the value. The watch is now expected to reach its version.
 func (r *InflightRequest[T]) Found(resourceVersion string, value *T) {
-	c, v := r.cache, parseVersion(resourceVersion)
+	c := r.cache
+	v := parseVersion(resourceVersion)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.expected = max(c.expected, v)
@@ -70,7 +72,8 @@ func (r *InflightRequest[T]) Gone() {
 // Deleted records that the request deleted this version of the object. Unlike
 // Gone, it holds even if the event of that version came meanwhile.
 func (r *InflightRequest[T]) Deleted(resourceVersion string) {
-	c, v := r.cache, parseVersion(resourceVersion)
+	c := r.cache
+	v := parseVersion(resourceVersion)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if it := c.table.get(r.key); it.value != nil && it.version <= v {

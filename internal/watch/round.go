@@ -50,20 +50,24 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	if justListed || w.replayFrom > r.position {
 		w.replayFrom = r.position
 	}
-	r.from, r.delivered = w.replayFrom, w.replayFrom
+	r.from = w.replayFrom
+	r.delivered = w.replayFrom
 	w.pruneTombstones(r.from)
 
 	// The server's timer starts only once the request has left its queue, and so does ours.
-	sent, deadline := time.Now(), time.AfterFunc(w.source.Conn.Timeout(), func() { cancel(kube.ErrNoAnswer) })
+	sent := time.Now()
+	deadline := time.AfterFunc(w.source.Conn.Timeout(), func() { cancel(kube.ErrNoAnswer) })
 	defer deadline.Stop()
 	stream, err := w.source.Watch(roundCtx, metav1.ListOptions{
 		ResourceVersion: r.from.String(), FieldSelector: w.source.FieldSelector,
 		AllowWatchBookmarks: true, TimeoutSeconds: new(int64(w.roundLength.Seconds())),
 	})
 	if err == nil {
-		r.opened, r.queued = time.Now(), time.Since(sent)
+		r.opened = time.Now()
+		r.queued = time.Since(sent)
 		deadline.Reset(w.roundLength + lateEnd)
-		if err = w.prover.roundOpened(ctx, r, justListed); err == nil {
+		err = w.prover.roundOpened(ctx, r, justListed)
+		if err == nil {
 			err = w.consume(stream, r)
 		}
 		stream.Stop()

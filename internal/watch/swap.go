@@ -32,7 +32,7 @@ func (c *Cache[T]) endList() {
 }
 
 // swap makes the cache match a list, and reports whether it was the first. A bare
-// object has no key to tell onChange of, so unnamed says whether any of those changed.
+// object has no key to tell onChange of, so unnamed says whether any bare object changed.
 func (c *Cache[T]) swap(l listing[T]) (first, unnamed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -78,14 +78,18 @@ func (c *Cache[T]) swap(l listing[T]) (first, unnamed bool) {
 	c.table.versions = l.table.versions
 
 	for request := range c.requests {
-		request.minVersion, request.overtaken = max(request.minVersion, l.version), request.overtaken || unnamed
+		request.minVersion = max(request.minVersion, l.version)
+		request.overtaken = request.overtaken || unnamed
 	}
 	if l.rewound {
-		c.position, c.expected = 0, 0
+		c.position = 0
+		c.expected = 0
 		clear(c.tombstones)
 	}
-	c.position, c.listed = max(c.position, l.version), l.version
-	first, c.synced = !c.synced, true
+	c.position = max(c.position, l.version)
+	c.listed = l.version
+	first = !c.synced
+	c.synced = true
 	return first, unnamed
 }
 

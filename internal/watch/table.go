@@ -11,7 +11,7 @@ type item[T any] struct {
 }
 
 // table maps keys to items. Most objects in a cluster are of no interest but for
-// their existence. Each of those takes only a hash of its key, and its version.
+// their existence. Each such object takes only a hash of its key, and its version.
 type table[T any] struct {
 	// bare is the value that stands for any such object. It is nil if there are none.
 	bare  *T

@@ -99,10 +99,14 @@ func New[T any](source Source[T], settings Settings) *Watcher[T] {
 	}
 	// With a proof in every other of four rounds, one can fail and be made up for before the watcher is stale.
 	staleAfter := settings.Monitor.StaleAfter()
-	role, roundLength, proofInterval := health.Watcher, min(settings.WatchTimeout, staleAfter/4), staleAfter/3
+	role := health.Watcher
+	roundLength := min(settings.WatchTimeout, staleAfter/4)
+	proofInterval := staleAfter / 3
 	if source.Optional {
 		// No probe depends on it, so it makes half as many requests.
-		role, roundLength, proofInterval = health.OptionalWatcher, min(2*settings.WatchTimeout, staleAfter/2), 2*staleAfter/3
+		role = health.OptionalWatcher
+		roundLength = min(2*settings.WatchTimeout, staleAfter/2)
+		proofInterval = 2 * staleAfter / 3
 	}
 	settings.Metrics.add(source.Resource)
 	w := &Watcher[T]{
@@ -111,7 +115,13 @@ func New[T any](source Source[T], settings Settings) *Watcher[T] {
 		roundLength: max(time.Second, roundLength.Truncate(time.Second)),
 	}
 	w.prover = &prover{
-		list: w.listAbsentName, progress: w.progress, fresh: w.contact, check: w.check, request: w.request("watch"), leave: w.leaveServer, interval: proofInterval,
+		list:     w.listAbsentName,
+		progress: w.progress,
+		fresh:    w.contact,
+		check:    w.check,
+		request:  w.request("watch"),
+		leave:    w.leaveServer,
+		interval: proofInterval,
 	}
 	return w
 }
@@ -172,7 +182,8 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 			if progressed {
 				failures = 0
 			}
-			if dormant = w.absent(err); dormant {
+			dormant = w.absent(err)
+			if dormant {
 				w.setDormant(err)
 			}
 		}
@@ -180,7 +191,8 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 		switch {
 		case dormant:
 			kube.Sleep(ctx, w.pollInterval(w.Absence()))
-			failures, mustList = 0, true
+			failures = 0
+			mustList = true
 		case err != nil && ctx.Err() == nil:
 			w.report(err, failures)
 			kube.Sleep(ctx, kube.Backoff(failures, err))

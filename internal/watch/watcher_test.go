@@ -44,7 +44,10 @@ func (s *server) admit(ctx context.Context) (state struct{ old, frozen, noBookma
 	s.mu.Lock()
 	s.requests++
 	queue := s.queue
-	state.old, state.frozen, state.noBookmarks, state.silent = s.old, s.frozen, s.noBookmarks, s.silent
+	state.old = s.old
+	state.frozen = s.frozen
+	state.noBookmarks = s.noBookmarks
+	state.silent = s.silent
 	s.mu.Unlock()
 	kube.Sleep(ctx, queue)
 	return state
@@ -56,7 +59,8 @@ func (s *server) reached() (v version) {
 }
 
 func (s *server) list(ctx context.Context, _ string, options metav1.ListOptions) (List, error) {
-	state, revision := s.admit(ctx), etcdRevision()
+	state := s.admit(ctx)
+	revision := etcdRevision()
 	switch {
 	case parseVersion(options.ResourceVersion) > s.reached():
 		kube.Sleep(ctx, 3*time.Second)
@@ -71,14 +75,19 @@ func (s *server) list(ctx context.Context, _ string, options metav1.ListOptions)
 }
 
 func (s *server) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	state, events := s.admit(ctx), make(chan watch.Event, 1)
+	state := s.admit(ctx)
+	events := make(chan watch.Event, 1)
 	go func() {
 		defer close(events)
 		kube.Sleep(ctx, time.Duration(*options.TimeoutSeconds-2)*time.Second)
 		if v := s.reached(); v > parseVersion(options.ResourceVersion) && !state.noBookmarks && !state.silent {
-			events <- watch.Event{Type: watch.Bookmark, Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: v.String()}}}
+			events <- watch.Event{
+				Type:   watch.Bookmark,
+				Object: &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: v.String()}},
+			}
 		}
-		if kube.Sleep(ctx, 2*time.Second); state.silent {
+		kube.Sleep(ctx, 2*time.Second)
+		if state.silent {
 			<-ctx.Done()
 		}
 	}()
@@ -89,13 +98,18 @@ func (s *server) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 func run(t *testing.T, name string, s *server, test func(*testing.T, *Watcher[string])) {
 	t.Helper()
 	t.Run(name, func(t *testing.T) {
-		conn, log := kubetest.Conn(t), slog.New(slog.DiscardHandler)
+		conn := kubetest.Conn(t)
+		log := slog.New(slog.DiscardHandler)
 		synctest.Test(t, func(t *testing.T) {
 			w := New(Source[string]{
 				Resource: "secrets", Conn: conn, List: s.list, Watch: s.watch,
 				Shrink: func(runtime.Object) *string { return new("") }, OnChange: func(Change[string]) {}, OnList: func(bool) {},
 			}, Settings{
-				WatchTimeout: 7 * time.Second, ResyncPeriod: 24 * time.Hour, Monitor: health.NewMonitor(30*time.Second, log), Metrics: NewMetrics(prometheus.NewRegistry()), Log: log,
+				WatchTimeout: 7 * time.Second,
+				ResyncPeriod: 24 * time.Hour,
+				Monitor:      health.NewMonitor(30*time.Second, log),
+				Metrics:      NewMetrics(prometheus.NewRegistry()),
+				Log:          log,
 			})
 			go w.Run(t.Context())
 			test(t, w)
@@ -115,7 +129,11 @@ func staysFor(t *testing.T, w *Watcher[string], fresh bool, d time.Duration) {
 
 func TestHealthyServerRaisesNoAlarm(t *testing.T) {
 	for name, s := range map[string]*server{
-		"current": {}, "old": {old: true}, "no bookmarks": {noBookmarks: true}, "queued": {queue: 10 * time.Second}, "old and queued": {old: true, queue: 10 * time.Second},
+		"current":        {},
+		"old":            {old: true},
+		"no bookmarks":   {noBookmarks: true},
+		"queued":         {queue: 10 * time.Second},
+		"old and queued": {old: true, queue: 10 * time.Second},
 	} {
 		run(t, name, s, func(t *testing.T, w *Watcher[string]) {
 			time.Sleep(21 * time.Second)

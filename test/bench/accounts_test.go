@@ -22,7 +22,8 @@ func TestAttachment(t *testing.T) {
 	s.Create("vault/registry", PullSecret, PushedTo(tenants), Annotate("reflection-service-accounts", "default,later"))
 	c.AwaitMetric(n, "reflector_writes_total", "kind=serviceaccount", "result=success")
 
-	events, err := s.Client.CoreV1().ServiceAccounts("").Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=later"})
+	events, err := s.Client.CoreV1().ServiceAccounts("").Watch(t.Context(),
+		metav1.ListOptions{FieldSelector: "metadata.name=later"})
 	s.Must(err)
 	defer events.Stop()
 	var ms samples

@@ -23,15 +23,24 @@ func (s stage) hubOf(links map[string]*Link) *Controller {
 
 func TestRemoteFanOut(t *testing.T) {
 	const n = 1000
-	hub, remote := newStage(t, 0), newStage(t, n)
+	hub := newStage(t, 0)
+	remote := newStage(t, n)
 	c := hub.hubOf(map[string]*Link{"edge": remote.link})
-	race{sources: hub, mirrors: remote, n: n, lives: 7, updates: 3, updateLimit: 1.25, where: " in another cluster", edit: InClusters("edge"), settle: func() {
-		hub.Until("no mirror is pending", func() bool { return c.Metrics().Sum("reflector_remote_mirrors", "state=pending") == 0 })
-	}}.run()
+	race{
+		sources: hub, mirrors: remote, n: n, lives: 7, updates: 3, updateLimit: 1.25,
+		where: " in another cluster", edit: InClusters("edge"),
+		settle: func() {
+			hub.Until("no mirror is pending", func() bool {
+				return c.Metrics().Sum("reflector_remote_mirrors", "state=pending") == 0
+			})
+		},
+	}.run()
 }
 
 func TestIdleAndDarkClusters(t *testing.T) {
-	hub, links, remotes := newStage(t, 0), map[string]*Link{}, []stage{}
+	hub := newStage(t, 0)
+	links := map[string]*Link{}
+	remotes := []stage{}
 	for i := range 4 {
 		remotes = append(remotes, newStage(t, 0))
 		links[fmt.Sprint("edge-", i)] = remotes[i].Link()
@@ -42,16 +51,19 @@ func TestIdleAndDarkClusters(t *testing.T) {
 	base := alone.PeakMiB()
 	alone.Stop()
 
-	dark, other := remotes[0].observe("db"), remotes[1].observe("db")
+	dark := remotes[0].observe("db")
+	other := remotes[1].observe("db")
 	c := hub.hubOf(links)
 	dark.await(1, 0)
 	time.Sleep(time.Second)
 	from := time.Now()
 	time.Sleep(restWindow)
 	atMost(t, "An idle cluster: peak RSS, over four", samples{(c.PeakMiB() - base) / 4}, 5, "MiB")
-	atMost(t, "An idle cluster", samples{float64(links["edge-0"].Proxy.Count(faultproxy.Since(from))) / restWindow.Seconds()}, 1, "requests/s")
+	atMost(t, "An idle cluster",
+		samples{float64(links["edge-0"].Proxy.Count(faultproxy.Since(from))) / restWindow.Seconds()}, 1, "requests/s")
 
-	end, unready := links["edge-0"].Proxy.Inject(faultproxy.Everything, faultproxy.Hang), pollReadiness(c)
+	end := links["edge-0"].Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
+	unready := pollReadiness(c)
 	var delays samples
 	for number := 1; number <= 60; number++ {
 		delays.add(other.time(1, number, func() { hub.Change("vault/db", payload(number, secretSize)) }))

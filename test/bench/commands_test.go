@@ -16,11 +16,12 @@ import (
 )
 
 func TestLint(t *testing.T) {
-	binary := build(t, "reflector")
+	binary := build(t)
 	measure := func(n int) (seconds samples) {
 		dir := t.TempDir()
 		for i := range n {
-			manifest := Manifest(Secret, fmt.Sprintf("team-%d/db", i), payload(i, 256), PushedTo(fmt.Sprintf(`app-%d, team-%[1]d-.*, ci-\d+`, i)), Label("team", "a"))
+			manifest := Manifest(Secret, fmt.Sprintf("team-%d/db", i), payload(i, 256),
+				PushedTo(fmt.Sprintf(`app-%d, team-%[1]d-.*, ci-\d+`, i)), Label("team", "a"))
 			if i%2 == 1 {
 				manifest = Manifest(Secret, fmt.Sprintf("app-%d/alias", i-1), Reflects(fmt.Sprintf("team-%d/db", i-1)))
 			}
@@ -46,5 +47,6 @@ func (s stage) measureWait(o observer, n, number int) {
 	result := link.Run("wait", "secret/wide", "-n", "vault")
 	returned := time.Now()
 	require.Zero(s.t, result.Status, result)
-	atMost(s.t, fmt.Sprintf("wait on %d mirrors, after the last write", n), samples{returned.Sub(o.await(n, number)).Seconds()}, 2, "s")
+	atMost(s.t, fmt.Sprintf("wait on %d mirrors, after the last write", n),
+		samples{returned.Sub(o.await(n, number)).Seconds()}, 2, "s")
 }

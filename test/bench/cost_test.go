@@ -18,7 +18,8 @@ import (
 
 // addUnrelated makes 10 KiB Secrets, a quarter of them as kubectl apply would.
 func (s stage) addUnrelated(from, to int) {
-	data, applied := payload(0, 10<<10), Note(corev1.LastAppliedConfigAnnotation, strings.Repeat("x", 14<<10))
+	data := payload(0, 10<<10)
+	applied := Note(corev1.LastAppliedConfigAnnotation, strings.Repeat("x", 14<<10))
 	Each(s.Rig, to-from, func(i int) {
 		edits := []Edit{data}
 		if i%4 == 0 {
@@ -118,7 +119,8 @@ func TestManyMirrors(t *testing.T) {
 		c := s.link.Launch()
 		awaitSynced(c, n*sources)
 		restart.add(time.Since(start).Seconds())
-		if c.AwaitIdle(); round == 0 {
+		c.AwaitIdle()
+		if round == 0 {
 			before := c.Metrics()
 			time.Sleep(restWindow)
 			after := c.Metrics()
@@ -142,7 +144,8 @@ func (s stage) measureResync(mirrors int) float64 {
 	c.AwaitResyncs(1)
 	var reads, cpu samples
 	for range rounds {
-		start, before := time.Now(), cpuSeconds(c)
+		start := time.Now()
+		before := cpuSeconds(c)
 		c.AwaitResyncs(1)
 		cpu.add(cpuSeconds(c) - before)
 		reads.add(float64(c.Proxy.Count(faultproxy.ContentReads.And(faultproxy.Since(start)))))
@@ -181,7 +184,8 @@ func TestUnwantedNamespace(t *testing.T) {
 		for round := range rounds {
 			// A namespace that is wanted comes last, and so marks the end.
 			last := fmt.Sprintf("team-%d-%s", round, prefix)
-			start, before := time.Now(), cpuSeconds(c)
+			start := time.Now()
+			before := cpuSeconds(c)
 			s.Namespaces(Numbered(fmt.Sprint(prefix, round), added)...)
 			s.Namespace(last)
 			s.Await(fmt.Sprintf("%s/source-%d", last, round), "one")
@@ -196,7 +200,8 @@ func TestUnwantedNamespace(t *testing.T) {
 	}
 	few := measure("few")
 	s.Namespaces(Numbered("t", 5000)...)
-	beside(t, "CPU for a new namespace, 1,000 sources: among 5,000 others, beside among 300", measure("many"), few, 2, "ms")
+	beside(t,
+		"CPU for a new namespace, 1,000 sources: among 5,000 others, beside among 300", measure("many"), few, 2, "ms")
 	atMost(t, "100 new namespaces that no source wants: the most in a round", samples{requests.quantile(1)}, 0, "requests")
 }
 

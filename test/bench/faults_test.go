@@ -13,7 +13,7 @@ import (
 )
 
 func TestFaults(t *testing.T) {
-	binary := build(t, "reflector")
+	binary := build(t)
 	var pool Pool
 	defer pool.Close()
 
@@ -32,7 +32,8 @@ func TestFaults(t *testing.T) {
 				} else {
 					stage.Rig = pool.Lease(t, binary)
 				}
-				stage.Defaults, stage.Patience = true, 12*time.Minute
+				stage.Defaults = true
+				stage.Patience = 12 * time.Minute
 				stage.Namespaces("vault", "app", "ops")
 				scenario.Play(stage)
 			})
@@ -44,7 +45,11 @@ func TestFaults(t *testing.T) {
 	for i, scenario := range faults.Scenarios {
 		for _, f := range stages[i].Figures {
 			rows = append(rows, []string{
-				scenario.Name, f.What, fmt.Sprintf("%.2f %s", f.Value, f.Unit), fmt.Sprintf("%g %s", f.Limit, f.Unit), verdict(f.Value <= f.Limit),
+				scenario.Name,
+				f.What,
+				fmt.Sprintf("%.2f %s", f.Value, f.Unit),
+				fmt.Sprintf("%g %s", f.Limit, f.Unit),
+				verdict(f.Value <= f.Limit),
 			})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestIsolation(t *testing.T) {
-	binary := build(t, "reflector")
+	binary := build(t)
 	for _, scenario := range isolation.Scenarios {
 		t.Run(scenario.Name, func(t *testing.T) {
 			var stages [2]isolation.Stage
@@ -25,7 +25,8 @@ func TestIsolation(t *testing.T) {
 				})
 			}
 			for i, full := range stages[0].Figures[:min(len(stages[0].Figures), len(stages[1].Figures))] {
-				work, tenth := scenario.Name+": "+full.What, stages[1].Figures[i]
+				work := scenario.Name + ": " + full.What
+				tenth := stages[1].Figures[i]
 				atMost(t, work, samples{full.Value}, full.Limit, full.Unit)
 				atMost(t, work+", at a tenth", samples{tenth.Value}, tenth.Limit, tenth.Unit)
 				if full.What == isolation.StartCPU {

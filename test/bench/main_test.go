@@ -17,9 +17,9 @@ import (
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-func build(t *testing.T, name string, flags ...string) string {
+func build(t *testing.T) string {
 	t.Helper()
-	binary, err := Build(name, flags...)
+	binary, err := Build("reflector")
 	require.NoError(t, err)
 	return binary
 }

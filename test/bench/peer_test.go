@@ -23,8 +23,10 @@ var (
 )
 
 func (s stage) startPeer(binary string) *Controller {
-	r, address := s.As(Secret), cluster.FreeAddress()
-	r.Binary, r.Role = binary, UpstreamRole()
+	r := s.As(Secret)
+	address := cluster.FreeAddress()
+	r.Binary = binary
+	r.Role = UpstreamRole()
 	link := r.LinkVia("", r.Account())
 	args := strings.NewReplacer("$KUBECONFIG", link.Kubeconfig, "$ADDRESS", address).Replace(peerArgs)
 	return link.Adopt(link.Command(strings.Fields(args)...), address)
@@ -34,13 +36,15 @@ func (s stage) startPeer(binary string) *Controller {
 func measurePeer(t *testing.T, binary string) {
 	const n = 1000
 	s := newStage(t, n)
-	wide, other := s.observe("wide"), s.observe("other")
+	wide := s.observe("wide")
+	other := s.observe("other")
 	f := floor{s.bare(), make([]*Object, n)}
 	createFloor := wide.time(n, 1, func() { f.create(payload(1, secretSize)) })
 	updateFloor := wide.time(n, 2, func() { f.update(payload(2, secretSize)) })
 	wide.time(n, gone, f.remove)
 	report := func(work string, took, floor float64) {
-		addRow(t, "Peer: "+work+" (one round)", figure(took, "s"), figure(floor, "s"), fmt.Sprintf("%.2f×", took/floor), "", "")
+		addRow(t, "Peer: "+work+" (one round)", figure(took, "s"), figure(floor, "s"),
+			fmt.Sprintf("%.2f×", took/floor), "", "")
 	}
 	// From here on the peer only waits, so other work may share the machine.
 	t.Parallel()

@@ -36,7 +36,8 @@ func (p policySwitch) turn(on bool) {
 	})
 }
 
-// TestAdmissionPolicies does the same work with the policies and without them, in turns, on one cluster. The floor is the latter.
+// TestAdmissionPolicies does the same work with the policies and without them, in turns, on one cluster.
+// The floor is the latter.
 func TestAdmissionPolicies(t *testing.T) {
 	const (
 		namespaces = 1000
@@ -46,14 +47,16 @@ func TestAdmissionPolicies(t *testing.T) {
 	)
 	s := newStage(t, namespaces)
 	s.link = s.LinkVia("", s.InstallChart())
-	bindings, err := s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().List(s.Ctx(), metav1.ListOptions{})
+	bindings, err := s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().List(s.Ctx(),
+		metav1.ListOptions{})
 	s.Must(err)
 	tenant := s.AccountFor("tenant", nil)
 	tenant.GrantIn("app", LeastRole())
 	user := tenant.Acting()
 	policies := policySwitch{s, bindings.Items}
 
-	c, o := s.link.Start(), s.observe("wide")
+	c := s.link.Start()
+	o := s.observe("wide")
 	o.time(namespaces, 0, func() { s.Create("vault/wide", payload(0, secretSize), PushedTo(tenants)) })
 	unrelated := user.Create("app/unrelated", payload(0, secretSize))
 
@@ -65,7 +68,8 @@ func TestAdmissionPolicies(t *testing.T) {
 		c.AwaitIdle()
 		var latencies samples
 		for range writes {
-			data, start := payload(number, secretSize), time.Now()
+			data := payload(number, secretSize)
+			start := time.Now()
 			unrelated, err = user.Update(unrelated, data)
 			latencies.add(time.Since(start).Seconds())
 			s.Must(err)

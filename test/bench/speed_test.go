@@ -59,10 +59,12 @@ func (p *pairs) add(ours, floor float64) {
 func (p *pairs) report(t *testing.T, work string, limit float64) {
 	t.Helper()
 	ratio := p.ratios.median()
-	addRow(t, work, figure(p.ours.median(), "s"), figure(p.floor.median(), "s"), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
+	addRow(t, work, figure(p.ours.median(), "s"), figure(p.floor.median(), "s"), fmt.Sprintf("%.2f×", ratio),
+		fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
 }
 
-// race has the controller and the floor take turns at a fan-out. The floor runs on a twin cluster that has no controller, whose watch would slow it.
+// race has the controller and the floor take turns at a fan-out.
+// The floor runs on a twin cluster that has no controller, whose watch would slow it.
 type race struct {
 	// sources is the cluster that the controller runs in, and mirrors the one that it writes to.
 	sources, mirrors  stage
@@ -76,8 +78,11 @@ type race struct {
 }
 
 func (r race) run() {
-	s, twin := r.sources, newStage(r.sources.t, r.n)
-	o, twinObserver, f := r.mirrors.observe("wide"), twin.observe("wide"), floor{twin.bare(), make([]*Object, r.n)}
+	s := r.sources
+	twin := newStage(r.sources.t, r.n)
+	o := r.mirrors.observe("wide")
+	twinObserver := twin.observe("wide")
+	f := floor{twin.bare(), make([]*Object, r.n)}
 	pair := func(into *pairs, number int, ours, floors func()) {
 		floorSeconds := twinObserver.time(r.n, number, floors)
 		oursSeconds := o.time(r.n, number, ours)
@@ -104,20 +109,28 @@ func (r race) run() {
 }
 
 func TestFanOut(t *testing.T) {
-	for _, r := range []race{{n: 100, lives: 7, updates: 3, updateLimit: 1.15}, {n: 1000, lives: 7, updates: 3, updateLimit: 1.15}, {n: 10_000, lives: 1, updates: 3, updateLimit: 1.25}} {
+	for _, r := range []race{
+		{n: 100, lives: 7, updates: 3, updateLimit: 1.15},
+		{n: 1000, lives: 7, updates: 3, updateLimit: 1.15},
+		{n: 10_000, lives: 1, updates: 3, updateLimit: 1.25},
+	} {
 		t.Run(fmt.Sprint(r.n), func(t *testing.T) {
 			s := newStage(t, r.n)
 			// No grace, or the time of a deletion would be mostly that.
 			c := s.link.Start("--delete-grace=0s")
 			c.Settle()
 			unready := pollReadiness(c)
-			r.sources, r.mirrors, r.edit, r.settle = s, s, Pushed, c.AwaitIdle
+			r.sources = s
+			r.mirrors = s
+			r.edit = Pushed
+			r.settle = c.AwaitIdle
 			if r.n == 10_000 {
 				r.afterUpdates = func(o observer) { s.measureWait(o, r.n, r.updates+1) }
 			}
 			r.run()
 			atMost(t, "Readiness meanwhile", samples{unready()}, 0, "failed probes")
-			if c.Stop(); r.n == 10_000 {
+			c.Stop()
+			if r.n == 10_000 {
 				s.measureHostileLists()
 			}
 		})
@@ -127,12 +140,14 @@ func TestFanOut(t *testing.T) {
 // measureHostileLists times the Warnings about lists that are past the limits, and another source's change meanwhile.
 func (s stage) measureHostileLists() {
 	s.Namespaces(Numbered(strings.Repeat("a", 55), 30)...)
-	o, c := s.observe("other"), s.link.Start()
+	o := s.observe("other")
+	c := s.link.Start()
 	s.Create("vault/other", payload(0, secretSize), PushedTo("app"))
 	var warned, other samples
 	for round := range rounds {
 		c.Settle()
-		start, names := time.Now(), Numbered(fmt.Sprint("vault/hostile-", round), 3)
+		start := time.Now()
+		names := Numbered(fmt.Sprint("vault/hostile-", round), 3)
 		for i, list := range []string{`(a|aa|a?a)+\1(?<=b)`, strings.Repeat("x.,", 501), strings.Repeat("x", 100<<10)} {
 			s.Create(names[i], Value("one"), PushedTo(list))
 		}
@@ -201,7 +216,9 @@ func (s stage) interrupt(wide, other observer, n, number int, work func()) (took
 func TestFairness(t *testing.T) {
 	const n = 1000
 	s := newStage(t, n)
-	wide, other, pull := s.observe("wide"), s.observe("other"), s.observe("pull")
+	wide := s.observe("wide")
+	other := s.observe("other")
+	pull := s.observe("pull")
 	c := s.link.Start()
 	s.Create("vault/wide", payload(0, secretSize), PushedTo(tenants))
 	small := s.Create("vault/other", payload(0, secretSize), PushedTo("app"))
@@ -243,13 +260,16 @@ func (s stage) quickChanges(c *Controller, wide observer, n, first int) float64 
 		source, err = s.Update(source, payload(first+i, secretSize))
 		s.Must(err)
 	}
-	writes, holds, most := map[string]int{}, map[string]int{}, 0
+	writes := map[string]int{}
+	holds := map[string]int{}
+	most := 0
 	for done := 0; done < n; {
 		seen := wide.next()
 		require.Greater(s.t, seen.number, holds[seen.namespace], "a mirror went back")
 		holds[seen.namespace] = seen.number
 		writes[seen.namespace]++
-		if most = max(most, writes[seen.namespace]); seen.number == first+9 {
+		most = max(most, writes[seen.namespace])
+		if seen.number == first+9 {
 			done++
 		}
 	}

@@ -30,7 +30,7 @@ type stage struct {
 
 func newStage(t *testing.T, namespaces int) stage {
 	t.Helper()
-	r := Dedicated(t, build(t, "reflector"))
+	r := Dedicated(t, build(t))
 	r.Patience = 15 * time.Minute
 	r.Namespaces(append(Numbered("t", namespaces), "vault", "app")...)
 	return stage{r, t, r.LinkVia("", r.Account())}
@@ -64,11 +64,13 @@ type observer struct {
 
 // observe watches the Secrets of one name, outside vault, until the test ends.
 func (s stage) observe(name string) observer {
-	o, secrets := observer{s.t, make(chan sighting, 1<<17)}, s.Client.CoreV1().Secrets("")
+	o := observer{s.t, make(chan sighting, 1<<17)}
+	secrets := s.Client.CoreV1().Secrets("")
 	options := metav1.ListOptions{FieldSelector: "metadata.namespace!=vault,metadata.name=" + name}
 	list, err := secrets.List(s.Ctx(), options)
 	s.Must(err)
-	options.ResourceVersion, options.AllowWatchBookmarks = list.ResourceVersion, true
+	options.ResourceVersion = list.ResourceVersion
+	options.AllowWatchBookmarks = true
 	go func(ctx context.Context) {
 		defer close(o.sightings)
 		// The server drops a watch that falls behind a burst.
@@ -82,7 +84,8 @@ func (s stage) observe(name string) observer {
 				if !ok {
 					return
 				}
-				switch options.ResourceVersion = secret.ResourceVersion; event.Type {
+				options.ResourceVersion = secret.ResourceVersion
+				switch event.Type {
 				case watch.Bookmark:
 				case watch.Deleted:
 					o.sightings <- sighting{time.Now(), secret.Namespace, gone}
@@ -111,7 +114,8 @@ func (o observer) next() sighting {
 func (o observer) await(n, number int) (last time.Time) {
 	for done := map[string]bool{}; len(done) < n; {
 		if seen := o.next(); seen.number == number {
-			done[seen.namespace], last = true, seen.at
+			done[seen.namespace] = true
+			last = seen.at
 		}
 	}
 	return last
@@ -137,7 +141,8 @@ func thousands(n int) string {
 
 // pollReadiness asks /readyz twice a second until stop is called, which counts the failures.
 func pollReadiness(c *Controller) (stop func() float64) {
-	done, failures := make(chan struct{}), make(chan float64)
+	done := make(chan struct{})
+	failures := make(chan float64)
 	go func() {
 		for failed := 0.0; ; {
 			select {

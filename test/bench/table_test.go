@@ -66,5 +66,6 @@ func atMost(t *testing.T, work string, measured samples, limit float64, unit str
 func beside(t *testing.T, work string, measured, floor samples, limit float64, unit string) {
 	t.Helper()
 	ratio := measured.median() / floor.median()
-	addRow(t, work, figure(measured.median(), unit), figure(floor.median(), unit), fmt.Sprintf("%.2f×", ratio), fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
+	addRow(t, work, figure(measured.median(), unit), figure(floor.median(), unit), fmt.Sprintf("%.2f×", ratio),
+		fmt.Sprintf("%g×", limit), verdict(ratio <= limit))
 }

@@ -10,7 +10,8 @@ import (
 
 func secondCluster(r *rig.Rig, c *rig.Controller) {
 	heading("A second cluster joins, as the context edge in --clusters-kubeconfig:")
-	edge, path := rig.Dedicated(r.T, r.Binary), filepath.Join(r.T.TempDir(), "clusters")
+	edge := rig.Dedicated(r.T, r.Binary)
+	path := filepath.Join(r.T.TempDir(), "clusters")
 	edge.Namespaces("app-edge")
 	edge.Role = rig.RemoteRole()
 	r.WriteClusters(path, map[string]*rig.Link{"edge": edge.Link()})

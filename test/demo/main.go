@@ -41,7 +41,8 @@ func main() {
 			return
 		}
 		fmt.Printf("\nThe cluster is yours until you press Ctrl-C. In another terminal:\n\n"+
-			"  export KUBECONFIG=%s\n  kubectl get secrets --all-namespaces\n  bin/reflector status\n  curl http://%s/metrics\n", r.Cluster.Kubeconfig, c.Address)
+			"  export KUBECONFIG=%s\n  kubectl get secrets --all-namespaces\n  bin/reflector status\n  curl http://%s/metrics\n",
+			r.Cluster.Kubeconfig, c.Address)
 		<-ctx.Done()
 	})
 	stop()

@@ -32,10 +32,13 @@ func mirroring(secrets *rig.Rig) {
 	configMaps := secrets.As(rig.ConfigMap)
 
 	heading("Annotate a TLS Secret and a ConfigMap in vault:")
-	for _, line := range []string{`reflection-allowed: "true"`, `reflection-allowed-namespaces: "app-.*"`, `reflection-auto-enabled: "true"`} {
+	for _, line := range []string{
+		`reflection-allowed: "true"`, `reflection-allowed-namespaces: "app-.*"`, `reflection-auto-enabled: "true"`,
+	} {
 		fmt.Println("    " + rig.Prefix + line)
 	}
-	pair, settings := newCertificate(secrets), rig.Data{"colour": "blue"}
+	pair := newCertificate(secrets)
+	settings := rig.Data{"colour": "blue"}
 	secrets.Create("vault/wildcard-tls", rig.TLS(pair), rig.PushedTo("app-.*"))
 	awaitApps(secrets, "wildcard-tls", "arrived", pair)
 	configMaps.Create("vault/settings", rig.WithData(settings), rig.PushedTo("app-.*"))
@@ -43,7 +46,8 @@ func mirroring(secrets *rig.Rig) {
 	secrets.Absent("other/wildcard-tls")
 
 	heading("Renew the certificate, and change the settings:")
-	pair, settings = newCertificate(secrets), rig.Data{"colour": "green"}
+	pair = newCertificate(secrets)
+	settings = rig.Data{"colour": "green"}
 	secrets.Change("vault/wildcard-tls", rig.WithData(pair))
 	awaitApps(secrets, "wildcard-tls", "followed", pair)
 	configMaps.Change("vault/settings", rig.WithData(settings))

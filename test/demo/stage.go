@@ -21,7 +21,8 @@ type stage struct {
 
 // perform runs the show, cleans up after it, and returns an exit status.
 func perform(ctx context.Context, endless bool, show func(*stage)) int {
-	s, done := &stage{}, make(chan struct{})
+	s := &stage{}
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		show(s)

@@ -31,7 +31,9 @@ func TestRefusedDeletionOfAnOrphanWarnsOnTheMirrorForAsLongAsItLasts(t *testing.
 	l.Proxy.Inject(faultproxy.Writes, faultproxy.Refuse(http.StatusForbidden, denial))
 	c := l.Launch("--watch-timeout=1s", "--stale-after=1200ms")
 	r.AwaitWarning("app/db", "WriteFailed: cannot delete secrets", "policy.example.com")
-	r.Until("the Event is renewed", func() bool { return c.Proxy.Count(faultproxy.Resource("events").And(faultproxy.Verb("patch"))) > 0 })
+	r.Until("the Event is renewed", func() bool {
+		return c.Proxy.Count(faultproxy.Resource("events").And(faultproxy.Verb("patch"))) > 0
+	})
 	assert.Len(t, r.Warnings("app/db"), 1)
 }
 

@@ -28,7 +28,10 @@ func kubed(name, value string) Edit { return Note("kubed.appscode.com/"+name, va
 func replicated(source *Object) Edit {
 	return func(o *Object) {
 		for _, edit := range []Edit{
-			Value(source.Value()), replicator("replicated-at", "2025-01-01T00:00:00Z"), replicator("replicated-from-version", source.ResourceVersion), replicator("replicated-keys", "value"),
+			Value(source.Value()),
+			replicator("replicated-at", "2025-01-01T00:00:00Z"),
+			replicator("replicated-from-version", source.ResourceVersion),
+			replicator("replicated-keys", "value"),
 		} {
 			edit(o)
 		}
@@ -54,7 +57,11 @@ func synced(source *Object) Edit {
 // adopter has the rights of someone who may convert a cluster.
 func adopter(r *Rig) *Link {
 	other := r.As(r.Kind)
-	other.Role = append(ReadOnlyRole(), rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"list", "patch"}})
+	other.Role = append(ReadOnlyRole(), rbacv1.PolicyRule{
+		APIGroups: []string{"*"},
+		Resources: []string{"*"},
+		Verbs:     []string{"list", "patch"},
+	})
 	return other.Link()
 }
 
@@ -66,7 +73,8 @@ type adoption struct {
 // outcomes has the role, or the reason to leave it, of each object that adopt names.
 func outcomes(t *testing.T, l *Link) map[string]string {
 	t.Helper()
-	result, found := l.Run("adopt", "-o=json"), map[string]string{}
+	result := l.Run("adopt", "-o=json")
+	found := map[string]string{}
 	var a adoption
 	require.NoError(t, json.Unmarshal([]byte(result.Stdout), &a), result.Stderr)
 	assert.Equal(t, min(1, len(a.Changes)), result.Status)
@@ -96,7 +104,11 @@ func TestAdoptedSourceReachesWhatItDid(t *testing.T) {
 		{[]Edit{pull}, "", ""},
 		{[]Edit{pull, replicator("replication-allowed-namespaces", "")}, "", ""},
 		{[]Edit{pull, replicator("replication-allowed-namespaces", "ops")}, "", "ops"},
-		{[]Edit{pull, replicator("replication-allowed-namespaces", "*"), replicator("replicate-to", "app")}, "app", "app ops team-1"},
+		{
+			[]Edit{pull, replicator("replication-allowed-namespaces", "*"), replicator("replicate-to", "app")},
+			"app",
+			"app ops team-1",
+		},
 		{[]Edit{replicator("replication-allowed", "true "), replicator("replication-allowed-namespaces", "*")}, "", ""},
 		{[]Edit{replicator("replicate-from", "vault/none"), replicator("replicate-to", "app")}, "", ""},
 		{[]Edit{kubed("sync", "")}, "all", ""},
@@ -120,7 +132,8 @@ func TestAdoptedSourceReachesWhatItDid(t *testing.T) {
 		require.Zero(t, adopter(r).Run("adopt", "--apply").Status)
 		require.Zero(t, r.Link().Run("--once").Status)
 		for i, row := range rows {
-			pushed := strings.Fields(strings.Replace(row.pushed, "all", "app ops team-1 default kube-system kube-public kube-node-lease", 1))
+			pushed := strings.Fields(strings.Replace(row.pushed, "all",
+				"app ops team-1 default kube-system kube-public kube-node-lease", 1))
 			r.AwaitCopies(fmt.Sprint("row-", i), "one", pushed...)
 			// A namespace that gets a copy may also pull.
 			r.AwaitCopies(fmt.Sprint("stub-", i), "one", slices.DeleteFunc(slices.Clone(tenants), func(tenant string) bool {
@@ -133,11 +146,13 @@ func TestAdoptedSourceReachesWhatItDid(t *testing.T) {
 // leftBehind makes what the two tools leave in a cluster, and returns what should become of each object.
 func leftBehind(r *Rig) map[string]string {
 	r.Namespaces("merged", "edited", "stale", "narrowed", "taken", "remote", "relay")
-	db := r.Create("vault/db", Value("one"), Label("team", "a"), replicator("replicate-to", "app,ops,merged,edited,stale,taken,relay"), replicator("keep-owner-references", "true"))
+	db := r.Create("vault/db", Value("one"), Label("team", "a"),
+		replicator("replicate-to", "app,ops,merged,edited,stale,taken,relay"), replicator("keep-owner-references", "true"))
 	otherVersion := replicator("replicated-from-version", "1")
 	r.Create("app/db", replicated(db), Label("team", "a"))
 	r.Create("ops/db", replicated(db), otherVersion)
-	r.Create("relay/db", replicated(db), replicator("replication-allowed", "true"), replicator("replication-allowed-namespaces", "remote"))
+	r.Create("relay/db", replicated(db), replicator("replication-allowed", "true"),
+		replicator("replication-allowed-namespaces", "remote"))
 	r.Create("remote/db", replicator("replicate-from", "relay/db"))
 	r.Create("merged/db", replicated(db), func(o *Object) { o.Data["theirs"] = "kept" })
 	r.Create("edited/db", replicated(db), Value("edited"))
@@ -145,14 +160,18 @@ func leftBehind(r *Rig) map[string]string {
 	r.Create("narrowed/db", replicated(db))
 	r.Create("taken/db", Value("theirs"))
 
-	shared := r.Create("vault/shared", Value("one"), replicator("replication-allowed", "true"), replicator("replication-allowed-namespaces", "app"), replicator("strip-labels", "false"))
-	r.Create("app/pulled", replicated(shared), replicator("replicate-from", "vault/shared"), func(o *Object) { o.Data["theirs"] = "kept" },
+	shared := r.Create("vault/shared", Value("one"), replicator("replication-allowed", "true"),
+		replicator("replication-allowed-namespaces", "app"), replicator("strip-labels", "false"))
+	r.Create("app/pulled", replicated(shared), replicator("replicate-from", "vault/shared"), func(o *Object) {
+		o.Data["theirs"] = "kept"
+	},
 		replicator("replication-allowed", "1"), replicator("replication-allowed-namespaces", "ops"))
 	r.Create("ops/further", replicator("replicate-from", "app/pulled"))
 	r.Create("ops/refused", replicated(shared), replicator("replicate-from", "vault/shared"))
 	r.Create("ops/bare", replicator("replicate-from", "shared"))
 
-	site := r.Create("vault/site", Value("one"), kubed("sync", "kubernetes.io/metadata.name in (app,ops,remote,relay)"), Note(lastApplied, "{}"), Note("note", "a"))
+	site := r.Create("vault/site", Value("one"), kubed("sync", "kubernetes.io/metadata.name in (app,ops,remote,relay)"),
+		Note(lastApplied, "{}"), Note("note", "a"))
 	r.Change("vault/site", synced(site))
 	r.Create("app/site", synced(site), Allowed)
 	r.Create("app/duplicate", synced(site))
@@ -161,32 +180,53 @@ func leftBehind(r *Rig) map[string]string {
 	site.UID = "elsewhere"
 	r.Create("remote/site", synced(site))
 	return map[string]string{
-		"vault/db": "source", "app/db": "automatic mirror", "ops/db": "automatic mirror", "edited/db": "automatic mirror", "merged/db": "direct mirror", "relay/db": "sourcedirect mirror", "remote/db": "stub",
-		"stale/db": "left: neither its version mark nor its data", "narrowed/db": "left: it has kubernetes-replicator's marks, but no source", "taken/db": "left: vault/db wants its name",
-		"vault/shared": "source", "app/pulled": "sourcestub", "ops/further": "stub", "ops/refused": "left: its source vault/shared does not allow", "ops/bare": "left: its replicate-from names no object",
-		"vault/site": "source", "app/site": "automatic mirror", "app/duplicate": "left: it has kubed's labels", "narrowed/site": "left: it has kubed's labels",
-		"relay/site": "left: it is a copy of kubed's that passes itself on", "remote/site": "left: its origin has another UID",
+		"vault/db":      "source",
+		"app/db":        "automatic mirror",
+		"ops/db":        "automatic mirror",
+		"edited/db":     "automatic mirror",
+		"merged/db":     "direct mirror",
+		"relay/db":      "sourcedirect mirror",
+		"remote/db":     "stub",
+		"stale/db":      "left: neither its version mark nor its data",
+		"narrowed/db":   "left: it has kubernetes-replicator's marks, but no source",
+		"taken/db":      "left: vault/db wants its name",
+		"vault/shared":  "source",
+		"app/pulled":    "sourcestub",
+		"ops/further":   "stub",
+		"ops/refused":   "left: its source vault/shared does not allow",
+		"ops/bare":      "left: its replicate-from names no object",
+		"vault/site":    "source",
+		"app/site":      "automatic mirror",
+		"app/duplicate": "left: it has kubed's labels",
+		"narrowed/site": "left: it has kubed's labels",
+		"relay/site":    "left: it is a copy of kubed's that passes itself on",
+		"remote/site":   "left: its origin has another UID",
 	}
 }
 
 func TestAdoptTakesCopiesOverInPlaceOnEvidenceAndMayBeInterrupted(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		want, l := leftBehind(r), adopter(r)
-		before, got := r.List(), outcomes(t, l)
+		want := leftBehind(r)
+		l := adopter(r)
+		before := r.List()
+		got := outcomes(t, l)
 		assert.Len(t, got, len(want))
 		for key, outcome := range want {
 			assert.True(t, strings.HasPrefix(got[key], outcome), "%s: %s", key, got[key])
 		}
-		assert.Contains(t, l.Run("adopt").Stdout, "    + "+Prefix+`reflection-allowed-namespaces: "app,ops,merged,edited,stale,taken,relay"`)
+		assert.Contains(t, l.Run("adopt").Stdout,
+			"    + "+Prefix+`reflection-allowed-namespaces: "app,ops,merged,edited,stale,taken,relay"`)
 		assert.Contains(t, l.Run("status").Stdout, "See reflector adopt")
 		explains(r, l, "vault/site", "", "annotations of kubed", "reflector adopt")
-		assert.Contains(t, lint(t, Manifest(r.Kind, "vault/db", replicator("replicate-to", "*")), "-").Stdout, "see reflector adopt")
+		assert.Contains(t, lint(t, Manifest(r.Kind, "vault/db", replicator("replicate-to", "*")), "-").Stdout,
+			"see reflector adopt")
 		assert.Zero(t, l.Proxy.Count(faultproxy.Writes))
 
 		// Each run gets a little further than the last.
 		for allowed := int64(1); ; allowed += 3 {
 			var writes atomic.Int64
-			end := l.Proxy.Inject(faultproxy.Writes.And(func(faultproxy.Request) bool { return writes.Add(1) > allowed }), faultproxy.Answer(http.StatusServiceUnavailable, 0))
+			end := l.Proxy.Inject(faultproxy.Writes.And(func(faultproxy.Request) bool { return writes.Add(1) > allowed }),
+				faultproxy.Answer(http.StatusServiceUnavailable, 0))
 			result := l.Run("adopt", "--apply")
 			end()
 			require.NotContains(t, l.Run("plan").Stdout, "\ndelete ")
@@ -224,17 +264,28 @@ func TestAdoptTakesCopiesOverInPlaceOnEvidenceAndMayBeInterrupted(t *testing.T) 
 
 func TestAdoptMindsTheOldController(t *testing.T) {
 	r := dedicated(t)
-	deployments, selector := r.Client.AppsV1().Deployments("ops"), map[string]string{"app": "old"}
-	old, err := deployments.Create(t.Context(), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: appsv1.DeploymentSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: selector},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector}, Spec: corev1.PodSpec{Containers: []corev1.Container{
-			{Name: "a", Image: "example.com/mittwald/kubernetes-replicator:v2.12.4", Args: []string{"-log-level", "info", "-exclude-namespaces=^kube,ps", "--replicate-configmaps=false"}},
-			{Name: "b", Image: "example.com/appscode/kubed:v0.13.2", Args: []string{"run", "--config-source-namespace", "ops"}},
-		}}},
-	}}, metav1.CreateOptions{})
+	deployments := r.Client.AppsV1().Deployments("ops")
+	selector := map[string]string{"app": "old"}
+	old, err := deployments.Create(t.Context(),
+		&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: appsv1.DeploymentSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: selector},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{
+				Labels: selector,
+			}, Spec: corev1.PodSpec{Containers: []corev1.Container{
+				{
+					Name:  "a",
+					Image: "example.com/mittwald/kubernetes-replicator:v2.12.4",
+					Args:  []string{"-log-level", "info", "-exclude-namespaces=^kube,ps", "--replicate-configmaps=false"},
+				},
+				{Name: "b", Image: "example.com/appscode/kubed:v0.13.2", Args: []string{"run", "--config-source-namespace", "ops"}},
+			}}},
+		}}, metav1.CreateOptions{})
 	r.Must(err)
 	_, err = r.Client.RbacV1().Roles("vault").Create(t.Context(), &rbacv1.Role{
-		ObjectMeta: metav1.ObjectMeta{Name: "role", Annotations: map[string]string{"replicator.v1.mittwald.de/replicate-to": "app"}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        "role",
+			Annotations: map[string]string{"replicator.v1.mittwald.de/replicate-to": "app"},
+		},
 	}, metav1.CreateOptions{})
 	r.Must(err)
 	source := r.Create("vault/db", Value("one"), replicator("replicate-to", "*"))

@@ -28,7 +28,10 @@ func TestListSpellings(t *testing.T) {
 			{"a;b", []string{"a", "b"}},
 			{"t-[0-9]{1,3}", []string{"t-12"}},
 			{"app|app-dev", []string{"app", "app-dev"}},
-			{"^(?!(?:default|kube-system)$).*", []string{"a", "b", "t-12", "t-1234", "app", "app-dev", "ops", "kube-public", "kube-node-lease"}},
+			{
+				"^(?!(?:default|kube-system)$).*",
+				[]string{"a", "b", "t-12", "t-1234", "app", "app-dev", "ops", "kube-public", "kube-node-lease"},
+			},
 		} {
 			name := fmt.Sprint("row-", i)
 			r.Create("vault/"+name, Value("one"), PushedTo(row.list))
@@ -139,7 +142,9 @@ func TestWarningsAreSummarisedAndSentOnce(t *testing.T) {
 
 		c.Stop()
 		c = c.Start()
-		r.Until("the Event is renewed", func() bool { return c.Proxy.Count(faultproxy.Verb("patch").And(faultproxy.Status(200))) == 1 })
+		r.Until("the Event is renewed", func() bool {
+			return c.Proxy.Count(faultproxy.Verb("patch").And(faultproxy.Status(200))) == 1
+		})
 		assert.Len(t, r.Warnings("vault/token"), 1)
 	})
 }

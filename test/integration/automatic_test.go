@@ -61,7 +61,8 @@ func TestDriftIsRepairedAndOthersMetadataStays(t *testing.T) {
 		r.AwaitCopies("pull", "one", "app", "ops")
 
 		r.Delete("app/pull")
-		edited := r.Change("ops/pull", WithData(Data{"value": "tampered", "extra": "x"}), othersMetadata, Finalizers("example.com/hold"))
+		edited := r.Change("ops/pull", WithData(Data{"value": "tampered", "extra": "x"}), othersMetadata,
+			Finalizers("example.com/hold"))
 		r.AwaitCopies("pull", "one", "app", "ops")
 		r.Change("vault/pull", Value("two"))
 
@@ -102,7 +103,8 @@ func TestListsAndSelectorsChooseNamespaces(t *testing.T) {
 
 		r.Change("vault/pull", Annotate("reflection-auto-namespaces", "web, ops"))
 		r.AwaitCopies("pull", "one", "ops")
-		r.Change("vault/pull", Annotate("reflection-auto-namespaces-selector", "kubernetes.io/metadata.name in (app, default)"))
+		r.Change("vault/pull",
+			Annotate("reflection-auto-namespaces-selector", "kubernetes.io/metadata.name in (app, default)"))
 		r.AwaitCopies("pull", "one", "app", "ops")
 	})
 }

@@ -129,7 +129,9 @@ func gatewayHidesCertificates(_ *testing.T, r *Rig) {
 	c := r.Start(noGrace(append(shortTimers, quickResync)...)...)
 	c.Settle()
 	c.Proxy.Inject(certificateRequests, foreignAnswers["a text 404"])
-	r.Until("several requests are answered", func() bool { return c.Proxy.Count(faultproxy.Status(http.StatusNotFound)) > 4 })
+	r.Until("several requests are answered", func() bool {
+		return c.Proxy.Count(faultproxy.Status(http.StatusNotFound)) > 4
+	})
 	c.CatchUp()
 	r.Untouched(held)
 	r.Delete("app/renewing")
@@ -158,7 +160,8 @@ func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
 	explains(r, l, "vault/site", "", "is not yet issued")
 
 	_, err := r.CertManager().Certificates("vault").Patch(r.Ctx(), "site", types.MergePatchType,
-		[]byte(`{"spec":{"secretTemplate":{"annotations":{"`+Prefix+`reflection-allowed-namespaces":"app"}}}}`), metav1.PatchOptions{})
+		[]byte(`{"spec":{"secretTemplate":{"annotations":{"`+Prefix+`reflection-allowed-namespaces":"app"}}}}`),
+		metav1.PatchOptions{})
 	require.NoError(t, err)
 	r.AwaitGone("ops/site")
 	r.Untouched(kept)
@@ -200,7 +203,8 @@ func claimedMirror(t *testing.T, r *Rig) {
 
 	r.CreateCertificate(NewCertificate("app/shared"))
 	r.AwaitWarning("vault/shared", "ClaimedByCertificate: in app, default:")
-	r.Must(r.Apply("cert-manager-certificates-issuing", true, "app/shared", Label("controller.cert-manager.io/fao", "true")))
+	r.Must(r.Apply("cert-manager-certificates-issuing", true, "app/shared",
+		Label("controller.cert-manager.io/fao", "true")))
 	claimed := r.Get("app/shared")
 	r.DeleteCertificate("app/shared")
 	r.Change("vault/shared", Value("two"))
@@ -219,7 +223,9 @@ func claimedMirror(t *testing.T, r *Rig) {
 
 func misplacedAnnotations(t *testing.T, r *Rig) {
 	c := r.Start(noGrace()...)
-	own, legacy, templated := NewCertificate("vault/own"), NewCertificate("vault/legacy"), NewCertificate("vault/templated", Annotate("secret-reflection-allowed", "true"))
+	own := NewCertificate("vault/own")
+	legacy := NewCertificate("vault/legacy")
+	templated := NewCertificate("vault/templated", Annotate("secret-reflection-allowed", "true"))
 	own.Annotations = map[string]string{Prefix + "reflection-allowed": "true", Prefix + "reflection-auto-enabled": "true"}
 	legacy.Annotations = map[string]string{Prefix + "secret-reflection-allowed": "true"}
 	r.CreateCertificate(own)
@@ -240,7 +246,8 @@ func misplacedAnnotations(t *testing.T, r *Rig) {
 func TestTemporaryCertificateNeverReplacesAGoodOne(t *testing.T) {
 	r := lease(t)
 	c := r.Start(noGrace()...)
-	good, temporary := r.KeyPair("site", nextYear), r.KeyPair("cert-manager.local", nextYear.AddDate(1, 0, 0))
+	good := r.KeyPair("site", nextYear)
+	temporary := r.KeyPair("cert-manager.local", nextYear.AddDate(1, 0, 0))
 	r.Create("vault/site", TLS(good), PushedTo("app"))
 	kept := r.AwaitData("app/site", good)
 
@@ -267,7 +274,9 @@ func TestExpiryIsTheEarliestAmongASourceAndItsMirrors(t *testing.T) {
 	r.Create("vault/site", TLS(r.KeyPair("site", nextYear)), PushedTo("ops"))
 	r.Create("app/refused", TLS(r.KeyPair("site", soon)), Reflects("vault/site"), Annotate("reflected-at", "once"))
 	r.Create("app/stranger", TLS(r.KeyPair("other", time.Now())), Reflects("vault/site"))
-	r.As(ConfigMap).Create("vault/bundle", Allowed, func(o *Object) { o.Binary = map[string][]byte{"tls.crt": []byte(r.KeyPair("site", soon)["tls.crt"])} })
+	r.As(ConfigMap).Create("vault/bundle", Allowed, func(o *Object) {
+		o.Binary = map[string][]byte{"tls.crt": []byte(r.KeyPair("site", soon)["tls.crt"])}
+	})
 	r.Create("vault/private", TLS(r.KeyPair("private", soon)))
 	garbage := Data{"tls.crt": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "tls.key": ""}
 	r.Create("vault/garbage", TLS(garbage), PushedTo("ops"))

@@ -29,7 +29,13 @@ type fleet struct {
 
 func newFleet(t *testing.T) fleet {
 	t.Helper()
-	f := fleet{Rig: lease(t), east: pool.Lease(t, binary), west: pool.Lease(t, binary), links: map[string]*Link{}, path: filepath.Join(t.TempDir(), "clusters")}
+	f := fleet{
+		Rig:   lease(t),
+		east:  pool.Lease(t, binary),
+		west:  pool.Lease(t, binary),
+		links: map[string]*Link{},
+		path:  filepath.Join(t.TempDir(), "clusters"),
+	}
 	var role rbacv1.ClusterRole
 	require.NoError(t, yaml.Unmarshal([]byte(Example(t, "clusters.md", "Rights in another cluster", "yaml")), &role))
 	for name, r := range map[string]*Rig{"east": f.east, "west": f.west} {
@@ -47,14 +53,21 @@ func (f fleet) run(l *Link, args ...string) Result { return l.Run(slices.Concat(
 
 func TestLifeOfMirrorsInOtherClusters(t *testing.T) {
 	f := newFleet(t)
-	c, l := f.Start(append(f.flags, "--delete-grace=0s")...), reader(f.Rig)
+	c := f.Start(append(f.flags, "--delete-grace=0s")...)
+	l := reader(f.Rig)
 	f.east.Namespace("web", Label("env", "prod"))
 	f.Namespace("web")
 	f.west.Create("vault/db", Value("theirs"))
 
 	t.Log("create")
-	source := []Edit{Value("one"), PushedTo("app,vault"), Annotate("reflection-allowed-namespaces-selector", "env=prod"), InClusters("east, west")}
-	assert.Contains(t, f.run(l, "plan", "-f", file(t, Manifest(Secret, "vault/db", source...))).Stdout, "+ app, east:app, east:vault, east:web, west:app gain value")
+	source := []Edit{
+		Value("one"),
+		PushedTo("app,vault"),
+		Annotate("reflection-allowed-namespaces-selector", "env=prod"),
+		InClusters("east, west"),
+	}
+	assert.Contains(t, f.run(l, "plan", "-f", file(t, Manifest(Secret, "vault/db", source...))).Stdout,
+		"+ app, east:app, east:vault, east:web, west:app gain value")
 	f.Create("vault/db", source...)
 	f.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"), InClusters("west"))
 	f.Create("vault/ca", Value("one"), AllowedIn("app"), public("value"), autoConfigMap("ca"), InClusters("east"))
@@ -86,7 +99,8 @@ func TestLifeOfMirrorsInOtherClusters(t *testing.T) {
 
 	t.Log("a tenant there cannot pull")
 	f.Create("vault/private", Value(planted), Allowed)
-	f.east.Create("app/private", Annotate("reflected-from", "secret/vault/private@hub"), Annotate("auto-reflects", "True"), Note(lastApplied, `"`+Prefix+`reflects"`))
+	f.east.Create("app/private", Annotate("reflected-from", "secret/vault/private@hub"), Annotate("auto-reflects", "True"),
+		Note(lastApplied, `"`+Prefix+`reflects"`))
 	f.east.AwaitGone("app/private")
 
 	t.Log("a rotated token")
@@ -172,7 +186,9 @@ func TestDarkClusterIsUnknown(t *testing.T) {
 	frozen := f.east.Get("app/db")
 	f.WriteClusters(f.path, map[string]*Link{"west": f.links["west"]})
 	f.AwaitWarning("vault/db", "ClusterUnavailable", `no context "east"`)
-	f.Until("its connections are closed", func() bool { return f.links["east"].Proxy.Watching(faultproxy.Everything) == 0 })
+	f.Until("its connections are closed", func() bool {
+		return f.links["east"].Proxy.Watching(faultproxy.Everything) == 0
+	})
 	require.NoError(t, os.WriteFile(f.path, []byte("users: [{user: {token: *"+planted+"}}]"), 0o600))
 	c.AwaitLine("keeping the clusters as they were")
 	f.Delete("vault/db")
@@ -183,7 +199,8 @@ func TestDarkClusterIsUnknown(t *testing.T) {
 
 func TestGraceAndHoldsApplyInOtherClusters(t *testing.T) {
 	f := newFleet(t)
-	f.flags = append(f.flags, "--delete-grace=1h", "--mass-delete-grace=1h", "--mass-delete-threshold=2", "--target-namespaces=!default")
+	f.flags = append(f.flags, "--delete-grace=1h", "--mass-delete-grace=1h", "--mass-delete-threshold=2",
+		"--target-namespaces=!default")
 	c := f.Start(f.flags...)
 	f.Create("vault/only-there", Value("one"), PushedTo("vault"), InClusters("west"))
 	f.Create("vault/db", Value("one"), PushedTo("app,vault,default"), InClusters("east"))
@@ -194,20 +211,28 @@ func TestGraceAndHoldsApplyInOtherClusters(t *testing.T) {
 	f.Change("vault/db", Unannotate("reflection-clusters"))
 	c.AwaitMetric(3, "reflector_held_deletions")
 	f.AwaitWarning("vault/db", "DeletionHeld: the deletion of 2 mirrors in the cluster east")
-	assert.Contains(t, f.run(reader(f.Rig), "explain", "secret/db", "-n", "vault").Stdout, "| kubectl --context='east' delete")
+	assert.Contains(t, f.run(reader(f.Rig), "explain", "secret/db", "-n", "vault").Stdout,
+		"| kubectl --context='east' delete")
 	f.west.Untouched(mirror)
 	assert.Len(t, f.east.Named("db"), 2)
 }
 
 func TestContextThatCouldDoHarmIsRefused(t *testing.T) {
 	f := newFleet(t)
-	hub, stolen := f.Link(), f.west.Link()
+	hub := f.Link()
+	stolen := f.west.Link()
 	token, err := os.ReadFile(hub.TokenFile)
 	require.NoError(t, err)
 	stolen.WriteToken(string(token))
-	f.WriteClusters(f.path, map[string]*Link{"loop": f.Link(), "stolen": stolen, "east": f.links["east"], "twin": f.links["east"]})
+	f.WriteClusters(f.path, map[string]*Link{
+		"loop":   f.Link(),
+		"stolen": stolen,
+		"east":   f.links["east"],
+		"twin":   f.links["east"],
+	})
 	c := hub.Start(f.flags...)
-	f.Create("vault/db", Value("one"), PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"), InClusters("loop,stolen,east,twin"))
+	f.Create("vault/db", Value("one"), PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"),
+		InClusters("loop,stolen,east,twin"))
 	f.AwaitWarning("vault/db", `"loop" is refused: it leads back to the hub`)
 	f.AwaitWarning("vault/db", `"stolen" is refused: it has the hub's own credentials`)
 	f.AwaitWarning("vault/db", "is refused: it leads to the same cluster as")
@@ -231,7 +256,10 @@ func TestNewContextDeletesNothingUntilTheOldOneIsIdentified(t *testing.T) {
 	require.Zero(t, f.run(f.Link(), "--once").Status)
 	mirror := f.east.Await("app/db", "one")
 	f.WriteClusters(f.path, map[string]*Link{"east": f.links["east"], "east-new": f.east.Link()})
-	for status, warning := range map[int]string{http.StatusUnauthorized: `"east" is turned away`, http.StatusBadGateway: `"east" has not been reached`} {
+	for status, warning := range map[int]string{
+		http.StatusUnauthorized: `"east" is turned away`,
+		http.StatusBadGateway:   `"east" has not been reached`,
+	} {
 		end := f.links["east"].Proxy.Inject(faultproxy.Everything, faultproxy.Answer(status, 0))
 		c := f.Start(f.flags...)
 		f.AwaitWarning("vault/db", warning)
@@ -286,7 +314,9 @@ func TestHoldKeepsItsDeadlineWhenATokenIsRotated(t *testing.T) {
 
 	f.links["east"].RotateToken()
 	f.WriteClusters(f.path, f.links)
-	f.Until("the cluster is reached again", func() bool { return len(c.Lines("reached the cluster", "cluster=east")) == 2 })
+	f.Until("the cluster is reached again", func() bool {
+		return len(c.Lines("reached the cluster", "cluster=east")) == 2
+	})
 	f.Create("vault/later", Value("one"), PushedTo("app"), InClusters("east"))
 	f.east.Await("app/later", "one")
 	c.AwaitMetric(2, "reflector_held_deletions")
@@ -298,8 +328,10 @@ func TestBrokenContextShowsNoPasswordAndIsTriedAgain(t *testing.T) {
 	f := newFleet(t)
 	config, err := clientcmd.LoadFromFile(f.path)
 	require.NoError(t, err)
-	east, ca := config.Clusters["east"], filepath.Join(t.TempDir(), "ca.crt")
-	east.CertificateAuthority, east.CertificateAuthorityData = ca, nil
+	east := config.Clusters["east"]
+	ca := filepath.Join(t.TempDir(), "ca.crt")
+	east.CertificateAuthority = ca
+	east.CertificateAuthorityData = nil
 	config.Clusters["west"].ProxyURL = "socks://user:" + planted + "@127.0.0.1:1"
 	require.NoError(t, clientcmd.WriteToFile(*config, f.path))
 

@@ -65,8 +65,10 @@ func createReleased(t *testing.T, r *Rig, manager, name string) {
 		if kind := Kind(o.Kind); slices.Contains(Kinds, kind) {
 			r.As(kind).Delete(o.Namespace + "/" + o.Name)
 		}
-		r.Must(r.Client.CoreV1().RESTClient().Post().AbsPath(root, o.APIVersion).NamespaceIfScoped(o.Namespace, o.Namespace != "").Resource(o.Kind+"s").
-			Param("fieldManager", manager).SetHeader("Content-Type", "application/yaml").Body([]byte(document)).Do(t.Context()).Error())
+		r.Must(r.Client.CoreV1().RESTClient().Post().AbsPath(root, o.APIVersion).NamespaceIfScoped(o.Namespace,
+			o.Namespace != "").Resource(o.Kind+"s").
+			Param("fieldManager", manager).SetHeader("Content-Type",
+			"application/yaml").Body([]byte(document)).Do(t.Context()).Error())
 	}
 }
 
@@ -104,7 +106,8 @@ func TestStoredMarksAndLeaseOpenUnchanged(t *testing.T) {
 	createReleased(t, r, "user", "sources.yaml")
 	createReleased(t, r, "reflector", "mirrors.yaml")
 	createReleased(t, r, "reflector", "leases.yaml")
-	leases, leaseRequests := r.Client.CoordinationV1().Leases("default"), faultproxy.Resource("leases")
+	leases := r.Client.CoordinationV1().Leases("default")
+	leaseRequests := faultproxy.Resource("leases")
 
 	t.Log("a Lease that 0.1.0 gave up is taken, and the mirrors need no write")
 	c := r.Start("--leader-elect", "--leader-elect-lease=given-up")
@@ -115,7 +118,9 @@ func TestStoredMarksAndLeaseOpenUnchanged(t *testing.T) {
 
 	t.Log("one that it holds is left alone, until it runs out")
 	c = r.Link().Launch(append(noGrace("--leader-elect"), shortTimers...)...)
-	r.Until("the Lease was read twice", func() bool { return c.Proxy.Count(leaseRequests.And(faultproxy.Verb("get"))) > 1 })
+	r.Until("the Lease was read twice", func() bool {
+		return c.Proxy.Count(leaseRequests.And(faultproxy.Verb("get"))) > 1
+	})
 	require.Zero(t, c.Proxy.Count(leaseRequests.And(faultproxy.Verb("create", "update"))))
 	held, err := leases.Get(t.Context(), "reflector", metav1.GetOptions{})
 	r.Must(err)
@@ -169,7 +174,8 @@ func TestReleasedSettingsTakeEffect(t *testing.T) {
 			}
 			r.Must(clientcmd.WriteToFile(*config, l.Kubeconfig))
 
-			listen, pprof := cluster.FreeAddress(), cluster.FreeAddress()
+			listen := cluster.FreeAddress()
+			pprof := cluster.FreeAddress()
 			fill := strings.NewReplacer("$KUBECONFIG", l.Kubeconfig, "$LISTEN", listen, "$PPROF", pprof)
 			cmd := l.Command()
 			cmd.Env = append(cmd.Env, "KUBECONFIG="+os.DevNull)
@@ -192,7 +198,8 @@ func TestReleasedSettingsTakeEffect(t *testing.T) {
 			c.AwaitLine(`"level":"WARN"`, "vault/warned")
 			assert.Empty(t, c.Lines("INFO"), "--log-level")
 			assert.Zero(t, c.Proxy.Count(faultproxy.Resource("configmaps")), "--kinds")
-			assert.Equal(t, "2", c.Proxy.Requests(faultproxy.Watches("secrets"))[0].Query.Get("timeoutSeconds"), "--watch-timeout")
+			assert.Equal(t, "2", c.Proxy.Requests(faultproxy.Watches("secrets"))[0].Query.Get("timeoutSeconds"),
+				"--watch-timeout")
 			held, err := r.Client.CoordinationV1().Leases("ops").Get(t.Context(), "other", metav1.GetOptions{})
 			r.Must(err)
 			assert.Less(t, *held.Spec.LeaseDurationSeconds, int32(15), "a short --stale-after shortens the Lease")
@@ -215,7 +222,8 @@ func TestReleasedExitStatusesOfTheController(t *testing.T) {
 	mend := l.Proxy.Inject(faultproxy.Writes, faultproxy.Refuse(http.StatusForbidden, ""))
 	assert.Equal(t, 1, l.Run("--once").Status)
 	mend()
-	assert.Zero(t, l.Run("--once", "--watch-timeout=59s").Status, "the longest that the default --stale-after of 0.1.0 allowed")
+	assert.Zero(t, l.Run("--once", "--watch-timeout=59s").Status,
+		"the longest that the default --stale-after of 0.1.0 allowed")
 
 	// A bad value is refused, which also shows that its variable is read.
 	env := l.Env
@@ -242,7 +250,9 @@ func provokeReleasedWarnings(t *testing.T) (*Rig, *Controller) {
 	l.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("ops")), faultproxy.Refuse(http.StatusForbidden, ""))
 	mend := l.Proxy.Inject(faultproxy.Watches("configmaps"), faultproxy.Answer(http.StatusServiceUnavailable, 0))
 	c := l.Launch()
-	r.Until("a watch has failed", func() bool { return c.Proxy.Count(faultproxy.Status(http.StatusServiceUnavailable)) > 0 })
+	r.Until("a watch has failed", func() bool {
+		return c.Proxy.Count(faultproxy.Status(http.StatusServiceUnavailable)) > 0
+	})
 	mend()
 	c.AwaitReady()
 	for range 4 {
@@ -254,7 +264,8 @@ func provokeReleasedWarnings(t *testing.T) (*Rig, *Controller) {
 
 // warningLines lists the Warnings as events.txt does.
 func warningLines(r *Rig) (lines []string) {
-	events, err := r.Client.CoreV1().Events("").List(r.Ctx(), metav1.ListOptions{FieldSelector: "source=reflector,type=Warning"})
+	events, err := r.Client.CoreV1().Events("").List(r.Ctx(),
+		metav1.ListOptions{FieldSelector: "source=reflector,type=Warning"})
 	r.Must(err)
 	for _, event := range events.Items {
 		o := event.InvolvedObject
@@ -286,7 +297,8 @@ func TestReleasedEventsMetricsAndRoutes(t *testing.T) {
 	awaitAll := func(name string, list func() []string) {
 		r.Eventually(func() error {
 			have := list()
-			if lost := slices.DeleteFunc(releasedLines(t, name), func(line string) bool { return slices.Contains(have, line) }); len(lost) > 0 {
+			if lost := slices.DeleteFunc(releasedLines(t, name),
+				func(line string) bool { return slices.Contains(have, line) }); len(lost) > 0 {
 				return fmt.Errorf("of %s, these are missing: %q", name, lost)
 			}
 			return nil
@@ -309,7 +321,8 @@ func readerOfReleasedStates(r *Rig) *Link {
 	r.Create("app/stub", Reflects("vault/missing"))
 	r.Create("vault/typo", Annotate("reflection-allowed", "maybe"))
 	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"))
-	r.As(ConfigMap).Create("app/settings", Value("one"), Reflects("vault/settings"), automatic, Annotate("reflected-version", "1"))
+	r.As(ConfigMap).Create("app/settings", Value("one"), Reflects("vault/settings"), automatic,
+		Annotate("reflected-version", "1"))
 	return reader(r)
 }
 

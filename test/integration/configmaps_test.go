@@ -18,16 +18,20 @@ func autoConfigMap(name string) Edit { return Annotate("reflection-auto-configma
 
 func TestPublicPartOfASecretBecomesAConfigMap(t *testing.T) {
 	r := lease(t)
-	configMaps, l := r.As(ConfigMap), reader(r)
+	configMaps := r.As(ConfigMap)
+	l := reader(r)
 	r.Create("vault/ca", WithData(Data{"ca.crt": "one", "der": "\xff", "password": planted}), AllowedIn("vault,app"))
-	configMaps.Create("app/pulled", Annotate("reflects-secret", "vault/ca"), Annotate("reflection-key-mapping", "ca.crt:root.pem"))
+	configMaps.Create("app/pulled", Annotate("reflects-secret", "vault/ca"),
+		Annotate("reflection-key-mapping", "ca.crt:root.pem"))
 	c := r.Start()
 	configMaps.AwaitWarning("app/pulled", "SourceUnavailable")
-	explains(configMaps, l, "app/pulled", "", "direct mirror of secret vault/ca", "the source lets no key into a ConfigMap")
+	explains(configMaps, l, "app/pulled", "", "direct mirror of secret vault/ca",
+		"the source lets no key into a ConfigMap")
 
 	t.Log("on")
 	on := []Edit{AllowedIn("vault,app"), public("ca.crt, der"), autoConfigMap("trust")}
-	assert.Contains(t, l.Run("plan", "-f", file(t, Manifest(Secret, "vault/ca", on...))).Stdout, "+ app, vault gain ca.crt, der of secret vault/ca, in a ConfigMap")
+	assert.Contains(t, l.Run("plan", "-f", file(t, Manifest(Secret, "vault/ca", on...))).Stdout,
+		"+ app, vault gain ca.crt, der of secret vault/ca, in a ConfigMap")
 	r.Change("vault/ca", on...)
 	assert.Contains(t, l.Run("wait", "secret/ca", "-n", "vault").Stdout, "3 of 3 mirrors")
 	for _, key := range []string{"vault/trust", "app/trust"} {
@@ -40,7 +44,8 @@ func TestPublicPartOfASecretBecomesAConfigMap(t *testing.T) {
 	blind := r.As(Secret)
 	blind.Role = ReadOnlyRole().Without("configmaps")
 	assert.Equal(t, 2, blind.Link().Run("wait", "secret/ca", "-n", "vault").Status, "it cannot see the copies")
-	assert.Regexp(t, `configmap +app +trust +secret vault/ca +automatic`, l.Run("mirrors", "secret/ca", "-n", "vault").Stdout)
+	assert.Regexp(t,
+		`configmap +app +trust +secret vault/ca +automatic`, l.Run("mirrors", "secret/ca", "-n", "vault").Stdout)
 	explains(r, l, "vault/ca", "", "configmap app/trust", "rule: reflection-auto-configmap")
 
 	t.Log("changed, and repaired, across a restart")
@@ -67,16 +72,23 @@ func TestPublicPartOfASecretBecomesAConfigMap(t *testing.T) {
 
 func TestPrivateKeyNeverGoesIntoAConfigMap(t *testing.T) {
 	r := lease(t)
-	configMaps, pair := r.As(ConfigMap), r.KeyPair("site", time.Now().Add(time.Hour))
+	configMaps := r.As(ConfigMap)
+	pair := r.KeyPair("site", time.Now().Add(time.Hour))
 	r.Start()
-	data := Data{"tls.crt": pair["tls.crt"], "tls.key": "not even PEM", "both.pem": pair["tls.crt"] + pair["tls.key"], "password": "hunter2"}
+	data := Data{
+		"tls.crt":  pair["tls.crt"],
+		"tls.key":  "not even PEM",
+		"both.pem": pair["tls.crt"] + pair["tls.key"],
+		"password": "hunter2",
+	}
 	source := []Edit{WithData(data), PushedTo("app"), public("tls.crt,tls.key,both.pem"), autoConfigMap("site")}
 	r.Create("vault/site", source...)
 	configMaps.AwaitData("app/site", Data{"tls.crt": pair["tls.crt"]})
 	r.AwaitWarning("vault/site", "PrivateKeyRefused", "both.pem, tls.key")
 	assert.Contains(t, lint(t, Manifest(Secret, "vault/site", source...), "-o=json", "-").Stdout, "PrivateKeyRefused")
 
-	r.Create("app/relay", Reflects("vault/site"), AllowedIn("app"), public("a,b,c"), Annotate("reflection-key-mapping", "tls.crt:a,password:b,tls.key:c"))
+	r.Create("app/relay", Reflects("vault/site"), AllowedIn("app"), public("a,b,c"),
+		Annotate("reflection-key-mapping", "tls.crt:a,password:b,tls.key:c"))
 	configMaps.Create("app/pulled", Annotate("reflects-secret", "relay"))
 	configMaps.AwaitData("app/pulled", Data{"a": pair["tls.crt"]})
 	renewed := r.KeyPair("site", time.Now().Add(time.Hour))
@@ -105,7 +117,8 @@ func TestConfigMapOfACAFollowsTheRealCertManager(t *testing.T) {
 		return configMaps.AwaitData("app/trust", Data{"ca.crt": i.Get("vault/authority").Data["ca.crt"]})
 	}
 	authority := NewCertificate("vault/authority", AllowedIn("app"), public("ca.crt"), autoConfigMap("trust"))
-	authority.Spec.IsCA, authority.Spec.IssuerRef.Name = true, "self"
+	authority.Spec.IsCA = true
+	authority.Spec.IssuerRef.Name = "self"
 	authority.Annotations = map[string]string{cmapi.IssueTemporaryCertificateAnnotation: "true"}
 	i.CreateCertificate(authority)
 	first := follows(1)
@@ -127,7 +140,8 @@ func TestConfigMapFollowsALinkThatRecoversWithNoWrite(t *testing.T) {
 	r := lease(t)
 	c := r.Start()
 	r.Relabel("app", "env=prod")
-	r.Create("vault/ca", Value("one"), Allowed, Annotate("reflection-allowed-namespaces-selector", "env=prod"), public("value"))
+	r.Create("vault/ca", Value("one"), Allowed, Annotate("reflection-allowed-namespaces-selector", "env=prod"),
+		public("value"))
 	r.Create("app/link", Reflects("vault/ca"), Allowed, public("value"))
 	r.Await("app/link", "one")
 	r.Relabel("app", "env-")

@@ -13,15 +13,18 @@ func TestDeclaredSourceActsAsIfAnnotated(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		declare := func(list string) string {
 			return "--sources-file=" + file(t, fmt.Sprintf("sources:\n"+
-				"- {kind: %s, namespace: vault, name: db, annotations: {reflection-allowed: 'true', @reflection-auto-enabled: 'true', reflection-allowed-namespaces: '%s'}}\n"+
-				"- {kind: %[1]s, namespace: ops, name: awaited, annotations: {reflection-allowed: 'true', reflection-allowed-namespaces: app}}\n", r.Kind, list))
+				"- {kind: %s, namespace: vault, name: db, annotations: {reflection-allowed: 'true', @reflection-auto-enabled: "+
+				"'true', reflection-allowed-namespaces: '%s'}}\n"+
+				"- {kind: %[1]s, namespace: ops, name: awaited, annotations: {reflection-allowed: 'true', "+
+				"reflection-allowed-namespaces: app}}\n", r.Kind, list))
 		}
 		r.Create("vault/db", Value("one"), PushedTo("default"), Reflects("vault/other"))
 		r.Create("vault/other", Value("other"), Allowed)
 		r.Create("vault/awaited", Value("other"), PushedTo("ops"))
 
 		t.Log("on")
-		c, l := r.Start(declare("app"), "--leader-elect"), reader(r)
+		c := r.Start(declare("app"), "--leader-elect")
+		l := reader(r)
 		r.AwaitCopies("db", "one", "app", "vault")
 		source := r.Change("vault/db", Value("two"), func(o *Object) { o.Annotations = nil })
 		r.Await("app/db", "two")
@@ -43,7 +46,8 @@ func TestDeclaredSourceActsAsIfAnnotated(t *testing.T) {
 		t.Log("a mistake")
 		refused := c.Run(declare("ops-*"))
 		assert.Equal(t, 2, refused.Status)
-		assert.Contains(t, refused.Stderr, `manifests.yaml:2: reflection-allowed-namespaces: "ops-*" cannot be what was meant`)
+		assert.Contains(t, refused.Stderr,
+			`manifests.yaml:2: reflection-allowed-namespaces: "ops-*" cannot be what was meant`)
 		for _, arg := range []string{declare("ops-*"), declare("ops-*")[len("--sources-file="):]} {
 			assert.Contains(t, lint(t, "", arg).Stdout, "manifests.yaml:2: reflection-allowed-namespaces")
 		}
@@ -61,7 +65,8 @@ func TestMirrorsOfADeclaredSourceWaitForItsCertificate(t *testing.T) {
 	r.CreateCertificate(NewCertificate("vault/site"))
 	r.Create("vault/site", Value("one"))
 	c := r.Start("--delete-grace=0s", "--sources-file="+file(t,
-		"sources: [{kind: Secret, namespace: vault, name: site, annotations: {reflection-allowed: true, reflection-auto-enabled: true, reflection-auto-namespaces: app}}]"))
+		"sources: [{kind: Secret, namespace: vault, name: site, annotations: {reflection-allowed: true, "+
+			"reflection-auto-enabled: true, reflection-auto-namespaces: app}}]"))
 	mirror := r.Await("app/site", "one")
 	r.Delete("vault/site")
 	c.Settle()

@@ -54,16 +54,36 @@ func TestExplainSaysWhyThereIsNoCopy(t *testing.T) {
 			edits    []Edit
 			want     []string
 		}{
-			{"bare", "app", nil, []string{"neither a source nor a mirror", "rule: reflection-allowed\n", "reflection-allowed-namespaces='app'"}},
-			{"not-auto", "app", []Edit{AllowedIn("app")}, []string{"app: not mirrored", "only fills direct mirrors", Prefix + "reflection-auto-enabled='true'"}},
-			{"disjoint", "", []Edit{PushedTo("app"), Annotate("reflection-auto-namespaces", "ops")}, []string{"do not overlap", "rule: reflection-auto-namespaces\n"}},
-			{"unlisted", "ops", []Edit{PushedTo("app")}, []string{`does not match reflection-allowed-namespaces="app"`, "namespaces='app,ops'"}},
+			{
+				"bare", "app",
+				nil,
+				[]string{"neither a source nor a mirror", "rule: reflection-allowed\n", "reflection-allowed-namespaces='app'"},
+			},
+			{
+				"not-auto", "app",
+				[]Edit{AllowedIn("app")},
+				[]string{"app: not mirrored", "only fills direct mirrors", Prefix + "reflection-auto-enabled='true'"},
+			},
+			{
+				"disjoint", "",
+				[]Edit{PushedTo("app"), Annotate("reflection-auto-namespaces", "ops")},
+				[]string{"do not overlap", "rule: reflection-auto-namespaces\n"},
+			},
+			{
+				"unlisted", "ops",
+				[]Edit{PushedTo("app")},
+				[]string{`does not match reflection-allowed-namespaces="app"`, "namespaces='app,ops'"},
+			},
 			{"unlabelled", "app", []Edit{PushedWhere("env=prod")}, []string{"labels do not match", "label the namespace"}},
 			{"unknown", "app", []Edit{PushedTo("*")}, []string{"grants nothing and removes nothing", `write ".*"`}},
 			{"taken", "app", []Edit{PushedTo("app")}, []string{"app: blocked", "rule: NameTaken", "fix:  delete or rename it"}},
 			{"closing", "closing", []Edit{PushedTo("closing")}, []string{"terminating"}},
 			{"nowhere", "late", []Edit{PushedTo("late")}, []string{"kubectl create namespace late"}},
-			{"unmade", "late", []Edit{PushedWhere("env=prod")}, []string{"the namespace does not exist", "There is no namespace late"}},
+			{
+				"unmade", "late",
+				[]Edit{PushedWhere("env=prod")},
+				[]string{"the namespace does not exist", "There is no namespace late"},
+			},
 			{"waiting", "app", []Edit{PushedTo("app")}, []string{"app: missing", "if the controller is running"}},
 			{"open", "", []Edit{AllowedIn(" ")}, []string{"Any namespace may pull", "empty template variable"}},
 			{"wide", "", []Edit{AllowedIn(".*")}, []string{"Any namespace may pull"}},
@@ -85,14 +105,16 @@ func TestExplainFromTheMirrorsEnd(t *testing.T) {
 		r.Create("app/db", Reflects("vault/db"))
 		explains(r, l, "app/db", "", "is a direct mirror of vault/db", "its source does not exist", "create vault/db")
 		r.Create("vault/db", Value("one"))
-		explains(r, l, "app/db", "", "kubectl -n vault annotate --overwrite "+r.Kind.Singular()+"/db", "reflection-allowed='true'")
+		explains(r, l, "app/db", "", "kubectl -n vault annotate --overwrite "+r.Kind.Singular()+"/db",
+			"reflection-allowed='true'")
 		r.Change("vault/db", PushedTo("ops"))
 		explains(r, l, "app/db", "", "app: blocked", "namespaces='ops,app'")
 		explains(r, l, "vault/db", "", "app: blocked", "namespaces='ops,app'")
 
 		r.Change("vault/db", PushedTo("app,ops"))
 		require.Zero(t, r.Link().Run("--once").Status)
-		explains(r, l, "ops/db", "", "is an automatic mirror of vault/db", "ops: in sync", `passes reflection-allowed-namespaces="app,ops"`)
+		explains(r, l, "ops/db", "", "is an automatic mirror of vault/db", "ops: in sync",
+			`passes reflection-allowed-namespaces="app,ops"`)
 
 		r.Must(r.Apply("gitops", true, "app/db", Reflects("vault/db"), Value("")))
 		explains(r, l, "app/db", "", "app: other content", `field manager "gitops"`)
@@ -108,7 +130,8 @@ func TestExplainFromTheMirrorsEnd(t *testing.T) {
 func TestExplainKnowsTheTypesOfSecret(t *testing.T) {
 	r := lease(t)
 	l := reader(r)
-	r.Create("vault/pull", Type(corev1.SecretTypeDockerConfigJson), WithData(Data{".dockerconfigjson": "{}"}), AllowedIn("app"))
+	r.Create("vault/pull", Type(corev1.SecretTypeDockerConfigJson), WithData(Data{".dockerconfigjson": "{}"}),
+		AllowedIn("app"))
 	r.Create("app/pull", Reflects("vault/pull"))
 	explains(r, l, "app/pull", "", "rule: TypeMismatch", "Opaque", "kubernetes.io/dockerconfigjson")
 	r.Create("vault/bootstrap-token-abcdef", Type(corev1.SecretTypeBootstrapToken), Value("one"), PushedTo("kube-system"))

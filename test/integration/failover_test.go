@@ -23,7 +23,8 @@ import (
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-// gateway is the address of west. It logs in to the cluster behind it by itself, so that any cluster takes the hub's credentials.
+// gateway is the address of west.
+// It logs in to the cluster behind it by itself, so that any cluster takes the hub's credentials.
 type gateway struct {
 	server  *httptest.Server
 	backend atomic.Pointer[httputil.ReverseProxy]
@@ -48,7 +49,10 @@ func (f fleet) putWestBehindAGateway(http2 bool) *gateway {
 	config, err := clientcmd.LoadFromFile(f.path)
 	f.Must(err)
 	config.Clusters["west"].Server = g.server.URL
-	config.Clusters["west"].CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: g.server.Certificate().Raw})
+	config.Clusters["west"].CertificateAuthorityData = pem.EncodeToMemory(&pem.Block{
+		Type:  "CERTIFICATE",
+		Bytes: g.server.Certificate().Raw,
+	})
 	f.Must(clientcmd.WriteToFile(*config, f.path))
 	return g
 }
@@ -99,7 +103,9 @@ func TestAddressThatFailsOverToAnotherClusterIsRefused(t *testing.T) {
 				f.Change("vault/for-west", Value(value))
 				c.AwaitMetric(0, "reflector_cluster_healthy", "cluster=west")
 				f.AwaitWarning("vault/for-west", "ClusterUnavailable", `"west" is refused`, wrongCluster)
-				f.Until("the log gives the cause", func() bool { return len(c.Lines("refusing the context", "cluster=west", wrongCluster)) > round })
+				f.Until("the log gives the cause", func() bool {
+					return len(c.Lines("refusing the context", "cluster=west", wrongCluster)) > round
+				})
 				c.AwaitMetric(1, "reflector_cluster_healthy", "cluster=east")
 
 				g.failOver(f.Rig, f.west.Cluster)
@@ -143,7 +149,9 @@ func TestFailoverIsRefusedAfterANewTokenAndAfterARestart(t *testing.T) {
 	g.failOver(f.Rig, f.east.Cluster)
 	c.AwaitLine("refusing the context", wrongCluster)
 	f.changeToken("new")
-	f.Until("the new context is refused too", func() bool { return len(c.Lines("refusing the context", wrongCluster)) == 2 })
+	f.Until("the new context is refused too", func() bool {
+		return len(c.Lines("refusing the context", wrongCluster)) == 2
+	})
 	c.Stop()
 
 	c = c.Start(append(f.flags, "--delete-grace=0s")...)

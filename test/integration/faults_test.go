@@ -96,7 +96,11 @@ func TestMetricsAreCompleteAndPassPromlint(t *testing.T) {
 
 	m := c.Metrics()
 	for name, want := range map[string]float64{
-		"watcher_healthy resource=secrets": 1, "sources kind=secret": 1, "sources kind=configmap": 0, "leader": 1, "build_info": 1,
+		"watcher_healthy resource=secrets": 1,
+		"sources kind=secret":              1,
+		"sources kind=configmap":           0,
+		"leader":                           1,
+		"build_info":                       1,
 		"writes_total kind=secret operation=create result=success": 2, "propagation_duration_seconds": 2,
 		"watcher_restarts_total": 0, "resyncs_total": 0, "resync_repairs_total": 0, "token_refreshes_total": 0,
 	} {
@@ -104,8 +108,11 @@ func TestMetricsAreCompleteAndPassPromlint(t *testing.T) {
 		assert.Contains(t, m, words[0])
 		assert.InDelta(t, want, m.Sum(words[0], words[1:]...), 0, name)
 	}
-	assert.InDelta(t, time.Now().Unix(), m.Sum("reflector_watcher_last_contact_timestamp_seconds", "resource=secrets"), 120)
-	for _, name := range []string{"workqueue_adds_total", "rest_client_requests_total", "go_goroutines", "process_cpu_seconds_total"} {
+	assert.InDelta(t, time.Now().Unix(),
+		m.Sum("reflector_watcher_last_contact_timestamp_seconds", "resource=secrets"), 120)
+	for _, name := range []string{
+		"workqueue_adds_total", "rest_client_requests_total", "go_goroutines", "process_cpu_seconds_total",
+	} {
 		assert.Positive(t, m.Sum(name), name)
 	}
 }
@@ -200,7 +207,8 @@ func TestStoppingReplicaLeavesAnothersLeaseAlone(t *testing.T) {
 	r := lease(t)
 	c := r.Start("--leader-elect")
 	usurp := []byte(`{"spec":{"holderIdentity":"another"}}`)
-	_, err := r.Client.CoordinationV1().Leases("default").Patch(r.Ctx(), "reflector", types.MergePatchType, usurp, metav1.PatchOptions{})
+	_, err := r.Client.CoordinationV1().Leases("default").Patch(r.Ctx(), "reflector", types.MergePatchType, usurp,
+		metav1.PatchOptions{})
 	require.NoError(t, err)
 	c.Stop()
 	held, err := r.Client.CoordinationV1().Leases("default").Get(r.Ctx(), "reflector", metav1.GetOptions{})
@@ -240,7 +248,9 @@ func TestDeletionThatWaitedForItsTurnReadsTheSourceAgain(t *testing.T) {
 	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"))
 	r.Until("its write is in flight", func() bool { return len(c.Writes()) == 2 })
 	r.Delete("vault/db")
-	r.Until("the deletion waits", func() bool { return c.Metrics().Sum("workqueue_longest_running_processor_seconds", "name=secrets") > 1 })
+	r.Until("the deletion waits", func() bool {
+		return c.Metrics().Sum("workqueue_longest_running_processor_seconds", "name=secrets") > 1
+	})
 	c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)
 	r.Create("vault/db", Value("one"), PushedTo("app"))
 	close(release)

@@ -15,7 +15,8 @@ const noLease = "note: found no controller's Lease, so going by this command's o
 
 func TestCommandsFindTheController(t *testing.T) {
 	r := dedicated(t)
-	c := r.Start("--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=mine", "--target-namespaces=app", "--delete-grace=1m")
+	c := r.Start("--leader-elect", "--leader-elect-namespace=ops", "--leader-elect-lease=mine",
+		"--target-namespaces=app", "--delete-grace=1m")
 	c.AwaitLine("starting", "--target-namespaces=app --delete-grace=1m")
 	r.Create("vault/db", Value("one"), PushedTo("app,ops"))
 	r.Await("app/db", "one")
@@ -23,7 +24,8 @@ func TestCommandsFindTheController(t *testing.T) {
 	l := reader(r)
 	status := l.Run("status")
 	assert.Zero(t, status.Status, status)
-	assert.Regexp(t, `^note: a leader is alive on the Lease ops/mine; version \S+; going by its --target-namespaces=app --delete-grace=1m\n$`, status.Stderr)
+	assert.Regexp(t, `^note: a leader is alive on the Lease ops/mine; version \S+; `+
+		`going by its --target-namespaces=app --delete-grace=1m\n$`, status.Stderr)
 	assert.Contains(t, l.Run("status", "-o=json").Stdout, `"alive": true`)
 	explains(r, l, "vault/db", "ops", "rule: --target-namespaces")
 	assert.Contains(t, l.Run("plan", "--target-namespaces=*").Stdout, "1 to create", "a flag that is given wins")
@@ -38,7 +40,10 @@ func TestCommandsFindTheController(t *testing.T) {
 	genuine, err := leases.Leases("ops").Get(t.Context(), "mine", metav1.GetOptions{})
 	r.Must(err)
 	genuine.Spec.LeaseDurationSeconds = new(int32(3600))
-	_, err = leases.Leases("app").Create(t.Context(), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "forged", Labels: genuine.Labels}, Spec: genuine.Spec}, metav1.CreateOptions{})
+	_, err = leases.Leases("app").Create(t.Context(), &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "forged", Labels: genuine.Labels},
+		Spec:       genuine.Spec,
+	}, metav1.CreateOptions{})
 	r.Must(err)
 	assert.Contains(t, l.Run("plan").Stderr, "found the Leases app/forged, ops/mine, so going by this command's own flags")
 	assert.Zero(t, l.Run("plan", "--leader-elect-namespace=ops").Status)
@@ -72,12 +77,20 @@ func TestTenantGetsWhatCanBeKnownInOneNamespace(t *testing.T) {
 		tenant := r.As(r.Kind)
 		tenant.Role = nil
 		l := tenant.Link()
-		l.Account.GrantIn("app", Role{rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{r.Kind.Resource(), "events"}, Verbs: []string{"get", "list"}}})
+		l.Account.GrantIn("app", Role{
+			rbacv1.PolicyRule{
+				APIGroups: []string{""},
+				Resources: []string{r.Kind.Resource(), "events"},
+				Verbs:     []string{"get", "list"},
+			},
+		})
 		for key, want := range map[string][]string{
-			"app/db":      {"is an automatic mirror of vault/db", "it was last written at 20", "what can be known from app"},
-			"app/refused": {"it has never been filled", "SourceUnavailable: source vault/none does not exist, or does not allow"},
-			"app/mine":    {"is a source", "SuspiciousPattern"},
-			"app/alias":   {"is a direct mirror of app/mine", "app: blocked"},
+			"app/db": {"is an automatic mirror of vault/db", "it was last written at 20", "what can be known from app"},
+			"app/refused": {
+				"it has never been filled", "SourceUnavailable: source vault/none does not exist, or does not allow",
+			},
+			"app/mine":  {"is a source", "SuspiciousPattern"},
+			"app/alias": {"is a direct mirror of app/mine", "app: blocked"},
 		} {
 			assertNoLeak(t, key, explains(r, l, key, "", want...))
 		}
@@ -95,5 +108,6 @@ func TestStubOfTheOtherKindIsToldSo(t *testing.T) {
 
 	r.Start(quickResync)
 	configMaps.AwaitWarning("app/db", "vault/db is a Secret")
-	assert.NotContains(t, configMaps.AwaitWarning("ops/db", "SourceUnavailable"), "is a Secret", "a namespace that is not allowed learns nothing")
+	assert.NotContains(t, configMaps.AwaitWarning("ops/db", "SourceUnavailable"), "is a Secret",
+		"a namespace that is not allowed learns nothing")
 }

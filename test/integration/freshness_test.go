@@ -22,11 +22,12 @@ var foreignAnswers = map[string]faultproxy.Fault{
 	"a bare Status": faultproxy.Answer(http.StatusNotFound, 0),
 	"a Status about something else": faultproxy.Gateway(http.StatusNotFound, jsonType,
 		`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"NotFound","code":404,"details":{"kind":"clusters","name":"c-1"}}`),
-	"a text 409":     faultproxy.Gateway(http.StatusConflict, "text/plain", "conflict"),
-	"a text 410":     faultproxy.Gateway(http.StatusGone, "text/plain", "gone"),
-	"a login page":   faultproxy.Gateway(http.StatusOK, "text/html", "<h1>Sign in</h1>"),
-	"empty JSON":     faultproxy.Gateway(http.StatusOK, jsonType, "{}"),
-	"a bare success": faultproxy.Gateway(http.StatusOK, jsonType, `{"apiVersion":"v1","kind":"Status","status":"Success"}`),
+	"a text 409":   faultproxy.Gateway(http.StatusConflict, "text/plain", "conflict"),
+	"a text 410":   faultproxy.Gateway(http.StatusGone, "text/plain", "gone"),
+	"a login page": faultproxy.Gateway(http.StatusOK, "text/html", "<h1>Sign in</h1>"),
+	"empty JSON":   faultproxy.Gateway(http.StatusOK, jsonType, "{}"),
+	"a bare success": faultproxy.Gateway(http.StatusOK, jsonType,
+		`{"apiVersion":"v1","kind":"Status","status":"Success"}`),
 }
 
 func TestOnlyTheAPIServerIsBelieved(t *testing.T) {
@@ -41,7 +42,8 @@ func TestOnlyTheAPIServerIsBelieved(t *testing.T) {
 		r.Change("vault/db", Value(name))
 		r.Until("each sort of read got "+name, func() bool {
 			return c.Proxy.Count(reads.And(faultproxy.ContentReads)) > 0 &&
-				c.Proxy.Count(reads.And(faultproxy.Lists("secrets"))) > 0 && c.Proxy.Count(reads.And(faultproxy.Lists("namespaces"))) > 0
+				c.Proxy.Count(reads.And(faultproxy.Lists("secrets"))) > 0 &&
+				c.Proxy.Count(reads.And(faultproxy.Lists("namespaces"))) > 0
 		})
 		assert.InDelta(t, 1, c.Metrics().Sum("reflector_sources", "kind=secret"), 0, name)
 		end()

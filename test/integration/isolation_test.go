@@ -30,7 +30,8 @@ func TestFanOutIsLoggedAsOneLine(t *testing.T) {
 		r.Create(namespace+"/db", Reflects("vault/db"), Annotate("auto-reflects", "True"))
 	}
 	log := r.Link().Run("--once", "--log-level=debug").Stderr
-	assert.Regexp(t, `level=INFO msg="wrote mirrors" kind=secret source=vault/db created=3 updated=0 replaced=0 deleted=2 deletedIn=app,ops`, log)
+	assert.Regexp(t, `level=INFO msg="wrote mirrors" kind=secret source=vault/db created=3 updated=0 replaced=0 `+
+		`deleted=2 deletedIn=app,ops`, log)
 	assert.Regexp(t, `level=DEBUG msg="wrote a mirror" .* mirror=t-0/db`, log)
 	assert.NotRegexp(t, `level=INFO msg="wrote a mirror"`, log)
 }

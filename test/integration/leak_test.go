@@ -34,7 +34,8 @@ func TestSecretValuesNeverLeak(t *testing.T) {
 	refuse("webhook", http.StatusForbidden, `admission webhook "policy.example.com" denied the request: `+echo)
 	refuse("invalid", http.StatusUnprocessableEntity, "data[value]: Invalid value: "+echo)
 	refuse("broken", http.StatusInternalServerError, echo)
-	c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("busy")), faultproxy.Refuse(http.StatusServiceUnavailable, echo).Once())
+	c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("busy")),
+		faultproxy.Refuse(http.StatusServiceUnavailable, echo).Once())
 	c.Proxy.Inject(faultproxy.Verb("watch"), faultproxy.Refuse(http.StatusInternalServerError, echo).Once())
 	c.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Abort)
 

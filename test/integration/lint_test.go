@@ -18,7 +18,8 @@ import (
 func lint(t *testing.T, stdin string, args ...string) Result {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), binary, append([]string{"lint"}, args...)...)
-	cmd.Env, cmd.Stdin = []string{"GORACE=atexit_sleep_ms=0"}, strings.NewReader(strings.ReplaceAll(stdin, "@", Prefix))
+	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	cmd.Stdin = strings.NewReader(strings.ReplaceAll(stdin, "@", Prefix))
 	return Run(t, cmd)
 }
 
@@ -31,22 +32,38 @@ func TestLintCatchesEachMistakeThatNeedsNoCluster(t *testing.T) {
 		return Manifest(Secret, "app/stub", append(edits, Reflects("vault/db"))...)
 	}
 	rows := map[string][]string{
-		source(Annotate("reflection-keys", "a,z")):                                                                        {"KeyMissing"},
-		source(Annotate("reflection-auto-key-mapping", "a:b")):                                                            {"KeyConflict"},
-		source(Type("kubernetes.io/service-account-token")):                                                               {"ProtectedObject"},
-		source(Annotate("reflection-auto-key-mapping", "value:a,value:b"), Value(strings.Repeat("x", 600<<10))):           {"MirrorTooLarge"},
-		source() + stub(Type("example.com/other")):                                                                        {"TypeMismatch"},
-		source() + stub(Immutable):                                                                                        {"MirrorImmutable"},
-		source() + stub(Annotate("reflection-key-mapping", "z:y")):                                                        {"KeyMissing"},
-		source(AllowedIn("ops")) + stub():                                                                                 {"SourceUnavailable", "does not allow this namespace"},
-		source() + Manifest(ConfigMap, "app/stub", Reflects("vault/db")):                                                  {"vault/db is a Secret"},
-		Manifest(Secret, "app/db", Reflects("db")):                                                                        {"ReflectionCycle"},
-		Manifest(Secret, "vault/db", Reflects("app/stub"), AllowedIn("app")) + stub(AllowedIn("vault")):                   {"ReflectionCycle"},
-		Manifest(ConfigMap, "app/kube-root-ca.crt", Reflects("vault/ca")):                                                 {"ProtectedObject"},
-		source(AllowedIn("${NS},*")):                                                                                      {"not a valid regular expression"},
-		"kind: Namespace\nmetadata: {name: a, annotations: {@reflection-auto-disabled: 'yes'}}":                           {"not a boolean"},
-		"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {annotations: {@reflection-allowed: 'true'}}}":     {"MisplacedAnnotation", "spec.secretTemplate"},
-		"{kind: SealedSecret, spec: {template: {metadata: {annotations: {@reflection-allowed-namespaces: '${A},b-*'}}}}}": {"SuspiciousPattern", "b-.*"},
+		source(Annotate("reflection-keys",
+			"a,z")): {"KeyMissing"},
+		source(Annotate("reflection-auto-key-mapping",
+			"a:b")): {"KeyConflict"},
+		source(Type("kubernetes.io/service-account-token")): {
+			"ProtectedObject",
+		},
+		source(Annotate("reflection-auto-key-mapping", "value:a,value:b"),
+			Value(strings.Repeat("x", 600<<10))): {"MirrorTooLarge"},
+		source() + stub(
+			Type("example.com/other")): {"TypeMismatch"},
+		source() + stub(Immutable): {
+			"MirrorImmutable",
+		},
+		source() + stub(Annotate("reflection-key-mapping",
+			"z:y")): {"KeyMissing"},
+		source(AllowedIn("ops")) + stub(): {
+			"SourceUnavailable", "does not allow this namespace",
+		},
+		source() + Manifest(ConfigMap, "app/stub",
+			Reflects("vault/db")): {"vault/db is a Secret"},
+		Manifest(Secret, "app/db",
+			Reflects("db")): {"ReflectionCycle"},
+		Manifest(Secret, "vault/db", Reflects("app/stub"), AllowedIn("app")) + stub(AllowedIn("vault")): {"ReflectionCycle"},
+		Manifest(ConfigMap, "app/kube-root-ca.crt", Reflects("vault/ca")):                               {"ProtectedObject"},
+		source(AllowedIn("${NS},*")): {"not a valid regular expression"},
+		"kind: Namespace\nmetadata: {name: a, annotations: " +
+			"{@reflection-auto-disabled: 'yes'}}": {"not a boolean"},
+		"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {annotations: " +
+			"{@reflection-allowed: 'true'}}}": {"MisplacedAnnotation", "spec.secretTemplate"},
+		"{kind: SealedSecret, spec: {template: {metadata: {annotations: {@reflection-allowed-namespaces: " +
+			"'${A},b-*'}}}}}": {"SuspiciousPattern", "b-.*"},
 	}
 	for _, row := range mistakes {
 		if text := Manifest(Secret, "vault/db", Value("one"), row.edit); !strings.Contains(text, "${") {
@@ -61,7 +78,14 @@ func TestLintCatchesEachMistakeThatNeedsNoCluster(t *testing.T) {
 		}
 	}
 
-	for _, clean := range []string{source() + stub(), stub(), source(AllowedIn("ops")) + source() + stub(), source() + Manifest(Secret, "${NS}/stub", Reflects("vault/db")), "", "kind: Deployment"} {
+	for _, clean := range []string{
+		source() + stub(),
+		stub(),
+		source(AllowedIn("ops")) + source() + stub(),
+		source() + Manifest(Secret, "${NS}/stub", Reflects("vault/db")),
+		"",
+		"kind: Deployment",
+	} {
 		result := lint(t, clean, "--strict", "-")
 		assert.Zero(t, result.Status, result)
 		assert.Empty(t, result.Stdout)
@@ -70,12 +94,15 @@ func TestLintCatchesEachMistakeThatNeedsNoCluster(t *testing.T) {
 
 func TestLintOutputsAndExitStatuses(t *testing.T) {
 	t.Parallel()
-	const notes = "kind: Secret\nmetadata:\n  annotations:\n    @reflection-allowed: 'true'\n    @reflection-auto-enabled: ${PUSH:=true}\n"
+	const notes = "kind: Secret\nmetadata:\n  annotations:\n    @reflection-allowed: " +
+		"'true'\n    @reflection-auto-enabled: ${PUSH:=true}\n"
 	result := lint(t, notes, "-")
 	assert.Equal(t, Result{
 		Stderr: "1 object checked: 0 mistakes, 2 notes.\n", Stdout: "" +
-			"stdin:4: note: reflection-allowed: this source is open to every namespace; to limit that, set reflection-allowed-namespaces\n" +
-			"stdin:5: note: reflection-auto-enabled: it holds a variable that is not expanded; make sure that something fills it, as a source whose lists end up blank is open to every namespace\n",
+			"stdin:4: note: reflection-allowed: this source is open to every namespace; to limit that, " +
+			"set reflection-allowed-namespaces\n" +
+			"stdin:5: note: reflection-auto-enabled: it holds a variable that is not expanded; " +
+			"make sure that something fills it, as a source whose lists end up blank is open to every namespace\n",
 	}, result)
 	assert.Equal(t, 1, lint(t, notes, "--strict", "-").Status)
 	assert.Equal(t, 2, lint(t, notes).Status)
@@ -85,7 +112,8 @@ func TestLintOutputsAndExitStatuses(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "a,b::c\n.yaml"), []byte(hostile), 0o600))
 	github := lint(t, "", "-o=github", dir)
 	assert.Equal(t, 1, github.Status)
-	assert.Regexp(t, `^::error file=\S+/a%2Cb%3A%3Ac%0A.yaml,line=4,title=UnknownAnnotation::x ::add-mask::50%25: unknown[^\n]+\n$`, github.Stdout)
+	assert.Regexp(t, `^::error file=\S+/a%2Cb%3A%3Ac%0A.yaml,line=4,title=UnknownAnnotation::x ::add-mask::50%25: `+
+		`unknown[^\n]+\n$`, github.Stdout)
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "broken.yaml"), []byte("a: b\n\tc: d\n"), 0o600))
 	both := lint(t, "", "-o=json", dir)

@@ -56,19 +56,28 @@ func tangle(d dice, tangles int, extra func() []Edit) (objects []object) {
 	for tangle := range tangles {
 		names := []string{fmt.Sprint("a", tangle), fmt.Sprint("b", tangle)}
 		for i := range 2 * len(places) {
-			name, lists := names[i%2], []string{"", "", "app", "app,ops", "vault|ops", "*"}
+			name := names[i%2]
+			lists := []string{"", "", "app", "app,ops", "vault|ops", "*"}
 			source := []Edit{
-				Annotate("reflection-allowed", roll(d, "true", "true", "true", "true", "false", "yes")), Annotate("reflection-auto-enabled", roll(d, "true", "true", "")),
-				Annotate("reflection-allowed-namespaces", roll(d, lists...)), Annotate("reflection-auto-namespaces-selector", roll(d, "", "", "env=prod")),
+				Annotate("reflection-allowed", roll(d, "true", "true", "true", "true", "false", "yes")),
+				Annotate("reflection-auto-enabled", roll(d, "true", "true", "")),
+				Annotate("reflection-allowed-namespaces", roll(d, lists...)),
+				Annotate("reflection-auto-namespaces-selector", roll(d, "", "", "env=prod")),
 			}
 			automatic := []Edit{Reflects(roll(d, places...) + "/" + name), Annotate("auto-reflects", "True")}
 			direct := []Edit{Reflects(roll(d, places...) + "/" + roll(d, names...))}
-			edits := []Edit{Value(roll(d, "x", "y")), Type("Opaque"), roll(d, Immutable, Type("example.com/other"), Finalizers("example.com/hold"), Note("a", ""), Note("b", ""), Note("c", ""))}
+			edits := []Edit{
+				Value(roll(d, "x", "y")),
+				Type("Opaque"),
+				roll(d, Immutable, Type("example.com/other"), Finalizers("example.com/hold"), Note("a", ""), Note("b", ""),
+					Note("c", "")),
+			}
 			edits = append(edits, roll(d, source, source, source, automatic, automatic, direct, direct, nil)...)
 			if d.IntN(4) == 0 {
 				edits = append(edits, Allowed)
 			}
-			if edits = append(edits, extra()...); d.IntN(4) > 0 {
+			edits = append(edits, extra()...)
+			if d.IntN(4) > 0 {
 				objects = append(objects, object{places[i/2] + "/" + name, edits})
 			}
 		}

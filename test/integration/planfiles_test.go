@@ -32,8 +32,12 @@ func TestOnceMakesExactlyTheWritesThatPlanPrintedForManifests(t *testing.T) {
 				return []Edit{
 					// An apply can change neither of these.
 					Type("Opaque"), Finalizers(), func(o *Object) { o.Immutable = nil },
-					WithData(roll(d, Data{"a": "1"}, Data{"a": "2", "b": "1"}, nil)), Unannotate("auto-reflects"), Annotate("reflection-keys", roll(d, "a", "a,b")),
-					Annotate("reflection-labels", roll(d, "", "true")), roll(d, Label("tier", "1"), Label("zone", "1")), Annotate("reflection-own-keys", roll(d, "", "", "b")),
+					WithData(roll(d, Data{"a": "1"}, Data{"a": "2", "b": "1"}, nil)),
+					Unannotate("auto-reflects"),
+					Annotate("reflection-keys", roll(d, "a", "a,b")),
+					Annotate("reflection-labels", roll(d, "", "true")),
+					roll(d, Label("tier", "1"), Label("zone", "1")),
+					Annotate("reflection-own-keys", roll(d, "", "", "b")),
 				}
 			})
 			var manifests strings.Builder
@@ -57,7 +61,8 @@ func TestPlanSaysFirstWhoGainsAndLosesWhichKeys(t *testing.T) {
 	require.Zero(t, r.Link().Run("--once").Status)
 
 	l := reader(r)
-	change := file(t, Manifest(Secret, "/db", PushedTo("app,web,batch"), Annotate("reflection-auto-namespaces", "app,web"), Annotate("reflection-lables", "true")))
+	change := file(t, Manifest(Secret, "/db", PushedTo("app,web,batch"), Annotate("reflection-auto-namespaces", "app,web"),
+		Annotate("reflection-lables", "true")))
 	result := l.Run("plan", "-f", change, "-n", "vault")
 	assert.Equal(t, Result{Status: 1, Stderr: noLease, Stdout: `Access:
   + app gains password of secret vault/db
@@ -79,7 +84,8 @@ New Warnings:
 	assert.Equal(t, l.Proxy.Count(faultproxy.Everything), l.Proxy.Count(faultproxy.Verb("get", "list")))
 
 	assert.Contains(t, l.Run("plan", "-f", file(t, Manifest(Secret, "vault/db", Pushed))).Stdout, "OpenedToAllNamespaces")
-	assert.Contains(t, l.Run("plan", "-f", file(t, Manifest(Secret, "${NS}/db", Pushed))).Stderr, `"${NS}/db" is no valid name`)
+	assert.Contains(t, l.Run("plan", "-f", file(t, Manifest(Secret, "${NS}/db", Pushed))).Stderr,
+		`"${NS}/db" is no valid name`)
 	unquoted := l.Run("plan", "-f", file(t, "kind: Secret\nmetadata:\n  annotations:\n    @reflection-allowed: true\n"))
 	assert.Equal(t, 2, unquoted.Status)
 	assert.Contains(t, unquoted.Stderr, "manifests.yaml:4: reflection-allowed: true without quotes")
@@ -91,20 +97,43 @@ func TestPlanTakesTemplatesAndEncryptedValuesFromTheLiveSecret(t *testing.T) {
 	r.Create("vault/labelled", Value("one"), PushedWhere("env=prod"))
 	require.Zero(t, r.Link().Run("--once").Status)
 	annotations := func(list string) string {
-		return "annotations: {@reflection-allowed: 'true', @reflection-auto-enabled: 'true', @reflection-allowed-namespaces: '" + list + "'}"
+		return "annotations: {@reflection-allowed: 'true', @reflection-auto-enabled: 'true', " +
+			"@reflection-allowed-namespaces: '" + list + "'}"
 	}
 	for _, row := range []struct {
 		manifest string
 		want     []string
 	}{
-		{"{kind: Secret, metadata: {name: db, " + annotations("app") + "}, data: {value: 'ENC[AES256_GCM,data:x]'}, sops: {}}", nil},
-		{"{kind: Secret, metadata: {name: db, " + annotations("app") + "}, stringData: {value: two}}", []string{"update app/db"}},
-		{"{kind: SealedSecret, metadata: {name: db}, spec: {encryptedData: {value: x}, template: {metadata: {" + annotations("app,ops") + "}}}}", []string{"create ops/db"}},
+		{
+			"{kind: Secret, metadata: {name: db, " + annotations("app") +
+				"}, data: {value: 'ENC[AES256_GCM,data:x]'}, sops: {}}",
+			nil,
+		},
+		{
+			"{kind: Secret, metadata: {name: db, " + annotations("app") + "}, stringData: {value: two}}",
+			[]string{"update app/db"},
+		},
+		{
+			"{kind: SealedSecret, metadata: {name: db}, spec: {encryptedData: {value: x}, template: " +
+				"{metadata: {" + annotations("app,ops") + "}}}}",
+			[]string{"create ops/db"},
+		},
 		{"{kind: ExternalSecret, metadata: {name: db}, spec: {target: {template: {}}}}", []string{"delete app/db"}},
-		{"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: c}, spec: {secretName: tls, secretTemplate: {" + annotations("ops") + "}}}", []string{"create ops/tls"}},
-		{"{kind: Secret, metadata: {name: db, " + annotations("app,ops") + "}}\n---\n{apiVersion: cert-manager.io/v1, kind: Certificate, spec: {secretName: db}}", []string{"create ops/db"}},
+		{
+			"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: c}, spec: {secretName: tls, " +
+				"secretTemplate: {" + annotations("ops") + "}}}",
+			[]string{"create ops/tls"},
+		},
+		{
+			"{kind: Secret, metadata: {name: db, " + annotations("app,ops") + "}}\n---\n{apiVersion: cert-manager.io/v1, " +
+				"kind: Certificate, spec: {secretName: db}}",
+			[]string{"create ops/db"},
+		},
 		{"{kind: Namespace, metadata: {name: new, labels: {env: prod}}}", []string{"create new/labelled"}},
-		{"{kind: Namespace, metadata: {name: app, annotations: {@reflection-auto-disabled: 'true'}}}", []string{"delete app/db"}},
+		{
+			"{kind: Namespace, metadata: {name: app, annotations: {@reflection-auto-disabled: 'true'}}}",
+			[]string{"delete app/db"},
+		},
 	} {
 		assert.Equal(t, row.want, plannedWrites(t, r, "-n", "vault", "-f", file(t, row.manifest)), row.manifest)
 	}

@@ -84,7 +84,10 @@ func TestOnceConvergesAndSaysWhetherItCould(t *testing.T) {
 
 func TestOnceGivesUpOnAServerInTrouble(t *testing.T) {
 	t.Parallel()
-	for name, match := range map[string]faultproxy.Match{"everything": faultproxy.Everything, "writes": faultproxy.Writes} {
+	for name, match := range map[string]faultproxy.Match{
+		"everything": faultproxy.Everything,
+		"writes":     faultproxy.Writes,
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := lease(t)
 			r.Create("vault/pull", Value("one"), PushedTo("app"))
@@ -117,11 +120,13 @@ func TestProbesAndLogsUnderUpstreamsVariables(t *testing.T) {
 	r := lease(t)
 	link := r.Link()
 	// Not the proxy's authority.
-	r.Must(cluster.WriteKubeconfig(link.Kubeconfig, link.Proxy.URL, r.Cluster.Config.CAData, &clientcmdapi.AuthInfo{TokenFile: link.TokenFile}))
+	r.Must(cluster.WriteKubeconfig(link.Kubeconfig, link.Proxy.URL, r.Cluster.Config.CAData,
+		&clientcmdapi.AuthInfo{TokenFile: link.TokenFile}))
 	link.Launch().AwaitUnready("certificate")
 
 	link.Env = append(link.Env, "ES_Serilog__MinimumLevel__Default=Warning", "ES_Reflector__Watcher__Timeout=1",
-		"ES_Reflector__Watcher__ExcludedNamespaces=", "ES_Ignite__KubernetesClient__SkipTlsVerify=True", "REFLECTOR_LOG_FORMAT=json")
+		"ES_Reflector__Watcher__ExcludedNamespaces=", "ES_Ignite__KubernetesClient__SkipTlsVerify=True",
+		"REFLECTOR_LOG_FORMAT=json")
 	c := link.Start()
 	for _, path := range []string{"/readyz", "/health/ready", "/healthz", "/livez", "/health/live", "/metrics"} {
 		c.AwaitStatus(path, http.StatusOK)
@@ -146,7 +151,8 @@ func TestInstalledBinaryRunsAsAnyUserOverIPv6(t *testing.T) {
 	r.Must(err)
 	t.Cleanup(func() { r.Must(errors.Join(os.Chmod(dir, 0o700), os.RemoveAll(dir))) })
 	install := exec.CommandContext(t.Context(), "go", "install", "-race", "./cmd/reflector")
-	install.Dir, install.Env = cluster.Root(), append(os.Environ(), "GOBIN="+dir)
+	install.Dir = cluster.Root()
+	install.Env = append(os.Environ(), "GOBIN="+dir)
 	require.Equal(t, Result{}, Run(t, install))
 	kubeconfig, err := os.ReadFile(link.Kubeconfig)
 	r.Must(err)
@@ -154,8 +160,10 @@ func TestInstalledBinaryRunsAsAnyUserOverIPv6(t *testing.T) {
 	r.Must(os.Chmod(dir, 0o555))
 
 	address := cluster.FreeAddress()
-	cmd := exec.CommandContext(r.Ctx(), filepath.Join(dir, "reflector"), "--kubeconfig=kubeconfig", "--context=reflector-test", "--listen="+address)
-	cmd.Dir, cmd.Env = dir, []string{}
+	cmd := exec.CommandContext(r.Ctx(), filepath.Join(dir, "reflector"), "--kubeconfig=kubeconfig",
+		"--context=reflector-test", "--listen="+address)
+	cmd.Dir = dir
+	cmd.Env = []string{}
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 54321, Gid: 54321}}
 	}
@@ -188,7 +196,8 @@ func TestBadSettingsStopTheStartWithOneLine(t *testing.T) {
 		"KUBECONFIG=":                                  "--kubeconfig",
 	} {
 		args := []string{"--listen=127.0.0.1:0"}
-		if link.Env = env; setting[0] >= 'A' && setting[0] <= 'Z' {
+		link.Env = env
+		if setting[0] >= 'A' && setting[0] <= 'Z' {
 			link.Env = append([]string{setting}, env...)
 		} else {
 			args = append(args, setting)

@@ -27,7 +27,8 @@ func TestPullSecretIsAttachedAndOnlyThatIsRemoved(t *testing.T) {
 
 	t.Log("on")
 	l := r.Link()
-	assert.Regexp(t, `update +serviceaccount +app +default +secret vault/registry +its imagePullSecrets must become mine, registry\n`, l.Run("plan", attach).Stdout)
+	assert.Regexp(t, `update +serviceaccount +app +default +secret vault/registry +its imagePullSecrets must become `+
+		`mine, registry\n`, l.Run("plan", attach).Stdout)
 	assert.Contains(t, reader(r).Run("plan", attach).Stderr, "cannot list serviceaccounts")
 	c := r.Start(attach)
 	account := r.AwaitPullSecrets("app/default", "mine", "registry")
@@ -50,9 +51,11 @@ func TestPullSecretIsAttachedAndOnlyThatIsRemoved(t *testing.T) {
 	c.Stop()
 	r.Delete("ops/registry")
 	r.Change("vault/registry", PushedTo("app"), attachedTo("other"))
-	assert.Contains(t, l.Run("wait", "secret/registry", "-n", "vault", "--timeout=0s", attach).Stdout, "serviceaccount app/other: pending")
+	assert.Contains(t, l.Run("wait", "secret/registry", "-n", "vault", "--timeout=0s", attach).Stdout,
+		"serviceaccount app/other: pending")
 	assert.Contains(t, l.Run("status", attach).Stdout, "serviceaccount app/other")
-	assert.Contains(t, l.Run("explain", "secret/registry", "-n", "vault", attach).Stdout, "rule: reflection-service-accounts")
+	assert.Contains(t, l.Run("explain", "secret/registry", "-n", "vault", attach).Stdout,
+		"rule: reflection-service-accounts")
 	c = c.Start(attach)
 	r.AwaitPullSecrets("app/other", "registry")
 	assert.Empty(t, r.AwaitPullSecrets("app/default", "mine").Annotations)
@@ -83,7 +86,8 @@ func TestFightOverAnAccountIsSlowedAndNamed(t *testing.T) {
 		r.AwaitPullSecrets("app/default", "mine", "registry")
 		r.PatchServiceAccount("gitops", "app/default", `{"imagePullSecrets": [{"name": "mine"}]}`)
 	}
-	r.AwaitWarning("vault/registry", `MirrorContested: in app: the field manager "gitops" keeps undoing the imagePullSecrets of the ServiceAccount default`)
+	r.AwaitWarning("vault/registry", `MirrorContested: in app: `+
+		`the field manager "gitops" keeps undoing the imagePullSecrets of the ServiceAccount default`)
 	r.AwaitPullSecrets("app/default", "mine", "registry")
 
 	t.Log("an entry that the watch has not yet told of is kept")

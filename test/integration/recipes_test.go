@@ -35,17 +35,21 @@ type recipe struct {
 
 func applyRecipes(t *testing.T, r *Rig) {
 	t.Helper()
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page(t, "docs/recipes.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").
+		FindAllStringSubmatch(page(t, "docs/recipes.md"), -1) {
 		for document := range strings.SplitSeq(block[1], "\n---\n") {
 			var o recipe
 			require.NoError(t, yaml.Unmarshal([]byte(document), &o))
 			if kind := Kind(o.Kind); kind == Secret || kind == ConfigMap {
-				r.Must(r.Client.CoreV1().RESTClient().Patch(types.ApplyPatchType).Namespace(o.Namespace).Resource(kind.Resource()).Name(o.Name).
+				r.Must(r.Client.CoreV1().RESTClient().Patch(types.ApplyPatchType).Namespace(o.Namespace).Resource(kind.Resource()).
+					Name(o.Name).
 					Param("fieldManager", "helm").Body([]byte(document)).Do(t.Context()).Error())
 			}
 			for _, template := range []*metav1.PartialObjectMetadata{o.Spec.Template, o.Spec.Target.Template} {
 				if template != nil {
-					r.Must(r.Apply("operator", false, o.Namespace+"/"+o.Name, Value("made"), func(made *Object) { made.Annotations = template.Annotations }))
+					r.Must(r.Apply("operator", false, o.Namespace+"/"+o.Name, Value("made"), func(made *Object) {
+						made.Annotations = template.Annotations
+					}))
 				}
 			}
 		}
@@ -70,7 +74,8 @@ func TestRecipesWork(t *testing.T) {
 	r.AwaitData("app/internal-ca", Data{"ca.crt": "…"})
 	r.As(ConfigMap).AwaitData("app/trust", Data{"ca-certificates.crt": "…"})
 	assert.Equal(t, Data{"argocd.argoproj.io/secret-type": "repository"}, arrived(r, "argocd/git").Labels)
-	assert.Equal(t, Data{"reconcile.fluxcd.io/watch": "Enabled"}, arrived(r.As(ConfigMap), "flux-system/cluster-settings").Labels)
+	assert.Equal(t, Data{"reconcile.fluxcd.io/watch": "Enabled"},
+		arrived(r.As(ConfigMap), "flux-system/cluster-settings").Labels)
 	assert.Equal(t, "true", arrived(r, "app/db").Annotations["reloader.stakater.com/match"])
 	r.AwaitData("app/database", Data{"DB_PASSWORD": "example"})
 	r.Await("app/api-key", "made")

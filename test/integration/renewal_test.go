@@ -33,10 +33,12 @@ func startCertManager(t *testing.T) issuance {
 	program, err := BuildPackage(filepath.Join(cluster.Root(), "test", "tools", "certmanager"), ".", "certmanager")
 	require.NoError(t, err)
 	i.InstallCRDs("certificates", "certificaterequests", "issuers", "clusterissuers")
-	process, err := cluster.Spawn(exec.CommandContext(i.Ctx(), program, i.Cluster.Kubeconfig), filepath.Join(t.TempDir(), "log"))
+	process, err := cluster.Spawn(exec.CommandContext(i.Ctx(), program, i.Cluster.Kubeconfig),
+		filepath.Join(t.TempDir(), "log"))
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		if process.Kill(); t.Failed() {
+		process.Kill()
+		if t.Failed() {
 			t.Log(process.Log())
 		}
 	})
@@ -45,7 +47,8 @@ func startCertManager(t *testing.T) issuance {
 	i.addIssuer("vault", "self", selfSigned)
 	i.addIssuer("app", "self", selfSigned)
 	root := NewCertificate("vault/root")
-	root.Spec.IsCA, root.Spec.IssuerRef.Name = true, "self"
+	root.Spec.IsCA = true
+	root.Spec.IssuerRef.Name = "self"
 	i.CreateCertificate(root)
 	i.awaitRevision("vault", "root", 1)
 	return i
@@ -53,7 +56,8 @@ func startCertManager(t *testing.T) issuance {
 
 func (i issuance) addIssuer(namespace, name string, config cmapi.IssuerConfig) {
 	_, err := i.CertManager().Issuers(namespace).Create(i.Ctx(),
-		&cmapi.Issuer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: cmapi.IssuerSpec{IssuerConfig: config}}, metav1.CreateOptions{})
+		&cmapi.Issuer{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: cmapi.IssuerSpec{IssuerConfig: config}},
+		metav1.CreateOptions{})
 	i.Must(err)
 }
 
@@ -77,7 +81,10 @@ func (i issuance) renew(namespace, name string) {
 		c, err := certificates.Get(i.Ctx(), name, metav1.GetOptions{})
 		i.Must(err)
 		c.Status.Conditions = append(c.Status.Conditions, cmapi.CertificateCondition{
-			Type: cmapi.CertificateConditionIssuing, Status: cmmeta.ConditionTrue, Reason: "ManuallyTriggered", LastTransitionTime: new(metav1.Now()),
+			Type:               cmapi.CertificateConditionIssuing,
+			Status:             cmmeta.ConditionTrue,
+			Reason:             "ManuallyTriggered",
+			LastTransitionTime: new(metav1.Now()),
 		})
 		_, err = certificates.UpdateStatus(i.Ctx(), c, metav1.UpdateOptions{})
 		return err
@@ -116,7 +123,8 @@ func TestRenewalByTheRealCertManager(t *testing.T) {
 	const root = "root.example.com"
 	i := startCertManager(t)
 	c := i.Start()
-	events, err := i.Client.CoreV1().Secrets("").Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=site", ResourceVersion: "0"})
+	events, err := i.Client.CoreV1().Secrets("").Watch(t.Context(),
+		metav1.ListOptions{FieldSelector: "metadata.name=site", ResourceVersion: "0"})
 	require.NoError(t, err)
 	defer events.Stop()
 	// cert-manager waits for an issuer that does not exist, as it would for a slow one.
@@ -155,7 +163,8 @@ func TestRenewalByTheRealCertManager(t *testing.T) {
 
 	t.Log("a Certificate claims a mirror")
 	claim := NewCertificate("app/site")
-	claim.Spec.IssuerRef.Name, claim.Spec.CommonName = "self", "app.example.com"
+	claim.Spec.IssuerRef.Name = "self"
+	claim.Spec.CommonName = "app.example.com"
 	i.CreateCertificate(claim)
 	i.awaitRevision("app", "site", 1)
 	i.renew("vault", "site")

@@ -49,9 +49,11 @@ func TestUpstreamsMirrorsAreAdoptedWithoutAWrite(t *testing.T) {
 		r.Create("vault/old", Value("one"), PushedTo("app,t-.*"), Annotate("reflection-auto-namespaces", "t-.*"))
 		for i, marks := range spellings {
 			r.Create(fmt.Sprintf("t-%d/old", i), Value("one"), Reflects("vault/old"),
-				Annotate("auto-reflects", marks.auto), Annotate("reflected-version", marks.version), Annotate("reflected-at", marks.at))
+				Annotate("auto-reflects", marks.auto), Annotate("reflected-version", marks.version),
+				Annotate("reflected-at", marks.at))
 		}
-		r.Create("app/direct", Value("one"), Reflects("vault/old"), Annotate("auto-reflects", "False"), Annotate("reflected-version", "3"))
+		r.Create("app/direct", Value("one"), Reflects("vault/old"), Annotate("auto-reflects", "False"),
+			Annotate("reflected-version", "3"))
 
 		c := r.Start(quickResync)
 		c.AwaitResyncs(2)

@@ -12,15 +12,19 @@ import (
 
 func TestNarrowingTheScopeFreezesMirrors(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		l, other := r.Link(), map[Kind]Kind{Secret: ConfigMap, ConfigMap: Secret}[r.Kind]
+		l := r.Link()
+		other := map[Kind]Kind{Secret: ConfigMap, ConfigMap: Secret}[r.Kind]
 		converge := func(flags ...string) {
 			t.Helper()
 			result := l.Run(append(flags, "--once")...)
 			require.Zero(t, result.Status, result.Stderr)
 		}
 		for flag, stillServed := range map[string][]string{
-			"--source-namespaces=!vault": nil, "--source-namespaces=o*": nil, "--kinds=" + other.Resource(): nil, "--watch-namespaces=app,ops": nil,
-			"--target-namespaces=ops": {"ops"}, "--target-namespaces=!a*": {"ops"}, "--watch-namespaces=vault,ops": {"ops"},
+			"--source-namespaces=!vault":  nil,
+			"--source-namespaces=o*":      nil,
+			"--kinds=" + other.Resource(): nil,
+			"--watch-namespaces=app,ops":  nil,
+			"--target-namespaces=ops":     {"ops"}, "--target-namespaces=!a*": {"ops"}, "--watch-namespaces=vault,ops": {"ops"},
 		} {
 			r.Create("vault/db", Value("one"), PushedTo("app,ops"))
 			converge()

@@ -106,7 +106,8 @@ func TestNameOverride(t *testing.T) {
 		s.edit("vault/db", Unannotate("reflection-name-override"))
 		s.AwaitCopies("db", "two", "app")
 		s.AwaitCopies("other", "")
-		assert.Equal(t, "False", s.Await("app/by-hand", "two").Annotation("auto-reflects"), "a copy under another name is direct")
+		assert.Equal(t, "False", s.Await("app/by-hand", "two").Annotation("auto-reflects"),
+			"a copy under another name is direct")
 	})
 }
 
@@ -123,10 +124,14 @@ func TestCopiedMetadataFollowsTheSource(t *testing.T) {
 				})
 			}
 		}
-		source := []Edit{Value("one"), PushedTo("app,ops"), both(argo, "repository"), both("team", "a"), both("owner", "source")}
+		source := []Edit{
+			Value("one"), PushedTo("app,ops"), both(argo, "repository"), both("team", "a"), both("owner", "source"),
+		}
 		for _, key := range []string{
-			"kubectl.kubernetes.io/x", "meta.helm.sh/x", "cert-manager.io/x", "controller.cert-manager.io/fao", "kustomize.toolkit.fluxcd.io/name",
-			"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
+			"kubectl.kubernetes.io/x", "meta.helm.sh/x",
+			"cert-manager.io/x", "controller.cert-manager.io/fao", "kustomize.toolkit.fluxcd.io/name",
+			"app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
+			"argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
 			"kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
 		} {
 			source = append(source, both(key, "never"))
@@ -226,18 +231,24 @@ func TestDoubtfulRestrictionsShareNothingNew(t *testing.T) {
 		{"reflection-excluded-namespaces", "prod-*", `write "prod-.*"`},
 		{"reflection-excluded-namespaces", "Prod", "lower case"},
 		{"reflection-excluded-namespaces", "prod(", "not a valid regular expression"},
-		{"reflection-auto-key-mapping", "a:x,b:x", `KeyConflict: reflection-auto-key-mapping: the keys "a" and "b" would both be "x"`},
+		{
+			"reflection-auto-key-mapping",
+			"a:x,b:x",
+			`KeyConflict: reflection-auto-key-mapping: the keys "a" and "b" would both be "x"`,
+		},
 		{"reflection-auto-key-mapping", "a:b", `KeyConflict: in app, ops: the keys "a" and "b" would both be "b"`},
 		{"reflection-auto-key-mapping", "a=x", `"a=x" is not a pair`},
 		{"reflection-auto-key-mapping", "a:x/y", `"x/y" is not a valid key`},
 	}
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		names := Numbered("row", len(rows))
 		for i, row := range rows {
 			r.Create("vault/"+names[i], WithData(abc), PushedTo("app"))
 			r.AwaitData("app/"+names[i], abc)
-			r.Change("vault/"+names[i], WithData(Data{"a": "new", "b": "new"}), PushedTo("app,ops"), Annotate(row.annotation, row.value))
+			r.Change("vault/"+names[i], WithData(Data{"a": "new", "b": "new"}), PushedTo("app,ops"),
+				Annotate(row.annotation, row.value))
 		}
 		for i, row := range rows {
 			r.AwaitWarning("vault/"+names[i], row.warning)
@@ -252,14 +263,16 @@ func TestDoubtfulRestrictionsShareNothingNew(t *testing.T) {
 func TestMissingKeysAreNamed(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Start()
-		r.Create("vault/db", WithData(abc), PushedTo("app"), Annotate("reflection-keys", "a,typo"), Annotate("reflection-auto-key-mapping", "b:x"))
+		r.Create("vault/db", WithData(abc), PushedTo("app"), Annotate("reflection-keys", "a,typo"),
+			Annotate("reflection-auto-key-mapping", "b:x"))
 		r.AwaitData("app/db", Data{"a": "1"})
 		r.AwaitWarning("vault/db", "KeyMissing: reflection-keys: the source gives no key typo")
 		r.AwaitWarning("vault/db", "KeyMissing: reflection-auto-key-mapping: the source gives no key b")
 
 		r.Create("app/kept-back", Reflects("vault/db"), Annotate("reflection-key-mapping", "c:x"))
 		r.Create("app/absent", Reflects("vault/db"), Annotate("reflection-key-mapping", "d:x"))
-		assert.Equal(t, strings.Replace(r.AwaitWarning("app/kept-back", "no key c"), "key c", "key d", 1), r.AwaitWarning("app/absent", "no key d"))
+		assert.Equal(t, strings.Replace(r.AwaitWarning("app/kept-back", "no key c"), "key c", "key d", 1),
+			r.AwaitWarning("app/absent", "no key d"))
 		r.Create("app/invalid", Reflects("vault/db"), Annotate("reflection-key-mapping", "a:x,b:x"))
 		r.AwaitWarning("app/invalid", "KeyConflict")
 		assert.Empty(t, r.Get("app/invalid").Data)
@@ -270,11 +283,15 @@ func TestExplainCoversEachRestriction(t *testing.T) {
 	r := lease(t)
 	l := reader(r)
 	r.Reannotate("ops", "reflection-auto-disabled=true")
-	r.Create("vault/db", WithData(abc), Pushed, Annotate("reflection-excluded-namespaces", "kube-.*"), Annotate("reflection-name-override", "new"), Annotate("reflection-keys", "a"))
+	r.Create("vault/db", WithData(abc), Pushed, Annotate("reflection-excluded-namespaces", "kube-.*"),
+		Annotate("reflection-name-override", "new"), Annotate("reflection-keys", "a"))
 	r.Create("app/db", WithData(abc), Reflects("vault/db"), Annotate("auto-reflects", "True"))
-	explains(r, l, "vault/db", "", "beats every other rule", "has opted out", "app: unwanted", "are now called new", "app/new", `shaped by reflection-keys="a"`, "that is not excluded")
+	explains(r, l, "vault/db", "", "beats every other rule", "has opted out", "app: unwanted", "are now called new",
+		"app/new", `shaped by reflection-keys="a"`, "that is not excluded")
 	for variable, rule := range map[string]string{
-		"REFLECTOR_SOURCE_NAMESPACES=!vault": "--source-namespaces", "REFLECTOR_TARGET_NAMESPACES=ops": "--target-namespaces", "REFLECTOR_WATCH_NAMESPACES=vault": "--watch-namespaces",
+		"REFLECTOR_SOURCE_NAMESPACES=!vault": "--source-namespaces",
+		"REFLECTOR_TARGET_NAMESPACES=ops":    "--target-namespaces",
+		"REFLECTOR_WATCH_NAMESPACES=vault":   "--watch-namespaces",
 	} {
 		scoped := *l
 		scoped.Env = slices.Concat(l.Env, []string{variable})
@@ -292,15 +309,20 @@ func TestNoKeyEscapesItsFilterAndNoWriteItsTargets(t *testing.T) {
 		scatter(r, d, 60, func() []Edit {
 			filter := roll(d, "a", "a,b", "b;x", " ", "a,*", "absent", "absent")
 			edits := []Edit{
-				WithData(Data{"a": "a", "b": "b", "secret": "open"}), Label("tier", roll(d, "1", "2")), Annotate("reflection-labels", roll(d, "", "true")),
-				Annotate("reflection-auto-key-mapping", roll(d, mappings...)), Annotate("reflection-key-mapping", roll(d, mappings...)),
+				WithData(Data{"a": "a", "b": "b", "secret": "open"}),
+				Label("tier", roll(d, "1", "2")),
+				Annotate("reflection-labels", roll(d, "", "true")),
+				Annotate("reflection-auto-key-mapping", roll(d, mappings...)),
+				Annotate("reflection-key-mapping", roll(d, mappings...)),
 				Annotate("reflection-excluded-namespaces", roll(d, "", "", "", "", "app", "x-*")),
 			}
 			if d.IntN(5) == 0 {
 				edits = append(edits, func(o *Object) { Annotate("reflection-name-override", o.Name+"-renamed")(o) })
 			}
 			if filter != "absent" {
-				edits = append(edits, Annotate("reflection-keys", filter), func(o *Object) { o.Data["secret"] = "kept in " + o.Key() })
+				edits = append(edits, Annotate("reflection-keys", filter), func(o *Object) {
+					o.Data["secret"] = "kept in " + o.Key()
+				})
 			}
 			return edits
 		})

@@ -17,7 +17,8 @@ import (
 func TestPushListBoundsPullsWhereThereIsNoAllowedList(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Relabel("app", "env=prod")
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		pushList := Annotate("reflection-auto-namespaces", "app")
 		for name, edits := range map[string][]Edit{
 			"name":     {Pushed, pushList},
@@ -35,7 +36,8 @@ func TestPushListBoundsPullsWhereThereIsNoAllowedList(t *testing.T) {
 			r.Untouched(stub)
 
 			assert.NotContains(t, explains(r, l, "vault/"+name, ""), "Any namespace", name)
-			explains(r, l, stub.Key(), "", "only the namespaces that match reflection-auto-namespaces", Prefix+"reflection-allowed-namespaces='")
+			explains(r, l, stub.Key(), "",
+				"only the namespaces that match reflection-auto-namespaces", Prefix+"reflection-allowed-namespaces='")
 			manifest := Manifest(r.Kind, "vault/"+name, source...)
 			assert.Zero(t, lint(t, manifest, "--strict", "-").Status, name)
 		}
@@ -59,18 +61,22 @@ func TestPushListBoundsPullsWhereThereIsNoAllowedList(t *testing.T) {
 
 func TestSharingAConfigMapOpensNoOtherKey(t *testing.T) {
 	r := lease(t)
-	c, l := r.Start(), reader(r)
+	c := r.Start()
+	l := reader(r)
 	whole := Data{"ca.crt": "root", "tls.key": planted, "password": "hunter2"}
 	caOnly := Data{"ca.crt": "root"}
 	for name, row := range map[string]struct {
 		edits []Edit
 		want  Data
 	}{
-		"automatic":     {[]Edit{public("ca.crt"), autoConfigMap("trust")}, caOnly},
-		"pulled":        {[]Edit{public("ca.crt")}, caOnly},
-		"push-off":      {[]Edit{public("ca.crt"), Annotate("reflection-auto-enabled", "false")}, caOnly},
-		"key-listed":    {[]Edit{public("ca.crt,tls.key")}, caOnly},
-		"named":         {[]Edit{public("ca.crt"), Annotate("reflection-keys", "ca.crt,password")}, Data{"ca.crt": "root", "password": "hunter2"}},
+		"automatic":  {[]Edit{public("ca.crt"), autoConfigMap("trust")}, caOnly},
+		"pulled":     {[]Edit{public("ca.crt")}, caOnly},
+		"push-off":   {[]Edit{public("ca.crt"), Annotate("reflection-auto-enabled", "false")}, caOnly},
+		"key-listed": {[]Edit{public("ca.crt,tls.key")}, caOnly},
+		"named": {
+			[]Edit{public("ca.crt"), Annotate("reflection-keys", "ca.crt,password")},
+			Data{"ca.crt": "root", "password": "hunter2"},
+		},
 		"pushed":        {[]Edit{public("ca.crt"), Pushed}, whole},
 		"no-keys":       {[]Edit{autoConfigMap("empty")}, nil},
 		"blank-keys":    {[]Edit{public("")}, nil},
@@ -110,12 +116,17 @@ func TestSharingAConfigMapOpensNoOtherKey(t *testing.T) {
 
 func TestWithheldValueDoesNotLeaveInALabelOrAnAnnotation(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		encoded := base64.StdEncoding.EncodeToString([]byte("app:" + planted))
 		source := []Edit{
 			WithData(Data{"user": "admin", "password": planted + "\n"}), PushedTo("app"),
 			Annotate("reflection-labels", "true"), Annotate("reflection-annotations", "true"),
-			Label("hint", planted), Label("user", "admin"), Note("url", "postgres://app:"+planted+"@db"), Note("auth", "Basic "+encoded), Note("team", "ops"),
+			Label("hint", planted),
+			Label("user", "admin"),
+			Note("url", "postgres://app:"+planted+"@db"),
+			Note("auth", "Basic "+encoded),
+			Note("team", "ops"),
 		}
 		r.Create("vault/db", source...)
 		r.Create("app/pulled", Reflects("vault/db"))
@@ -160,10 +171,16 @@ func TestKeystoreStaysOutOfAConfigMapAndATruststoreGoes(t *testing.T) {
 		"a.jwk": `{"kty":"OKP","crv":"Ed25519","x":"AQAB","d":"AQAB"}`, "b.der": sample("private/pkcs8-ed448.der"),
 		"c.p12": sample("private/openssl.p12"), "d.jks": sample("private/java.jks"),
 	}
-	source := []Edit{WithData(data), AllowedIn("app"), public("ca.crt,trust.p12,trust.jks,a.jwk,b.der,c.p12,d.jks"), autoConfigMap("trust")}
+	source := []Edit{
+		WithData(data),
+		AllowedIn("app"),
+		public("ca.crt,trust.p12,trust.jks,a.jwk,b.der,c.p12,d.jks"),
+		autoConfigMap("trust"),
+	}
 	r.Create("vault/site", source...)
 	mirror := r.As(ConfigMap).AwaitData("app/trust", Data{"ca.crt": certificate})
-	assert.Equal(t, map[string][]byte{"trust.p12": []byte(data["trust.p12"]), "trust.jks": []byte(data["trust.jks"])}, mirror.Binary)
+	assert.Equal(t,
+		map[string][]byte{"trust.p12": []byte(data["trust.p12"]), "trust.jks": []byte(data["trust.jks"])}, mirror.Binary)
 
 	const refused = "a.jwk, b.der, c.p12, d.jks holds a private key"
 	r.AwaitWarning("vault/site", "PrivateKeyRefused", refused)

@@ -38,10 +38,12 @@ func TestSlipSharesNothingMoreAndDeletesNothing(t *testing.T) {
 	}
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Namespaces("team-1", "team-2")
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		for i, row := range rows {
 			name := fmt.Sprint("/row-", i)
-			r.Create("vault"+name, WithData(abc), PushedTo("team-.*"), Annotate("reflection-keys", "a"), Annotate("reflection-excluded-namespaces", "team-2"))
+			r.Create("vault"+name, WithData(abc), PushedTo("team-.*"), Annotate("reflection-keys", "a"),
+				Annotate("reflection-excluded-namespaces", "team-2"))
 			r.AwaitData("team-1"+name, Data{"a": "1"})
 			r.Change("vault"+name, row.slip)
 		}
@@ -86,7 +88,8 @@ func TestSourceThatIsReplacedKeepsItsMirrors(t *testing.T) {
 		mirror := r.Await("app/db", "one")
 		r.Change("vault/db", func(o *Object) { o.Annotations = nil })
 		c.AwaitMetric(1, "reflector_held_deletions")
-		assert.Contains(t, c.Run("plan", "--delete-grace=1h").Stdout, "its source has lost its annotations (after --delete-grace)")
+		assert.Contains(t, c.Run("plan", "--delete-grace=1h").Stdout,
+			"its source has lost its annotations (after --delete-grace)")
 		r.Change("vault/db", PushedTo("app"))
 		c.AwaitMetric(0, "reflector_held_deletions")
 		c.Stop()
@@ -109,7 +112,8 @@ func TestMassDeletionIsHeld(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		tenants := Numbered("t", 4)
 		Each(r, len(tenants), func(i int) { r.Namespace(tenants[i], Label("env", "prod")) })
-		c, l := r.Start(holdThree...), reader(r)
+		c := r.Start(holdThree...)
+		l := reader(r)
 		l.Env = append(l.Env, "REFLECTOR_MASS_DELETE_GRACE=1h", "REFLECTOR_MASS_DELETE_THRESHOLD=3")
 		source := []Edit{Value("one"), PushedTo("app"), Annotate("reflection-allowed-namespaces-selector", "env=prod")}
 		r.Create("vault/db", source...)
@@ -117,7 +121,8 @@ func TestMassDeletionIsHeld(t *testing.T) {
 
 		r.Change("vault/db", Unannotate("reflection-allowed-namespaces-selector"), Value("two"))
 		r.Await("app/db", "two")
-		r.AwaitWarning("vault/db", "DeletionHeld: the deletion of 4 mirrors is held until 20", "reflection-allowed-namespaces no longer wants it", "undo the change", "reflector explain")
+		r.AwaitWarning("vault/db", "DeletionHeld: the deletion of 4 mirrors is held until 20",
+			"reflection-allowed-namespaces no longer wants it", "undo the change", "reflector explain")
 		c.AwaitLine("level=WARN", "DeletionHeld")
 		c.AwaitMetric(4, "reflector_held_deletions")
 		assert.Contains(t, l.Run("status").Stdout, "held in t-0, t-1, t-2, t-3")
@@ -125,7 +130,8 @@ func TestMassDeletionIsHeld(t *testing.T) {
 		r.Change("vault/db", source...)
 		c.AwaitMetric(0, "reflector_held_deletions")
 		c.Settle()
-		assert.Equal(t, []string{"update app", "update app"}, c.Writes()[5:], "held mirrors get no new value, and the undo needs no write")
+		assert.Equal(t, []string{"update app", "update app"}, c.Writes()[5:],
+			"held mirrors get no new value, and the undo needs no write")
 
 		// While the controller is down, so that it must count at its start.
 		c.Stop()
@@ -143,7 +149,8 @@ func TestMassDeletionIsHeld(t *testing.T) {
 
 		r.Delete("vault/db")
 		r.AwaitWarning("vault/db", "DeletionHeld: the deletion of 3 mirrors", "its source is gone")
-		assert.ElementsMatch(t, []string{"app/db", "t-0/db", "t-1/db"}, deletedByFix(t, r, explains(r, l, "vault/db", "", "does not exist, but has mirrors", "app, t-0, t-1: held")))
+		assert.ElementsMatch(t, []string{"app/db", "t-0/db", "t-1/db"},
+			deletedByFix(t, r, explains(r, l, "vault/db", "", "does not exist, but has mirrors", "app, t-0, t-1: held")))
 		c.AwaitMetric(0, "reflector_held_deletions")
 	})
 }
@@ -154,7 +161,8 @@ func deletedByFix(t *testing.T, r *Rig, explanation string) (deleted []string) {
 	_, command, _ := strings.Cut(explanation, "delete them now:\n")
 	command, _, _ = strings.Cut(command, "\n\n")
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\n[ \"$1\" = delete ] && exec cat\n"), 0o700))
+	require.NoError(t,
+		os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\n[ \"$1\" = delete ] && exec cat\n"), 0o700))
 	shell := exec.CommandContext(t.Context(), "sh", "-c", command)
 	shell.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH")}
 	for decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(Run(t, shell).Stdout), 100); ; {
@@ -189,7 +197,8 @@ func TestHeldDeletionGoesAheadAtItsDeadline(t *testing.T) {
 func TestKeptMirrorsOutliveTheirSource(t *testing.T) {
 	keep := Annotate("reflection-keep-on-delete", "true")
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start("--delete-grace=0s"), reader(r)
+		c := r.Start("--delete-grace=0s")
+		l := reader(r)
 		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
 		r.AwaitCopies("db", "one", "app", "ops")
 		r.Change("vault/db", keep)

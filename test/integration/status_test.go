@@ -25,7 +25,8 @@ func TestStatusShowsExpiryAndStaleMirrors(t *testing.T) {
 	l := reader(r)
 	assert.Equal(t, Result{Stderr: noLease, Stdout: "0 sources, 0 of 0 mirrors in sync, 0 problems.\n"}, l.Run("status"))
 
-	old, renewed := time.Date(2020, 1, 2, 3, 0, 0, 0, time.UTC), time.Date(2099, 3, 4, 5, 0, 0, 0, time.UTC)
+	old := time.Date(2020, 1, 2, 3, 0, 0, 0, time.UTC)
+	renewed := time.Date(2099, 3, 4, 5, 0, 0, 0, time.UTC)
 	r.Create("vault/site", TLS(r.KeyPair("site", old)), PushedTo("app,ops,late"))
 	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("app"))
 	require.Zero(t, r.Link().Run("--once").Status)
@@ -84,8 +85,16 @@ func TestCommandsPrintNoValueAndWriteNothing(t *testing.T) {
 	r.Create("vault/db", Value(planted), PushedTo("app,ops,*"), applied)
 	r.Create("app/db", Value(planted+"-old"), Reflects("vault/db"), applied)
 	l := r.Link()
-	for _, command := range [][]string{{"status"}, {"plan"}, {"mirrors"}, {"wait", "secret/db", "-n", "vault", "--timeout=0s"}, {"explain", "secret/db", "-n", "vault"}, {"explain", "secrets", "db", "-n", "app"}} {
-		text, data := l.Run(command...), l.Run(append(command, "-o", "json")...)
+	for _, command := range [][]string{
+		{"status"},
+		{"plan"},
+		{"mirrors"},
+		{"wait", "secret/db", "-n", "vault", "--timeout=0s"},
+		{"explain", "secret/db", "-n", "vault"},
+		{"explain", "secrets", "db", "-n", "app"},
+	} {
+		text := l.Run(command...)
+		data := l.Run(append(command, "-o", "json")...)
 		assert.Contains(t, text.Stdout, "vault/db")
 		assert.True(t, json.Valid([]byte(data.Stdout)), data)
 		assertNoLeak(t, command[0], fmt.Sprint(text, data))
@@ -152,7 +161,8 @@ func TestCommandsFollowKubectlsHabits(t *testing.T) {
 		"explain ": "configmap", "explain -n vault cm ": "settings", "explain -n vault cm/": "cm/settings",
 		"status -n ": "vault", "plan --context ": "reflector-test",
 	} {
-		assert.Contains(t, strings.Fields(as("kubectl_complete-reflector", strings.Split(words, " ")...).Stdout), choice, words)
+		assert.Contains(t,
+			strings.Fields(as("kubectl_complete-reflector", strings.Split(words, " ")...).Stdout), choice, words)
 	}
 
 	onTerminal := func(command string, env ...string) string {

@@ -17,7 +17,8 @@ var dockerConfig = Data{corev1.DockerConfigJsonKey: `{"auths":{}}`}
 func TestStubOfAnotherType(t *testing.T) {
 	r := lease(t)
 	c := r.Start(quickResync)
-	r.Create("vault/pull", Type(corev1.SecretTypeDockerConfigJson), WithData(dockerConfig), PushedTo("ops"), AllowedIn("app,ops"),
+	r.Create("vault/pull", Type(corev1.SecretTypeDockerConfigJson), WithData(dockerConfig), PushedTo("ops"),
+		AllowedIn("app,ops"),
 		Annotate("reflection-auto-namespaces", "ops"))
 	r.Create("app/opaque", Reflects("vault/pull"))
 	typed := r.Create("app/tls", Reflects("vault/pull"), TLS(Data{"tls.crt": "", "tls.key": ""}))
@@ -93,7 +94,8 @@ func TestRefusedDryRunKeepsTheMirror(t *testing.T) {
 		mirror := r.Change("app/db", Immutable)
 
 		creates := faultproxy.Verb("create").And(faultproxy.In("app"))
-		end := c.Proxy.Inject(creates, faultproxy.Refuse(http.StatusForbidden, r.Kind.Resource()+` "db" is forbidden: exceeded quota: tight, requested: 1`))
+		end := c.Proxy.Inject(creates,
+			faultproxy.Refuse(http.StatusForbidden, r.Kind.Resource()+` "db" is forbidden: exceeded quota: tight, requested: 1`))
 		r.Change("vault/db", Value("two"))
 		r.Await("ops/db", "two")
 		c.AwaitWarning("vault/db", "WriteFailed", "in app:", "exceeded quota: tight")

@@ -23,11 +23,13 @@ func chain(r *Rig) {
 func TestWaitReturnsOnceEveryHopHasTheContent(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		chain(r)
-		c, source := r.Start(), r.Kind.Singular()+"/db"
+		c := r.Start()
+		source := r.Kind.Singular() + "/db"
 		r.Await("default/end", "one")
 		// One user may watch, and the other only list.
 		for value, l := range map[string]*Link{"two": r.Link(), "three": reader(r)} {
-			release := c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("default")), faultproxy.Answer(http.StatusServiceUnavailable, 1))
+			release := c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("default")),
+				faultproxy.Answer(http.StatusServiceUnavailable, 1))
 			r.Change("vault/db", Value(value))
 			done := make(chan Result, 1)
 			go func() { done <- l.Run("wait", source, "-n", "vault") }()
@@ -47,14 +49,16 @@ func TestWaitNamesEachStragglerAndWhy(t *testing.T) {
 	r := lease(t)
 	r.Namespaces("quota", "taken", "frozen", "revoked")
 	chain(r)
-	r.Change("vault/db", PushedTo("app,ops,quota,taken,frozen,revoked"), Annotate("reflection-auto-namespaces", "app,quota,taken,frozen"))
+	r.Change("vault/db", PushedTo("app,ops,quota,taken,frozen,revoked"),
+		Annotate("reflection-auto-namespaces", "app,quota,taken,frozen"))
 	r.Create("taken/db", Value("theirs"))
 	r.Create("app/seeded", Value("one"), Reflects("vault/db"), Immutable)
 	r.Create("revoked/stub", Reflects("vault/db"))
 	require.Zero(t, r.Link().Run("--once").Status)
 
 	c := r.Start("--leader-elect", "--target-namespaces=!frozen")
-	c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("quota")), faultproxy.Refuse(http.StatusForbidden, `secrets "db" is forbidden: exceeded quota: tight, requested: 1`))
+	c.Proxy.Inject(faultproxy.Writes.And(faultproxy.In("quota")),
+		faultproxy.Refuse(http.StatusForbidden, `secrets "db" is forbidden: exceeded quota: tight, requested: 1`))
 	r.Change("ops/relay", Immutable)
 	r.Change("vault/db", Value("two"), PushedTo("app,ops,quota,taken,frozen"))
 	r.AwaitWarning("vault/db", "WriteFailed")
@@ -64,9 +68,11 @@ func TestWaitNamesEachStragglerAndWhy(t *testing.T) {
 	result := l.Run("wait", "secret", "db", "-n", "vault", "--timeout=0s")
 	assert.Equal(t, 1, result.Status)
 	for _, text := range []string{
-		"secret frozen/db: frozen: --target-namespaces leaves out", "secret quota/db: failing: cannot update secrets: 403 Forbidden (exceeded quota: tight)",
+		"secret frozen/db: frozen: --target-namespaces leaves out",
+		"secret quota/db: failing: cannot update secrets: 403 Forbidden (exceeded quota: tight)",
 		"secret taken/db: blocked: an object that is not a mirror", "secret ops/relay: blocked: this mirror is immutable",
-		"secret revoked/stub: blocked: the namespace does not match", "secret default/end: pending: it matches ops/relay, which is itself behind",
+		"secret revoked/stub: blocked: the namespace does not match",
+		"secret default/end: pending: it matches ops/relay, which is itself behind",
 		"secret app/seeded: blocked", "Timed out: 1 of 8 mirrors hold",
 	} {
 		assert.Contains(t, result.Stdout, text)
@@ -107,7 +113,8 @@ $`, listed.Stdout)
 	explains(r, l, "vault/db", "", "default/end: other content", "a copy of the copy ops/relay")
 
 	r.Change("vault/other", PushedTo("nowhere"))
-	assert.Contains(t, l.Run("status", "secret/other", "-n", "vault").Stdout, "\n1 source, 0 mirrors up to date, 1 to be deleted.\n")
+	assert.Contains(t, l.Run("status", "secret/other", "-n", "vault").Stdout,
+		"\n1 source, 0 mirrors up to date, 1 to be deleted.\n")
 }
 
 func TestOnlyTheMirrorsThatFailAreBlamed(t *testing.T) {

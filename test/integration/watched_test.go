@@ -39,7 +39,8 @@ func TestWatchedNamespaceCanOptOut(t *testing.T) {
 	assert.Equal(t, "No changes.\n", l.Run("plan", watched).Stdout)
 	assert.Zero(t, l.Run("status", watched).Status)
 	assert.Contains(t, l.Run("explain", "secret/db", "-n", "vault", "--to=app", watched).Stdout, "has opted out")
-	optOut := "{apiVersion: v1, kind: Namespace, metadata: {name: ops, annotations: {" + Prefix + "reflection-auto-disabled: 'true'}}}"
+	optOut := "{apiVersion: v1, kind: Namespace, metadata: {name: ops, " +
+		"annotations: {" + Prefix + "reflection-auto-disabled: 'true'}}}"
 	assert.Contains(t, l.Run("plan", watched, "-f", file(t, optOut)).Stdout, "1 to delete")
 
 	r.Create("app/pulled", Reflects("vault/db"))

@@ -49,9 +49,11 @@ func TestWebhookThatAltersAMirrorCostsOneWriteForEachChange(t *testing.T) {
 
 func TestMirrorKeepsItsOwnKeys(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
-		r.Must(r.Apply("gitops", false, "ops/stub", Reflects("vault/db"), Annotate("reflection-own-keys", "placeholder, value"), WithData(Data{"placeholder": "", "value": "mine"})))
+		r.Must(r.Apply("gitops", false, "ops/stub", Reflects("vault/db"),
+			Annotate("reflection-own-keys", "placeholder, value"), WithData(Data{"placeholder": "", "value": "mine"})))
 		r.AwaitData("ops/stub", Data{"placeholder": "", "value": "one"})
 
 		addKeystore := func(o *Object) { o.Data["store.jks"] = "keys" }
@@ -137,7 +139,8 @@ func TestNamespaceThatIsMadeAgainIsNoContest(t *testing.T) {
 
 func TestFinalizerThatKeepsOldDataIsNamed(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start(), reader(r)
+		c := r.Start()
+		l := reader(r)
 		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
 		r.AwaitCopies("db", "one", "app", "ops")
 		r.Change("app/db", Finalizers("example.com/backup"))
@@ -160,15 +163,25 @@ func TestFinalizerThatKeepsOldDataIsNamed(t *testing.T) {
 }
 
 func TestKeysByWhichToolsClaimAnObjectAreNotCopied(t *testing.T) {
-	claims := []string{"applyset.kubernetes.io/part-of", "config.k8s.io/owning-inventory", "helm.sh/hook", "argocd.argoproj.io/hook", "strimzi.io/cluster", "trust.cert-manager.io/bundle"}
+	claims := []string{
+		"applyset.kubernetes.io/part-of", "config.k8s.io/owning-inventory", "helm.sh/hook",
+		"argocd.argoproj.io/hook", "strimzi.io/cluster", "trust.cert-manager.io/bundle",
+	}
 	eachKind(t, func(t *testing.T, r *Rig) {
-		source := []Edit{Value("one"), PushedTo("app,ops"), Annotate("reflection-labels", "true"), Annotate("reflection-annotations", "true"), Label("team", "a")}
+		source := []Edit{
+			Value("one"),
+			PushedTo("app,ops"),
+			Annotate("reflection-labels", "true"),
+			Annotate("reflection-annotations", "true"),
+			Label("team", "a"),
+		}
 		for _, key := range claims {
 			source = append(source, Label(key, "x"), Note(key, "x"))
 		}
 		r.Create("vault/db", source...)
 		// As an earlier release left it.
-		r.Create("ops/db", Value("one"), Reflects("vault/db"), Annotate("auto-reflects", "True"), Label(claims[0], "x"), Annotate("reflected-labels", claims[0]))
+		r.Create("ops/db", Value("one"), Reflects("vault/db"), Annotate("auto-reflects", "True"), Label(claims[0], "x"),
+			Annotate("reflected-labels", claims[0]))
 		assert.Equal(t, 2, requirePlanIsWhatOnceDoes(t, r))
 		for _, mirror := range []*Object{r.Get("app/db"), r.Get("ops/db")} {
 			assert.Equal(t, Data{"team": "a"}, mirror.Labels)
@@ -181,7 +194,8 @@ func TestKeysByWhichToolsClaimAnObjectAreNotCopied(t *testing.T) {
 
 func TestStubAppliedOverAnAutomaticMirrorIsNeverDeleted(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c, l := r.Start("--delete-grace=0s"), reader(r)
+		c := r.Start("--delete-grace=0s")
+		l := reader(r)
 		r.Create("vault/db", Value("one"), PushedTo("app,ops,default"))
 		r.AwaitCopies("db", "one", "app", "ops", "default")
 		r.Must(r.Apply("gitops", false, "app/db", Reflects("vault/db")))
@@ -202,7 +216,8 @@ func TestStubAppliedOverAnAutomaticMirrorIsNeverDeleted(t *testing.T) {
 func TestChainCarriesOnPastALinkThatAWebhookAlters(t *testing.T) {
 	r := dedicated(t)
 	r.Relabel("app", "webhook=true")
-	r.MutatingWebhook("app", fmt.Sprintf(`[{"op":"add","path":"/data/value","value":%q}]`, base64.StdEncoding.EncodeToString([]byte("theirs"))))
+	r.MutatingWebhook("app",
+		fmt.Sprintf(`[{"op":"add","path":"/data/value","value":%q}]`, base64.StdEncoding.EncodeToString([]byte("theirs"))))
 	r.Create("vault/db", Value("one"), Allowed)
 	r.Create("app/link", Value("stub"), Reflects("vault/db"), Allowed)
 	r.Create("ops/end", Reflects("app/link"))

@@ -26,14 +26,25 @@ var (
 
 // act draws everything before it looks at the clusters, so that a seed always gives the same steps.
 func (r *run) act() {
-	kind, either := pick(r, Secret, Secret, Secret, ConfigMap), pick(r, r.hub, r.hub, r.east)
-	inHub, inEither := actor{r, r.hub.As(kind), ""}, actor{r, either.As(kind), either.name}
-	home, anywhere := pick(r, homes...)+"/"+pick(r, r.names...), pick(r, namespaces...)+"/"+pick(r, r.names...)
-	typed := Type(pick(r, corev1.SecretTypeOpaque, corev1.SecretTypeOpaque, corev1.SecretTypeDockerConfigJson, "example.com/other"))
-	fresh, rules, features, extra := r.anyData(), r.anyRules(), r.anyFeatures(kind), r.anyExtra(kind)
-	mapped, consent := Annotate("reflection-key-mapping", pick(r, mappings...)), r.anyConsent(kind)
-	namespace, label, flip := pick(r, namespaces...), pick(r, "env=a", "env=a", "env=b", "env-"), r.IntN(2) == 0
-	account, pullSecrets := pick(r, "default", "builder"), pick(r, `null`, `[{"name":"theirs"}]`, fmt.Sprintf(`[{"name":%q}]`, pick(r, r.names...)))
+	kind := pick(r, Secret, Secret, Secret, ConfigMap)
+	either := pick(r, r.hub, r.hub, r.east)
+	inHub := actor{r, r.hub.As(kind), ""}
+	inEither := actor{r, either.As(kind), either.name}
+	home := pick(r, homes...) + "/" + pick(r, r.names...)
+	anywhere := pick(r, namespaces...) + "/" + pick(r, r.names...)
+	typed := Type(pick(r, corev1.SecretTypeOpaque, corev1.SecretTypeOpaque, corev1.SecretTypeDockerConfigJson,
+		"example.com/other"))
+	fresh := r.anyData()
+	rules := r.anyRules()
+	features := r.anyFeatures(kind)
+	extra := r.anyExtra(kind)
+	mapped := Annotate("reflection-key-mapping", pick(r, mappings...))
+	consent := r.anyConsent(kind)
+	namespace := pick(r, namespaces...)
+	label := pick(r, "env=a", "env=a", "env=b", "env-")
+	flip := r.IntN(2) == 0
+	account := pick(r, "default", "builder")
+	pullSecrets := pick(r, `null`, `[{"name":"theirs"}]`, fmt.Sprintf(`[{"name":%q}]`, pick(r, r.names...)))
 
 	switch n := r.IntN(100); {
 	case n < 14:
@@ -49,9 +60,11 @@ func (r *run) act() {
 	case n < 55:
 		inHub.put("make a direct mirror of", anywhere, Type(""), disown, Reflects(home), mapped)
 	case n < 58:
-		actor{r, r.hub.As(ConfigMap), ""}.put("pull a Secret into", anywhere, typed, disown, Annotate("reflects-secret", home), mapped)
+		actor{r, r.hub.As(ConfigMap), ""}.put("pull a Secret into", anywhere, typed, disown,
+			Annotate("reflects-secret", home), mapped)
 	case n < 61:
-		inHub.put("make a link in a chain of", pick2(flip, home, anywhere), typed, fresh, disown, Allowed, Reflects(pick2(flip, anywhere, home)), mapped, consent)
+		inHub.put("make a link in a chain of", pick2(flip, home, anywhere), typed, fresh, disown, Allowed,
+			Reflects(pick2(flip, anywhere, home)), mapped, consent)
 	case n < 65:
 		inEither.put("make a foreign object of", anywhere, typed, fresh, disown)
 	case n < 71:
@@ -73,7 +86,8 @@ func (r *run) act() {
 	default:
 		r.inNamespace(either, namespace, "delete", func() { either.removeNamespace(namespace) })
 	}
-	if r.actions++; r.actions%4 == 0 {
+	r.actions++
+	if r.actions%4 == 0 {
 		r.tick()
 	}
 }
@@ -105,11 +119,16 @@ func optional(name, value string) Edit {
 // anyData has values that no other action uses, so that each can be traced.
 func (r *run) anyData() Edit {
 	private := pick(r, "p%d", "p%d", "-----BEGIN PRIVATE KEY-----%d")
-	return WithData(Data{"value": fmt.Sprint("v", r.actions), "private": fmt.Sprintf(private, r.actions), corev1.DockerConfigJsonKey: fmt.Sprintf(`{"n":%d}`, r.actions)})
+	return WithData(Data{
+		"value":                    fmt.Sprint("v", r.actions),
+		"private":                  fmt.Sprintf(private, r.actions),
+		corev1.DockerConfigJsonKey: fmt.Sprintf(`{"n":%d}`, r.actions),
+	})
 }
 
 func (r *run) anyRules() Edit {
-	list, selector := pick(r, lists...), pick(r, selectors...)
+	list := pick(r, lists...)
+	selector := pick(r, selectors...)
 	if r.IntN(2) == 0 && selector != "" {
 		list = ""
 	}
@@ -117,14 +136,16 @@ func (r *run) anyRules() Edit {
 }
 
 func (r *run) anyConsent(kind Kind) Edit {
-	return optional("reflection-configmap-keys", pick2(kind == Secret, pick(r, "", "value", "value", "value,private", "private"), ""))
+	return optional("reflection-configmap-keys",
+		pick2(kind == Secret, pick(r, "", "value", "value", "value,private", "private"), ""))
 }
 
 // features returns an edit for each, which turns it on about half of the time.
 func (r *run) features(kind Kind) []Edit {
 	ofSecret := func(name, value string) Edit { return optional(name, pick2(kind == Secret, value, "")) }
 	return []Edit{
-		optional("reflection-clusters", pick(r, "", "", "east", "east", "east", "typo")), optional("reflection-keep-on-delete", pick(r, "", "", "true")),
+		optional("reflection-clusters", pick(r, "", "", "east", "east", "east", "typo")),
+		optional("reflection-keep-on-delete", pick(r, "", "", "true")),
 		r.anyConsent(kind), ofSecret("reflection-auto-configmap", pick(r, "", pick(r, r.names...))),
 		ofSecret("reflection-service-accounts", pick(r, "", "default", "default,builder", "b.*")),
 	}
@@ -134,17 +155,22 @@ func (r *run) anyFeatures(kind Kind) Edit { return together(r.features(kind)...)
 
 func (r *run) anyExtra(kind Kind) Edit {
 	return pick(r, slices.Concat(r.features(kind), []Edit{
-		Annotate("reflection-allowed", pick(r, "true", "false", "yes")), Annotate("reflection-auto-enabled", pick(r, "true", "")),
-		Annotate("reflection-auto-namespaces", pick(r, "", pick(r, lists...))), Annotate("reflection-auto-namespaces-selector", pick(r, selectors...)),
-		Annotate("reflection-excluded-namespaces", pick(r, "", "n-2", "n-[13]")), Annotate("reflection-name-override", pick(r, "", pick(r, r.names...))),
-		optional("reflection-keys", pick(r, "", "value", "private,"+corev1.DockerConfigJsonKey)), Annotate("reflection-auto-key-mapping", pick(r, mappings...)),
+		Annotate("reflection-allowed", pick(r, "true", "false", "yes")),
+		Annotate("reflection-auto-enabled", pick(r, "true", "")),
+		Annotate("reflection-auto-namespaces", pick(r, "", pick(r, lists...))),
+		Annotate("reflection-auto-namespaces-selector", pick(r, selectors...)),
+		Annotate("reflection-excluded-namespaces", pick(r, "", "n-2", "n-[13]")),
+		Annotate("reflection-name-override", pick(r, "", pick(r, r.names...))),
+		optional("reflection-keys", pick(r, "", "value", "private,"+corev1.DockerConfigJsonKey)),
+		Annotate("reflection-auto-key-mapping", pick(r, mappings...)),
 		Note("example.com/unrelated", fmt.Sprint(r.actions)),
 	})...)
 }
 
 // noteResult notes a step. The API server may refuse one for a reason that the steps before it gave.
 func (r *run) noteResult(err error, format string, args ...any) {
-	require.True(r.t, err == nil || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err), err)
+	require.True(r.t, err == nil || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) ||
+		apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err), err)
 	r.note("%s %s", fmt.Sprintf(format, args...), apierrors.ReasonForError(err))
 }
 
@@ -184,10 +210,13 @@ func (a actor) remove(key string) {
 // setPullSecrets replaces them, or makes the account if it does not exist.
 func (r *run) setPullSecrets(namespace, name, list string) {
 	accounts := r.hub.Client.CoreV1().ServiceAccounts(namespace)
-	_, err := accounts.Patch(r.hub.Ctx(), name, types.MergePatchType, []byte(`{"imagePullSecrets":`+list+`}`), metav1.PatchOptions{})
+	_, err := accounts.Patch(r.hub.Ctx(), name, types.MergePatchType, []byte(`{"imagePullSecrets":`+list+`}`),
+		metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		list = "none, in a new account"
-		_, err = accounts.Create(r.hub.Ctx(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: Data{"theirs": "kept"}}}, metav1.CreateOptions{})
+		_, err = accounts.Create(r.hub.Ctx(), &corev1.ServiceAccount{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: Data{"theirs": "kept"}},
+		}, metav1.CreateOptions{})
 	}
 	r.noteResult(err, "set the pull secrets of %s/%s to %s", namespace, name, list)
 }
@@ -195,7 +224,8 @@ func (r *run) setPullSecrets(namespace, name, list string) {
 // inNamespace makes the namespace instead, if it does not exist.
 func (r *run) inNamespace(s *site, name, what string, do func()) {
 	if !s.hasNamespace(name) {
-		what, do = "create", func() { s.createNamespace(name) }
+		what = "create"
+		do = func() { s.createNamespace(name) }
 	}
 	do()
 	r.note("namespace %s %s: %s", s.name, name, what)

@@ -25,7 +25,8 @@ type write struct {
 func (r *run) checkWrites(counts map[string]int) {
 	r.tick()
 	// The hub's history must be whole for as long as the other's is.
-	eastEnd, hubEnd := r.east.catchUp(), r.hub.catchUp()
+	eastEnd := r.east.catchUp()
+	hubEnd := r.hub.catchUp()
 	for s, end := range map[*site]int{r.east: eastEnd, r.hub: hubEnd} {
 		others := r.readAuditLog(s, end)
 		for _, c := range s.past.unchecked(end) {
@@ -89,41 +90,48 @@ func (r *run) checkRequest(s *site, at ref, q request, end int) {
 
 // checkMirrorWrite returns the sort of mirror that was written.
 func (r *run) checkMirrorWrite(s *site, c change) (sort string) {
-	old, written := c.before.object, c.after.object
+	old := c.before.object
+	written := c.after.object
 	if old == nil {
 		old = &Object{ObjectMeta: written.ObjectMeta}
 	}
 	l, isMirror := linkOf(s.name, c.resource, old)
 	require.True(r.t, isMirror, "wrote %s, which is no mirror", describe(old))
-	require.True(r.t, l.automatic || c.before.object != nil && written != nil, "created or deleted the direct mirror %s", describe(old))
-	if sort = c.resource; l.public {
+	require.True(r.t, l.automatic || c.before.object != nil && written != nil,
+		"created or deleted the direct mirror %s", describe(old))
+	sort = c.resource
+	if l.public {
 		sort = "configmaps of secrets"
 	}
 
 	if written == nil {
-		justified := r.ever(s, l.source, old.Namespace, span{c.before.revision, c.after.revision}, func(source *Object, p place) bool {
-			wanted := l.wanted(source, p, old.Name)
-			return wanted == no && !isKept(old, source) || wanted == yes && l.stuck(source, old)
-		})
-		require.True(r.t, justified, "at %d, deleted %s %s %s, which was wanted or kept throughout", c.after.revision, s.name, c.resource, describe(old))
+		justified := r.ever(s, l.source, old.Namespace, span{c.before.revision, c.after.revision},
+			func(source *Object, p place) bool {
+				wanted := l.wanted(source, p, old.Name)
+				return wanted == no && !isKept(old, source) || wanted == yes && l.stuck(source, old)
+			})
+		require.True(r.t, justified,
+			"at %d, deleted %s %s %s, which was wanted or kept throughout", c.after.revision, s.name, c.resource, describe(old))
 		return sort
 	}
 
 	after, _ := linkOf(s.name, c.resource, written)
 	require.Equal(r.t, l, after, describe(written))
 	for key, value := range written.Data {
-		permitted := value == old.Data[key] || r.ever(s, l.source, written.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
-			if l.allowed(source, p) != yes || l.automatic && l.wanted(source, p.welcoming(), written.Name) != yes {
-				return false
-			}
-			if l.public && pulls(source) {
-				// An earlier Secret in the chain may keep back any other key, which then clashes with none.
-				source = withOnly(source, value)
-			}
-			data, _ := l.given(source, written)
-			return data[key] == value && (!l.public || r.chainConsents(source, value))
-		})
-		require.True(r.t, permitted, "wrote %s %s %s, though its source never allowed that while it held %s", s.name, c.resource, describe(written), value)
+		permitted := value == old.Data[key] ||
+			r.ever(s, l.source, written.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
+				if l.allowed(source, p) != yes || l.automatic && l.wanted(source, p.welcoming(), written.Name) != yes {
+					return false
+				}
+				if l.public && pulls(source) {
+					// An earlier Secret in the chain may keep back any other key, which then clashes with none.
+					source = withOnly(source, value)
+				}
+				data, _ := l.given(source, written)
+				return data[key] == value && (!l.public || r.chainConsents(source, value))
+			})
+		require.True(r.t, permitted, "wrote %s %s %s, though its source never allowed that while it held %s", s.name,
+			c.resource, describe(written), value)
 	}
 	return sort
 }
@@ -145,29 +153,35 @@ func (r *run) chainConsents(secret *Object, value string) bool {
 }
 
 func (r *run) checkAccountWrite(c change) {
-	old, written := c.before.object, c.after.object
+	old := c.before.object
+	written := c.after.object
 	require.Equal(r.t, old.Labels, written.Labels)
 	for name := range old.Data {
-		require.True(r.t, written.Data[name] != "" || slices.Contains(addedTo(old), name), "removed %s, which is another's, from %s", name, describe(old))
+		require.True(r.t, written.Data[name] != "" || slices.Contains(addedTo(old), name),
+			"removed %s, which is another's, from %s", name, describe(old))
 	}
 	for _, name := range addedTo(written) {
-		require.True(r.t, old.Data[name] == "" || slices.Contains(addedTo(old), name), "took %s for its own in %s", name, describe(old))
+		require.True(r.t, old.Data[name] == "" || slices.Contains(addedTo(old), name),
+			"took %s for its own in %s", name, describe(old))
 	}
 	for name, listings := range written.Data {
-		asked := listings == old.Data[name] || listings == "listed" && slices.ContainsFunc(r.hub.past.of(ref{"secrets", old.Namespace + "/" + name}), func(v version) bool {
-			if v.object == nil || v.revision > c.after.revision {
-				return false
-			}
-			l, isMirror := linkOf("", "secrets", v.object)
-			return isMirror && l.automatic && r.ever(r.hub, l.source, old.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
-				return attaches(source, old.Name) && l.wanted(source, p.welcoming(), name) == yes
+		asked := listings == old.Data[name] || listings == "listed" &&
+			slices.ContainsFunc(r.hub.past.of(ref{"secrets", old.Namespace + "/" + name}), func(v version) bool {
+				if v.object == nil || v.revision > c.after.revision {
+					return false
+				}
+				l, isMirror := linkOf("", "secrets", v.object)
+				return isMirror && l.automatic &&
+					r.ever(r.hub, l.source, old.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
+						return attaches(source, old.Name) && l.wanted(source, p.welcoming(), name) == yes
+					})
 			})
-		})
 		require.True(r.t, asked, "added %s to %s, which no source asked for", name, describe(written))
 	}
 }
 
-// ever reports whether the source and the site's namespace passed the test together, at any of the site's revisions in the span.
+// ever reports whether the source and the site's namespace passed the test together, at any of
+// the site's revisions in the span.
 func (r *run) ever(s *site, source ref, namespace string, within span, holds func(*Object, place) bool) bool {
 	changing := []ref{namespaceRef(namespace)}
 	if s == r.hub {

@@ -48,7 +48,8 @@ func (r *run) holdDeletions() {
 	r.hub.catchUp()
 	for _, namespace := range namespaces[:manyMirrors] {
 		versions := r.hub.past.of(ref{"secrets", fmt.Sprint(namespace, "/episode-", r.actions)})
-		require.GreaterOrEqual(r.t, versions[len(versions)-1].seen.Sub(narrowed), holdTime, "the deletion in %s was not held", namespace)
+		require.GreaterOrEqual(r.t, versions[len(versions)-1].seen.Sub(narrowed), holdTime,
+			"the deletion in %s was not held", namespace)
 	}
 }
 
@@ -74,7 +75,8 @@ func (r *run) darkenCluster() {
 	r.settle()
 	var ends []func()
 	for _, p := range r.replicas {
-		ends = append(ends, p.east.Proxy.Inject(faultproxy.Verb("list", "watch").And(faultproxy.Resource("namespaces")), faultproxy.Hang))
+		ends = append(ends,
+			p.east.Proxy.Inject(faultproxy.Verb("list", "watch").And(faultproxy.Resource("namespaces")), faultproxy.Hang))
 	}
 	for _, p := range r.replicas {
 		p.AwaitMetric(0, "reflector_cluster_healthy")

@@ -9,14 +9,20 @@ import (
 
 // strike begins a random fault.
 func (r *run) strike() {
-	index, due, inEast := r.IntN(len(r.replicas)), r.actions+1+r.IntN(30), r.IntN(4) == 0
-	p, resource := r.replicas[index], pick(r, "secrets", "secrets", "secrets", "configmaps", "namespaces", "namespaces", "serviceaccounts")
-	proxy, watches, all := pick2(inEast, p.east.Proxy, p.Proxy), faultproxy.Watches(resource), faultproxy.Resource(resource)
+	index := r.IntN(len(r.replicas))
+	due := r.actions + 1 + r.IntN(30)
+	inEast := r.IntN(4) == 0
+	p := r.replicas[index]
+	resource := pick(r, "secrets", "secrets", "secrets", "configmaps", "namespaces", "namespaces", "serviceaccounts")
+	proxy := pick2(inEast, p.east.Proxy, p.Proxy)
+	watches := faultproxy.Watches(resource)
+	all := faultproxy.Resource(resource)
 	until := func(end func()) { r.mends[due] = append(r.mends[due], end) }
 	inject := func(match faultproxy.Match, fault faultproxy.Fault) func() {
 		return func() { until(proxy.Inject(match, fault)) }
 	}
-	lag, lost := time.Duration(100+r.IntN(1500))*time.Millisecond, pick(r, r.names...)
+	lag := time.Duration(100+r.IntN(1500)) * time.Millisecond
+	lost := pick(r, r.names...)
 	if resource == "namespaces" || resource == "serviceaccounts" {
 		lost = "n-"
 	}
@@ -27,8 +33,10 @@ func (r *run) strike() {
 			inject(watches, faultproxy.Lose(lost))()
 		}
 	}
-	gateway := pick(r, faultproxy.Gateway(http.StatusNotFound, "text/html", "<h1>Not Found</h1>"), faultproxy.Gateway(http.StatusOK, "text/html", "<h1>Log in</h1>"),
-		faultproxy.Gateway(pick(r, http.StatusNotFound, http.StatusConflict, http.StatusGone), "application/json", `{"message":"no route"}`))
+	gateway := pick(r, faultproxy.Gateway(http.StatusNotFound, "text/html", "<h1>Not Found</h1>"),
+		faultproxy.Gateway(http.StatusOK, "text/html", "<h1>Log in</h1>"),
+		faultproxy.Gateway(pick(r, http.StatusNotFound, http.StatusConflict, http.StatusGone), "application/json",
+			`{"message":"no route"}`))
 
 	faults := []struct {
 		name  string
@@ -40,8 +48,14 @@ func (r *run) strike() {
 		{"an event is lost", lose},
 		{"an event is lost", lose},
 		{"the watch breaks", inject(watches, pick(r, faultproxy.Abort, faultproxy.Garble, faultproxy.Expire))},
-		{"requests fail", inject(all, faultproxy.Answer(pick(r, http.StatusTooManyRequests, http.StatusServiceUnavailable), r.IntN(2)))},
-		{"writes fail", inject(faultproxy.Writes, faultproxy.Answer(pick(r, http.StatusInternalServerError, http.StatusForbidden), 0))},
+		{
+			"requests fail",
+			inject(all, faultproxy.Answer(pick(r, http.StatusTooManyRequests, http.StatusServiceUnavailable), r.IntN(2))),
+		},
+		{
+			"writes fail",
+			inject(faultproxy.Writes, faultproxy.Answer(pick(r, http.StatusInternalServerError, http.StatusForbidden), 0)),
+		},
 		{"requests hang", inject(pick(r, all, faultproxy.Resource("leases")), faultproxy.Hang)},
 		{"a gateway answers", inject(pick(r, all, faultproxy.Verb("get"), faultproxy.Writes), gateway)},
 		{"requests are held", func() {

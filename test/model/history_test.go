@@ -26,7 +26,12 @@ import (
 
 var (
 	resources = []string{"secrets", "configmaps", "serviceaccounts", "namespaces"}
-	kindOf    = map[string]Kind{"secrets": Secret, "configmaps": ConfigMap, "serviceaccounts": "ServiceAccount", "namespaces": "Namespace"}
+	kindOf    = map[string]Kind{
+		"secrets":         Secret,
+		"configmaps":      ConfigMap,
+		"serviceaccounts": "ServiceAccount",
+		"namespaces":      "Namespace",
+	}
 )
 
 // ref is a resource, and "namespace/name".
@@ -107,13 +112,15 @@ func (h *history) add(resource string, event watch.Event) {
 		return
 	}
 	o.ManagedFields = nil
-	v, at := version{revisionOf(o.ResourceVersion), o, time.Now()}, ref{resource, o.Key()}
+	v := version{revisionOf(o.ResourceVersion), o, time.Now()}
+	at := ref{resource, o.Key()}
 	if event.Type == watch.Deleted {
 		v.object = nil
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.versions[at], h.reached[resource] = append(h.versions[at], v), v.revision
+	h.versions[at] = append(h.versions[at], v)
+	h.reached[resource] = v.revision
 }
 
 // catchUp returns a revision up to which the history is whole.

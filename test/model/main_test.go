@@ -24,7 +24,8 @@ import (
 )
 
 var (
-	seeds   = flag.String("seeds", "2,3", "one run for each; an odd seed has leader election, an even one has both replicas write, and only a multiple of 3 has resyncs")
+	seeds = flag.String("seeds", "2,3", "one run for each; an odd seed has leader election, "+
+		"an even one has both replicas write, and only a multiple of 3 has resyncs")
 	rounds  = flag.Int("rounds", 2, "rounds in each run")
 	actions = flag.Int("actions", 100, "actions in each round")
 	race    = flag.Bool("race-binary", true, "build the controller with the race detector")
@@ -80,7 +81,8 @@ func play(t *testing.T, binary string, seed uint64) {
 	}
 	defer func() {
 		if t.Failed() {
-			t.Logf("to repeat: go test ./test/model -seeds=%d -rounds=%d -actions=%d\nthe steps of the last round:\n%s", seed, *rounds, *actions, strings.Join(r.steps, "\n"))
+			t.Logf("to repeat: go test ./test/model -seeds=%d -rounds=%d -actions=%d\nthe steps of the last round:\n%s", seed,
+				*rounds, *actions, strings.Join(r.steps, "\n"))
 		}
 	}()
 	r.second = r.hub.Replica()
@@ -89,7 +91,8 @@ func play(t *testing.T, binary string, seed uint64) {
 	var heaps []float64
 	writes := map[string]int{}
 	for round := range *rounds {
-		r.steps, r.names = nil, []string{fmt.Sprint("a", round), fmt.Sprint("b", round)}
+		r.steps = nil
+		r.names = []string{fmt.Sprint("a", round), fmt.Sprint("b", round)}
 		r.playStorm(*actions - calmActions)
 		r.checkWrites(writes)
 		r.playCalm()
@@ -101,9 +104,11 @@ func play(t *testing.T, binary string, seed uint64) {
 		r.checkWrites(writes)
 		heaps = append(heaps, r.replicas[1].heapMiB(r))
 	}
-	t.Logf("%d actions, %d faults; writes checked: %v; live heap after each round, in MiB: %.1f", r.actions, r.faults, writes, heaps)
+	t.Logf("%d actions, %d faults; writes checked: %v; live heap after each round, in MiB: %.1f", r.actions,
+		r.faults, writes, heaps)
 	assert.Greater(t, writes["secrets"], 5**rounds, "the run proved little")
-	early, late := heaps[:len(heaps)/4+1], heaps[len(heaps)*3/4:]
+	early := heaps[:len(heaps)/4+1]
+	late := heaps[len(heaps)*3/4:]
 	assert.Less(t, slices.Min(late), slices.Min(early)+3, "the last replica has grown")
 }
 
@@ -149,7 +154,8 @@ func (r *run) awaitRest() {
 	r.awaitModel()
 
 	quiet := time.Now()
-	if r.settle(); r.resyncs {
+	r.settle()
+	if r.resyncs {
 		r.replicas[0].AwaitResyncs(1)
 	}
 	for _, p := range r.replicas {

@@ -30,11 +30,14 @@ type replica struct {
 }
 
 func (r *run) newReplica(hub *Rig) *replica {
-	p, clusters := &replica{east: r.east.Link(), profiles: cluster.FreeAddress()}, filepath.Join(r.t.TempDir(), "clusters")
+	p := &replica{east: r.east.Link(), profiles: cluster.FreeAddress()}
+	clusters := filepath.Join(r.t.TempDir(), "clusters")
 	hub.WriteClusters(clusters, map[string]*Link{r.east.name: p.east})
 	p.flags = []string{
-		"--watch-timeout=2s", "--stale-after=8s", "--resync-period=" + pick2(r.resyncs, "4s", "100h"), fmt.Sprint("--leader-elect=", r.elects),
-		"--delete-grace=100ms", fmt.Sprint("--mass-delete-grace=", holdTime), fmt.Sprint("--mass-delete-threshold=", manyMirrors), "--attach-pull-secrets",
+		"--watch-timeout=2s", "--stale-after=8s",
+		"--resync-period=" + pick2(r.resyncs, "4s", "100h"), fmt.Sprint("--leader-elect=", r.elects),
+		"--delete-grace=100ms", fmt.Sprint("--mass-delete-grace=", holdTime),
+		fmt.Sprint("--mass-delete-threshold=", manyMirrors), "--attach-pull-secrets",
 		"--clusters-kubeconfig=" + clusters, "--cluster-name=hub", "--source-namespaces=*", "--pprof-listen=" + p.profiles,
 	}
 	p.Controller = hub.Start(p.flags...)
@@ -43,7 +46,8 @@ func (r *run) newReplica(hub *Rig) *replica {
 
 func (p *replica) writesSince(t time.Time) []faultproxy.Request {
 	since := faultproxy.Since(t)
-	return slices.Concat(p.Proxy.Requests(faultproxy.Writes.And(since)), p.east.Proxy.Requests(faultproxy.Writes.And(since)),
+	return slices.Concat(p.Proxy.Requests(faultproxy.Writes.And(since)),
+		p.east.Proxy.Requests(faultproxy.Writes.And(since)),
 		p.Proxy.Requests(faultproxy.Verb("patch").And(faultproxy.Resource("serviceaccounts")).And(since)))
 }
 

@@ -79,7 +79,8 @@ type place struct {
 
 func (p place) open() bool { return p.object != nil && p.object.DeletionTimestamp == nil }
 
-// welcoming leaves out what no live read is promised for: that the namespace has opted out, is going, or has yet to come.
+// welcoming leaves out what no live read is promised for: that the namespace has opted
+// out, is going, or has yet to come.
 func (p place) welcoming() place {
 	labelled := &Object{}
 	if p.object != nil {
@@ -89,7 +90,8 @@ func (p place) welcoming() place {
 }
 
 func (p place) passes(source *Object, annotation string) answer {
-	list, selector := source.Annotation(annotation), source.Annotation(annotation+"-selector")
+	list := source.Annotation(annotation)
+	selector := source.Annotation(annotation + "-selector")
 	if list == "" && selector == "" {
 		return yes
 	}
@@ -112,9 +114,11 @@ func linkOf(cluster, resource string, o *Object) (l link, isMirror bool) {
 	case o.Annotation("reflects-secret") != "":
 		return link{source: ref{"secrets", o.Annotation("reflects-secret")}, public: true}, cluster == ""
 	case o.Annotation("reflects") != "":
-		l.source, isMirror = ref{resource, o.Annotation("reflects")}, cluster == ""
+		l.source = ref{resource, o.Annotation("reflects")}
+		isMirror = cluster == ""
 	case from != "":
-		l.source, isMirror = ref{kind + "s", key}, (hub == "") == (cluster == "")
+		l.source = ref{kind + "s", key}
+		isMirror = (hub == "") == (cluster == "")
 	}
 	l.public = l.source.resource != resource
 	l.automatic = o.Annotation("auto-reflects") == "True" && (cluster != "" || l.source != ref{resource, o.Key()}) &&
@@ -135,10 +139,13 @@ func (l link) allowed(source *Object, p place) answer {
 	if source.Annotation(list) == "" && source.Annotation(list+"-selector") == "" {
 		list = "reflection-auto-namespaces"
 	}
-	unclearKeys := !l.public && listsOnlyConfigMapKeys(source) && !pulls(source) && boolean(source, "reflection-auto-enabled") == unknown
+	unclearKeys := !l.public && listsOnlyConfigMapKeys(source) && !pulls(source) && boolean(source,
+		"reflection-auto-enabled") == unknown
 	lacksKeys := !l.public && sharesOnlyConfigMap(source) && source.Annotation("reflection-configmap-keys") == ""
-	return min(boolean(source, "reflection-allowed"), p.passes(source, list), max(unknown, when(!unclearKeys && !lacksKeys)),
-		yes-listed(source.Annotation("reflection-excluded-namespaces"), p.name), when(!l.public || source.Annotation("reflection-configmap-keys") != ""))
+	return min(boolean(source, "reflection-allowed"), p.passes(source, list),
+		max(unknown, when(!unclearKeys && !lacksKeys)),
+		yes-listed(source.Annotation("reflection-excluded-namespaces"), p.name),
+		when(!l.public || source.Annotation("reflection-configmap-keys") != ""))
 }
 
 // listsOnlyConfigMapKeys reports whether a Secret asks for a ConfigMap, and has no reflection-keys.
@@ -162,10 +169,12 @@ func (l link) name(source *Object) string {
 
 // wanted is about an automatic mirror of the given name.
 func (l link) wanted(source *Object, p place, name string) answer {
-	if source == nil || !p.open() || pulls(source) || name != l.name(source) || !l.public && p.cluster == "" && source.Key() == p.name+"/"+name {
+	if source == nil || !p.open() || pulls(source) || name != l.name(source) ||
+		!l.public && p.cluster == "" && source.Key() == p.name+"/"+name {
 		return no
 	}
-	return min(l.allowed(source, p), max(when(l.public), boolean(source, "reflection-auto-enabled")), p.passes(source, "reflection-auto-namespaces"),
+	return min(l.allowed(source, p), max(when(l.public), boolean(source, "reflection-auto-enabled")),
+		p.passes(source, "reflection-auto-namespaces"),
 		yes-boolean(p.object, "reflection-auto-disabled"), reaches(source, p.cluster))
 }
 
@@ -191,7 +200,8 @@ func (l link) shared(source *Object) Data {
 	data := maps.Clone(source.Data)
 	maps.DeleteFunc(data, func(key, value string) bool {
 		return source.Annotation("reflection-keys") != "" && !names(source, "reflection-keys", key) ||
-			(l.public || sharesOnlyConfigMap(source)) && (!names(source, "reflection-configmap-keys", key) || strings.Contains(value, "PRIVATE KEY"))
+			(l.public || sharesOnlyConfigMap(source)) &&
+				(!names(source, "reflection-configmap-keys", key) || strings.Contains(value, "PRIVATE KEY"))
 	})
 	return data
 }
@@ -247,12 +257,14 @@ func (l link) stuck(source, mirror *Object) bool {
 
 // attaches reports whether the source asks for its automatic mirrors in the ServiceAccount.
 func attaches(source *Object, account string) bool {
-	return source != nil && source.Type == corev1.SecretTypeDockerConfigJson && listed(source.Annotation("reflection-service-accounts"), account) == yes
+	return source != nil && source.Type == corev1.SecretTypeDockerConfigJson &&
+		listed(source.Annotation("reflection-service-accounts"), account) == yes
 }
 
 func describe(o *Object) string {
 	if o == nil {
 		return "(nothing)"
 	}
-	return strings.ReplaceAll(fmt.Sprintf("%s@%s %s %v %v immutable=%t", o.Key(), o.ResourceVersion, o.Type, o.Data, o.Annotations, o.Immutable != nil), Prefix, "")
+	return strings.ReplaceAll(fmt.Sprintf("%s@%s %s %v %v immutable=%t", o.Key(), o.ResourceVersion, o.Type, o.Data,
+		o.Annotations, o.Immutable != nil), Prefix, "")
 }

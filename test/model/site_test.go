@@ -31,10 +31,12 @@ func newSite(t *testing.T, binary, name string) *site {
 	policy, err := filepath.Abs("testdata/audit-policy.yaml")
 	require.NoError(t, err)
 	s := &site{name: name, log: &auditLog{path: filepath.Join(t.TempDir(), "audit.log")}}
-	s.Rig = Dedicated(t, binary, "--audit-policy-file="+policy, "--audit-log-path="+s.log.path, "--audit-log-maxsize=100000")
+	s.Rig = Dedicated(t, binary, "--audit-policy-file="+policy, "--audit-log-path="+s.log.path,
+		"--audit-log-maxsize=100000")
 	// A refused write waits up to a minute.
 	s.Patience = 2 * time.Minute
-	if s.Role = RemoteRole(); name == "" {
+	s.Role = RemoteRole()
+	if name == "" {
 		s.Role = LeastRole().WithAccounts()
 	}
 	s.past = record(t.Context(), s.Rig)
@@ -49,7 +51,8 @@ func (s *site) createNamespace(name string) {
 	s.Namespace(name)
 	s.Eventually(func() error {
 		// Admission may still take the namespace for its terminating namesake.
-		_, err := s.Client.CoreV1().ServiceAccounts(name).Create(s.Ctx(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, metav1.CreateOptions{})
+		_, err := s.Client.CoreV1().ServiceAccounts(name).Create(s.Ctx(),
+			&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, metav1.CreateOptions{})
 		return err
 	})
 }
@@ -57,7 +60,9 @@ func (s *site) createNamespace(name string) {
 // removeNamespace stands in for the namespace controller.
 func (s *site) removeNamespace(name string) {
 	s.Terminate(name)
-	for s.deleteIf(func(o *Object) bool { return o.Namespace == name }) > 0 { //nolint:revive // The condition does the work.
+	for s.deleteIf(func(o *Object) bool {
+		return o.Namespace == name
+	}) > 0 { //nolint:revive // The condition does the work.
 	}
 	s.Must(s.Client.CoreV1().ServiceAccounts(name).DeleteCollection(s.Ctx(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	s.RemoveNamespace(name)
@@ -93,12 +98,17 @@ func (s *site) mark() map[string]string {
 	s.markers++
 	versions := map[string]string{}
 	for _, resource := range resources {
-		kind, namespace, name := kindOf[resource], "kube-system", "marker"
+		kind := kindOf[resource]
+		namespace := "kube-system"
+		name := "marker"
 		if resource == "namespaces" {
-			namespace, name = "", "kube-system"
+			namespace = ""
+			name = "kube-system"
 		}
-		body := fmt.Sprintf(`{apiVersion: v1, kind: %s, metadata: {name: %s, annotations: {example.com/marker: "%d"}}}`, kind, name, s.markers)
-		marked, err := s.Client.CoreV1().RESTClient().Patch("application/apply-patch+yaml").NamespaceIfScoped(namespace, namespace != "").
+		body := fmt.Sprintf(`{apiVersion: v1, kind: %s, metadata: {name: %s, annotations: {example.com/marker: "%d"}}}`, kind,
+			name, s.markers)
+		marked, err := s.Client.CoreV1().RESTClient().Patch("application/apply-patch+yaml").NamespaceIfScoped(namespace,
+			namespace != "").
 			Resource(resource).Name(name).Param("fieldManager", "model").Body([]byte(body)).Do(s.Ctx()).Get()
 		s.Must(err)
 		versions[resource] = fromAPI(marked).ResourceVersion

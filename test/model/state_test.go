@@ -64,7 +64,8 @@ func (s state) missing(hub state) error {
 				if other.resource != "namespaces" {
 					continue
 				}
-				if mirror := (ref{resource, ns.Name + "/" + l.name(source)}); s.objects[mirror] == nil && l.wanted(source, s.place(ns.Name), l.name(source)) == yes {
+				if mirror := (ref{resource, ns.Name + "/" + l.name(source)}); s.objects[mirror] == nil &&
+					l.wanted(source, s.place(ns.Name), l.name(source)) == yes {
 					return fmt.Errorf("%v is missing, and %s %s wants it", mirror, at.resource, describe(source))
 				}
 			}
@@ -81,7 +82,8 @@ func (s state) wrong(hub state) error {
 	for at, o := range s.objects {
 		l, isMirror := linkOf(s.cluster, at.resource, o)
 		if p := s.place(o.Namespace); isMirror && p.open() && !hub.settled(o, l, p) {
-			return fmt.Errorf("%s %s is wrong for %s, in %v", at.resource, describe(o), describe(hub.objects[l.source]), p.object.ObjectMeta)
+			return fmt.Errorf("%s %s is wrong for %s, in %v", at.resource, describe(o), describe(hub.objects[l.source]),
+				p.object.ObjectMeta)
 		}
 	}
 	return nil
@@ -94,7 +96,8 @@ func (s state) settled(mirror *Object, l link, p place) bool {
 		permitted = l.wanted(source, p, mirror.Name)
 	}
 	if permitted != yes {
-		return !l.automatic || permitted == unknown || isKept(mirror, source) || source != nil && reaches(source, p.cluster) == unknown
+		return !l.automatic || permitted == unknown || isKept(mirror, source) ||
+			source != nil && reaches(source, p.cluster) == unknown
 	}
 	data, fits := l.given(source, mirror)
 	switch {
@@ -138,7 +141,8 @@ func (s state) wrongAccount() error {
 		}
 		for _, name := range candidates {
 			mirror := s.objects[ref{"secrets", p.name + "/" + name}]
-			if belongs := s.belongs(mirror, p, account.Name); belongs == yes && account.Data[name] == "" || belongs == no && slices.Contains(addedTo(account), name) {
+			if belongs := s.belongs(mirror, p, account.Name); belongs == yes && account.Data[name] == "" ||
+				belongs == no && slices.Contains(addedTo(account), name) {
 				return fmt.Errorf("the account %s is wrong for %s, which is %s", describe(account), name, describe(mirror))
 			}
 		}
@@ -146,7 +150,8 @@ func (s state) wrongAccount() error {
 	return nil
 }
 
-// belongs tests whether the Secret should be among the account's pull secrets. For a frozen or kept mirror, that is unknown.
+// belongs tests whether the Secret should be among the account's pull secrets.
+// For a frozen or kept mirror, that is unknown.
 func (s state) belongs(mirror *Object, p place, account string) answer {
 	if mirror == nil {
 		return no

@@ -28,7 +28,8 @@ type patch struct {
 // Apply makes the changes in four passes. After any write, a running Reflector would
 // delete nothing, and another run would find what it needs to carry on:
 //
-//  1. Each copy and stub gets reflects, as a direct mirror. That keeps the evidence, which the next pass destroys by changing the source's version.
+//  1. Each copy and stub gets reflects, as a direct mirror. That keeps the evidence,
+//     which the next pass destroys by changing the source's version.
 //  2. Each source gets its new annotations.
 //  3. Each copy becomes automatic, and loses the old marks.
 //  4. Each source loses its old annotations. Before pass 3, that would have a kubed that restarts delete the copies.
@@ -77,10 +78,12 @@ func (c *Change) patch(adding bool) patch {
 	return p
 }
 
-// send makes the first patch of an object only to the version that was judged. After that, a running Reflector may write it too.
+// send makes the first patch of an object only to the version that was judged.
+// After that, a running Reflector may write it too.
 func (c *Cluster) send(ctx context.Context, change *Change, p patch, touched map[object.Ref]bool) error {
 	if !touched[change.Ref] {
-		p.ResourceVersion, touched[change.Ref] = change.object.Version, true
+		p.ResourceVersion = change.object.Version
+		touched[change.Ref] = true
 	}
 	body, err := json.Marshal(map[string]patch{"metadata": p})
 	if err != nil {
@@ -88,7 +91,8 @@ func (c *Cluster) send(ctx context.Context, change *Change, p patch, touched map
 	}
 	request := kube.Request{Verb: "patch", Resource: change.Kind.Resource(), Name: change.Name}
 	_, err = kube.Call(ctx, c.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
-		return c.metadata.Resource(resourceOf(change.Kind)).Namespace(change.Namespace).Patch(ctx, change.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager})
+		client := c.metadata.Resource(resourceOf(change.Kind)).Namespace(change.Namespace)
+		return client.Patch(ctx, change.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager})
 	})
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/reflector/reflector/internal/object"
 )
 
-// oldFlags are those of the old controllers that changed what they shared.
+// oldFlags are the old controllers' flags that changed what they shared.
 type oldFlags struct {
 	replicatorExcludes   []string
 	replicatorSkips      []object.Kind
@@ -43,7 +43,8 @@ func (c *Cluster) addControllers(ctx context.Context, in *inventory) error {
 				continue
 			}
 			found = true
-			if in.flags.read(slices.Concat(container.Command, container.Args)); running && !slices.Contains(in.running, name) {
+			in.flags.read(slices.Concat(container.Command, container.Args))
+			if running && !slices.Contains(in.running, name) {
 				in.running = append(in.running, name)
 			}
 		}
@@ -53,10 +54,12 @@ func (c *Cluster) addControllers(ctx context.Context, in *inventory) error {
 		look("deployment "+d.Namespace+"/"+d.Name, d.Spec.Template.Spec, d.Spec.Replicas == nil || *d.Spec.Replicas > 0)
 	}), consequence)
 	c.mayFail(eachItem(ctx, c.conn, "pods", core.Pods("").List, func(p *corev1.Pod) {
-		look("pod "+p.Namespace+"/"+p.Name, p.Spec, p.Status.Phase != corev1.PodSucceeded && p.Status.Phase != corev1.PodFailed)
+		finished := p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+		look("pod "+p.Namespace+"/"+p.Name, p.Spec, !finished)
 	}), consequence)
 	if !found && len(in.objects) > 0 {
-		c.Warnings = append(c.Warnings, "found no Deployment of an old controller, so any --exclude-namespaces or --config-source-namespace that it had is not known; read the notes about missing copies")
+		c.Warnings = append(c.Warnings, "found no Deployment of an old controller, so any --exclude-namespaces or "+
+			"--config-source-namespace that it had is not known; read the notes about missing copies")
 	}
 	return nil
 }

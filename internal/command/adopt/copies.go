@@ -23,11 +23,11 @@ type conversion struct {
 	*inventory
 	declared config.Declarations
 	sources  map[object.Ref]source
-	// pushers holds those that push, by their kind and name.
+	// pushers holds the sources that push, by their kind and name.
 	pushers group.Sets[object.Ref, object.Ref]
 }
 
-// source is one that is converted, with the rules that it will then have.
+// source is an object that is converted, with the rules that it will then have.
 type source struct {
 	*candidate
 	rules   rules.Rules
@@ -36,8 +36,15 @@ type source struct {
 
 func convert(in *inventory, declared config.Declarations) *Plan {
 	c := &conversion{
-		Plan:      &Plan{Changes: []*Change{}, LeftAlone: []Remark{}, Notes: []Remark{}, Running: append([]string{}, in.running...)},
-		inventory: in, declared: declared, sources: map[object.Ref]source{},
+		Plan: &Plan{
+			Changes:   []*Change{},
+			LeftAlone: []Remark{},
+			Notes:     []Remark{},
+			Running:   append([]string{}, in.running...),
+		},
+		inventory: in,
+		declared:  declared,
+		sources:   map[object.Ref]source{},
 	}
 	refs := slices.SortedFunc(maps.Keys(in.objects), object.CompareRefs)
 	for _, ref := range refs {
@@ -100,9 +107,11 @@ func (c *conversion) convertStub(o *candidate) error {
 		if o.has(replicatedVersion) && (o.Kind == object.KindConfigMap || c.flags.replicatorAllowsAll) {
 			why += ", though kubernetes-replicator filled it without asking. It keeps its data, but will get no more"
 		}
-		return errors.New(why + ". If it should, add the namespace to the source's " + annotation.AllowedNamespaces.Name() + " after --apply, and run adopt again")
+		return errors.New(why + ". If it should, add the namespace to the source's " + annotation.AllowedNamespaces.Name() +
+			" after --apply, and run adopt again")
 	}
-	return c.addMirror(o, s, &Change{Role: Stub, Why: "a stub that pulls " + ref.Path(), Remove: o.present(append(slices.Clone(replicatorMarks), replicateFrom)...)})
+	oldKeys := o.present(append(slices.Clone(replicatorMarks), replicateFrom)...)
+	return c.addMirror(o, s, &Change{Role: Stub, Why: "a stub that pulls " + ref.Path(), Remove: oldKeys})
 }
 
 // convertReplicatorCopy has to find the source, as the marks do not name it.
@@ -114,24 +123,31 @@ func (c *conversion) convertReplicatorCopy(o *candidate) error {
 		}
 	}
 	if pushers == nil {
-		return errors.New("it has kubernetes-replicator's marks, but no source that is converted selects its namespace. It may be in use")
+		return errors.New("it has kubernetes-replicator's marks, but no source that is converted selects its namespace. " +
+			"It may be in use")
 	}
 	keys := o.replicatedKeys()
 	for _, evidence := range []struct {
 		why   string
 		holds func(source) bool
 	}{
-		{"an earlier run began to take it over", func(s source) bool { return annotation.Reflects.In(o.Annotations) == s.Path() }},
+		{
+			"an earlier run began to take it over",
+			func(s source) bool { return annotation.Reflects.In(o.Annotations) == s.Path() },
+		},
 		{"it has that source's version", func(s source) bool { return o.Annotations[replicatedVersion] == s.Version }},
 		{"it has that source's data", func(s source) bool {
-			return len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return s.Digests[key] != o.Digests[key] || !s.hasKey(key) })
+			differs := func(key string) bool { return s.Digests[key] != o.Digests[key] || !s.hasKey(key) }
+			return len(keys) > 0 && !slices.ContainsFunc(keys, differs)
 		}},
 	} {
-		if found := slices.DeleteFunc(slices.Clone(pushers), func(s source) bool { return !evidence.holds(s) }); len(found) == 1 {
+		found := slices.DeleteFunc(slices.Clone(pushers), func(s source) bool { return !evidence.holds(s) })
+		if len(found) == 1 {
 			return c.addMirror(o, found[0], &Change{Role: Automatic, Why: evidence.why, Remove: o.present(replicatorMarks...)})
 		}
 	}
-	return errors.New("neither its version mark nor its data shows which source it came from. To hand it over, give it " + annotation.Reflects.Name())
+	return errors.New("neither its version mark nor its data shows which source it came from. " +
+		"To hand it over, give it " + annotation.Reflects.Name())
 }
 
 func (c *conversion) convertKubedCopy(o *candidate) error {
@@ -141,27 +157,40 @@ func (c *conversion) convertKubedCopy(o *candidate) error {
 	case o.has(kubedSync) || o.has(kubedContexts):
 		return errors.New("it is a copy of kubed's that passes itself on, and a mirror makes no automatic mirrors")
 	case s.candidate == nil || !s.byKubed:
-		return errors.New("its origin " + display.Quote(o.kubedSource().Path()) + " is no source that is converted here. It may be in another cluster")
+		return errors.New("its origin " + display.Quote(o.kubedSource().Path()) + " is no source that is converted here. " +
+			"It may be in another cluster")
 	case origin.UID != string(s.UID):
 		return errors.New("its origin has another UID than " + s.Path() + ", so it may have come from another cluster")
 	case o.Name != s.Name || !c.selects(s, o.Namespace):
-		return errors.New("it has kubed's labels, but " + s.Path() + " wants no copy of that name there. It may be a duplicate that is in use")
+		return errors.New("it has kubed's labels, but " + s.Path() + " wants no copy of that name there. " +
+			"It may be a duplicate that is in use")
 	default:
 		// kubed copied every annotation. Those of a controller would make the copy a source, and kubectl's holds the data.
-		remove := slices.DeleteFunc(keysWith(o.Annotations, kubedOrigin, annotation.ReplicatorPrefix, annotation.Prefix, corev1.LastAppliedConfigAnnotation), func(key string) bool {
+		controlling := keysWith(o.Annotations,
+			kubedOrigin, annotation.ReplicatorPrefix, annotation.Prefix, corev1.LastAppliedConfigAnnotation)
+		remove := slices.DeleteFunc(controlling, func(key string) bool {
 			a := annotation.Key(key)
 			return a.Row().On == annotation.Mark || a == annotation.Reflects || a == annotation.OwnKeys
 		})
-		return c.addMirror(o, s, &Change{Role: Automatic, Why: "it has that source's UID", Remove: remove, RemoveLabels: keysWith(o.Labels, kubedOrigin)})
+		return c.addMirror(o, s, &Change{
+			Role:         Automatic,
+			Why:          "it has that source's UID",
+			Remove:       remove,
+			RemoveLabels: keysWith(o.Labels, kubedOrigin),
+		})
 	}
 }
 
-// addMirror completes a change. A copy that Reflector would delete, or that someone else has a part in, becomes a direct mirror.
+// addMirror completes a change.
+// A copy that Reflector would delete, or that someone else has a part in, becomes a direct mirror.
 func (c *conversion) addMirror(o *candidate, s source, change *Change) error {
 	if reflects := annotation.Reflects.In(o.Annotations); reflects != "" && reflects != s.Path() {
 		return errors.New("it already reflects another source")
 	}
-	change.Ref, change.Source, change.object, change.Set = o.Ref, s.Ref, o, map[annotation.Key]string{annotation.Reflects: s.Path()}
+	change.Ref = o.Ref
+	change.Source = s.Ref
+	change.object = o
+	change.Set = map[annotation.Key]string{annotation.Reflects: s.Path()}
 	// kubed removed any other key, and kubernetes-replicator merged.
 	own := slices.DeleteFunc(slices.Sorted(maps.Keys(o.Digests)), func(key string) bool {
 		return s.byKubed && change.Role != Stub || s.hasKey(key) || slices.Contains(o.replicatedKeys(), key)
@@ -172,11 +201,13 @@ func (c *conversion) addMirror(o *candidate, s source, change *Change) error {
 	if len(own) > 0 {
 		change.Set[annotation.OwnKeys] = strings.Join(own, ",")
 	}
-	if c.Changes = append(c.Changes, change); change.Role == Stub {
+	c.Changes = append(c.Changes, change)
+	if change.Role == Stub {
 		return nil
 	}
 
-	switch change.Role = Direct; {
+	change.Role = Direct
+	switch {
 	case len(own) > 0:
 		change.Why += ", and keys of its own: " + display.Enumerate(own)
 	case c.sources[o.Ref].candidate != nil:
@@ -190,7 +221,11 @@ func (c *conversion) addMirror(o *candidate, s source, change *Change) error {
 	}
 	// What the old tool copied should go on following the source.
 	labels, annotations := s.rules.Source.Copying()
-	for mark, keys := range map[annotation.Key]string{annotation.ReflectedLabels: copied(o.Labels, s.Labels, labels), annotation.ReflectedAnnotations: copied(o.Annotations, s.Annotations, annotations)} {
+	marks := map[annotation.Key]string{
+		annotation.ReflectedLabels:      copied(o.Labels, s.Labels, labels),
+		annotation.ReflectedAnnotations: copied(o.Annotations, s.Annotations, annotations),
+	}
+	for mark, keys := range marks {
 		if keys != "" {
 			change.Set[mark] = keys
 		}
@@ -219,7 +254,8 @@ func (c *conversion) noteGaps() {
 			}
 		}
 		if empty != nil {
-			c.Notes = append(c.Notes, Remark{ref, "Reflector will make the copies that are missing, in " + strings.Join(empty, ", ")})
+			note := "Reflector will make the copies that are missing, in " + strings.Join(empty, ", ")
+			c.Notes = append(c.Notes, Remark{ref, note})
 		}
 	}
 }

@@ -26,9 +26,10 @@ import (
 
 // inventory is what a conversion needs to know of the cluster.
 type inventory struct {
-	// objects has those with an old tool's annotations or labels, and what their stubs name. names has every Secret and ConfigMap.
+	// objects has each object with an old tool's annotations or labels, and the sources that stubs name.
 	objects map[object.Ref]*candidate
-	names   sets.Set[object.Ref]
+	// names has every Secret and ConfigMap.
+	names sets.Set[object.Ref]
 	// unmirrored are the Roles, RoleBindings and ServiceAccounts with such annotations.
 	unmirrored []object.Ref
 	// namespaces are in order.
@@ -60,7 +61,7 @@ func (o *candidate) hasKey(key string) bool {
 	return has
 }
 
-// present returns those of the keys that the object has, or nil.
+// present returns each given key that the object has as an annotation, or nil.
 func (o *candidate) present(keys ...string) (found []string) {
 	for _, key := range keys {
 		if o.has(key) {
@@ -81,7 +82,9 @@ func (o *candidate) replicatedKeys() []string {
 // pulls returns what replicate-from names. kubernetes-replicator trims nothing, and takes no bare name.
 func (o *candidate) pulls() (_ object.Ref, valid bool) {
 	namespace, name, _ := strings.Cut(o.Annotations[replicateFrom], "/")
-	return o.At(namespace, name), validation.IsDNS1123Label(namespace) == nil && validation.IsDNS1123Subdomain(name) == nil && o.At(namespace, name) != o.Ref
+	source := o.At(namespace, name)
+	wellFormed := validation.IsDNS1123Label(namespace) == nil && validation.IsDNS1123Subdomain(name) == nil
+	return source, wellFormed && source != o.Ref
 }
 
 func (o *candidate) kubedSource() object.Ref {
@@ -92,7 +95,8 @@ func (o *candidate) kubedSource() object.Ref {
 func (o *candidate) isKubedCopy() bool { return o.kubedSource().Name != "" && o.kubedSource() != o.Ref }
 
 func (in *inventory) namespace(name string) *rules.Namespace {
-	if i, found := slices.BinarySearchFunc(in.namespaces, name, func(ns *rules.Namespace, name string) int { return strings.Compare(ns.Name, name) }); found {
+	byName := func(ns *rules.Namespace, name string) int { return strings.Compare(ns.Name, name) }
+	if i, found := slices.BinarySearchFunc(in.namespaces, name, byName); found {
 		return in.namespaces[i]
 	}
 	return &rules.Namespace{Name: name, Terminating: true}
@@ -150,8 +154,13 @@ func (c *Cluster) mayFail(err error, consequence string) {
 func (c *Cluster) addObjects(ctx context.Context, in *inventory, kind object.Kind) error {
 	var wanted []object.Ref
 	err := c.eachMetadata(ctx, resourceOf(kind), func(meta *metav1.ObjectMeta) {
-		o := candidate{Ref: object.Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}, Labels: meta.Labels, Annotations: meta.Annotations}
-		if in.names.Insert(o.Ref); annotation.PeerTool(o.Annotations) != "" || o.isKubedCopy() {
+		o := candidate{
+			Ref:         object.Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
+			Labels:      meta.Labels,
+			Annotations: meta.Annotations,
+		}
+		in.names.Insert(o.Ref)
+		if annotation.PeerTool(o.Annotations) != "" || o.isKubedCopy() {
 			wanted = append(wanted, o.Ref)
 		}
 		if source, valid := o.pulls(); valid {
@@ -163,7 +172,8 @@ func (c *Cluster) addObjects(ctx context.Context, in *inventory, kind object.Kin
 		if err != nil {
 			break
 		}
-		if full, err = c.store.GetFull(ctx, ref); full != nil {
+		full, err = c.store.GetFull(ctx, ref)
+		if full != nil {
 			in.objects[ref] = describe(ref, full)
 		}
 	}
@@ -172,8 +182,14 @@ func (c *Cluster) addObjects(ctx context.Context, in *inventory, kind object.Kin
 
 func describe(ref object.Ref, full *store.FullObject) *candidate {
 	o := &candidate{
-		Ref: ref, UID: full.Meta.UID, Version: full.Meta.ResourceVersion, Labels: full.Meta.Labels, Annotations: full.Meta.Annotations,
-		Type: full.Body.Type, Immutable: full.Body.Immutable, Digests: map[string]object.Digest{},
+		Ref:         ref,
+		UID:         full.Meta.UID,
+		Version:     full.Meta.ResourceVersion,
+		Labels:      full.Meta.Labels,
+		Annotations: full.Meta.Annotations,
+		Type:        full.Body.Type,
+		Immutable:   full.Body.Immutable,
+		Digests:     map[string]object.Digest{},
 	}
 	for _, key := range full.Body.Content.Keys() {
 		o.Digests[key] = full.Body.Content.Sum(key)
@@ -188,14 +204,24 @@ func resourceOf(kind object.Kind) schema.GroupVersionResource {
 	return corev1.SchemeGroupVersion.WithResource(kind.Resource())
 }
 
-func (c *Cluster) eachMetadata(ctx context.Context, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta)) error {
-	return eachItem(ctx, c.conn, resource.Resource, c.metadata.Resource(resource).List, func(o *metav1.PartialObjectMetadata) { visit(&o.ObjectMeta) })
+func (c *Cluster) eachMetadata(
+	ctx context.Context, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta),
+) error {
+	list := c.metadata.Resource(resource).List
+	return eachItem(ctx, c.conn, resource.Resource, list, func(o *metav1.PartialObjectMetadata) { visit(&o.ObjectMeta) })
 }
 
 // eachItem lists in pages.
-func eachItem[List, Item runtime.Object](ctx context.Context, conn *kube.Conn, resource string, list func(context.Context, metav1.ListOptions) (List, error), visit func(Item)) error {
+func eachItem[List, Item runtime.Object](
+	ctx context.Context,
+	conn *kube.Conn,
+	resource string,
+	list func(context.Context, metav1.ListOptions) (List, error),
+	visit func(Item),
+) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return kube.Call(ctx, conn, kube.Request{Verb: "list", Resource: resource}, func(ctx context.Context) (List, error) { return list(ctx, options) })
+		request := kube.Request{Verb: "list", Resource: resource}
+		return kube.Call(ctx, conn, request, func(ctx context.Context) (List, error) { return list(ctx, options) })
 	})
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
 		if item, ok := o.(Item); ok {

@@ -33,10 +33,15 @@ func (r *reach) add(entries ...string) {
 	}
 }
 
-// addOrName adds the translation if Reflector takes it, and agrees with the old tool about every namespace. Otherwise it adds their names.
-func (r *reach) addOrName(original string, translated reach, matches func(*rules.Namespace) bool, namespaces []*rules.Namespace) {
+// addOrName adds the translation if Reflector takes it, and agrees with the old tool about every namespace.
+// Otherwise it adds their names.
+func (r *reach) addOrName(
+	original string, translated reach, matches func(*rules.Namespace) bool, namespaces []*rules.Namespace,
+) {
 	parsed := rules.Parse(object.Ref{}, map[string]string{
-		string(annotation.Allowed): "true", string(annotation.AllowedNamespaces): strings.Join(translated.list, ","), string(annotation.AllowedSelector): translated.selector,
+		string(annotation.Allowed):           "true",
+		string(annotation.AllowedNamespaces): strings.Join(translated.list, ","),
+		string(annotation.AllowedSelector):   translated.selector,
 	})
 	disagrees := func(ns *rules.Namespace) bool { return parsed.Source.Allows(ns).Answer != rules.AnswerOf(matches(ns)) }
 	if !translated.isZero() && len(parsed.Problems()) == 0 && !slices.ContainsFunc(namespaces, disagrees) {
@@ -62,13 +67,15 @@ func (r *reach) addSelector(text string, selector labels.Selector, namespaces []
 }
 
 // addPatterns takes a list of kubernetes-replicator's. That cuts at every comma, anchors each entry
-// without grouping it, and skips one that is invalid. So * matches everything, and a|b what starts with a or ends with b.
+// without grouping it, and skips one that is invalid.
+// So * matches everything, and a|b what starts with a or ends with b.
 func (r *reach) addPatterns(text string, namespaces []*rules.Namespace) {
 	for entry := range strings.SplitSeq(text, ",") {
 		entry = strings.TrimSpace(entry)
 		anchored := "^" + strings.TrimSuffix(strings.TrimPrefix(entry, "^"), "$") + "$"
 		if pattern, err := regexp.Compile(anchored); err == nil && entry != "" {
-			r.addOrName(entry, reach{list: wholeNamePatterns(anchored)}, func(ns *rules.Namespace) bool { return pattern.MatchString(ns.Name) }, namespaces)
+			matches := func(ns *rules.Namespace) bool { return pattern.MatchString(ns.Name) }
+			r.addOrName(entry, reach{list: wholeNamePatterns(anchored)}, matches, namespaces)
 		}
 	}
 }
@@ -80,7 +87,8 @@ var (
 	starredLetter = regexp.MustCompile(`(^|[^\\])([a-z0-9-])\*`)
 )
 
-// wholeNamePatterns turns a pattern that is searched for into ones that must match the whole name. It is nil where it cannot.
+// wholeNamePatterns turns a pattern that is searched for into ones that must match the whole name.
+// It is nil where it cannot.
 func wholeNamePatterns(searched string) (patterns []string) {
 	if !commonSyntax.MatchString(searched) {
 		return nil
@@ -106,7 +114,8 @@ func wholeNamePatterns(searched string) (patterns []string) {
 
 // branches cuts at each | outside parentheses.
 func branches(pattern string) (parts []string) {
-	depth, start := 0, 0
+	depth := 0
+	start := 0
 	for i, r := range pattern {
 		switch {
 		case r == '(':
@@ -114,7 +123,8 @@ func branches(pattern string) (parts []string) {
 		case r == ')':
 			depth--
 		case r == '|' && depth == 0:
-			parts, start = append(parts, pattern[start:i]), i+1
+			parts = append(parts, pattern[start:i])
+			start = i + 1
 		}
 	}
 	return append(parts, pattern[start:])

@@ -31,8 +31,23 @@ func namespaces(names ...string) (found []*rules.Namespace) {
 
 func TestPatternsKeepTheirMeaning(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "", " , ": "", "app, ops": "app,ops", "*": ".*", ".*": ".*", "*-db": ".*-db", "team-*": "team[-]*", "^team-[0-9]+$": "team-[0-9]+",
-		"a|b": "a.*,.*b", "(a|b)-db": "(a|b)-db", "x{1,3}": "", "app;ops": "", "app ops": "", "(?!app).*": "", "App": "", "(?i)App": "app", "[[:alpha:]]{3}": "app,ops",
+		"":               "",
+		" , ":            "",
+		"app, ops":       "app,ops",
+		"*":              ".*",
+		".*":             ".*",
+		"*-db":           ".*-db",
+		"team-*":         "team[-]*",
+		"^team-[0-9]+$":  "team-[0-9]+",
+		"a|b":            "a.*,.*b",
+		"(a|b)-db":       "(a|b)-db",
+		"x{1,3}":         "",
+		"app;ops":        "",
+		"app ops":        "",
+		"(?!app).*":      "",
+		"App":            "",
+		"(?i)App":        "app",
+		"[[:alpha:]]{3}": "app,ops",
 	} {
 		var r reach
 		r.addPatterns(text, namespaces("app", "ops", "a-db", "team-1", "xx"))
@@ -44,7 +59,9 @@ func TestPatternsKeepTheirMeaning(t *testing.T) {
 func TestNoPatternEverMatchesMoreThanItDid(t *testing.T) {
 	agreed := 0
 	rapid.Check(t, func(t *rapid.T) {
-		parts := rapid.SampledFrom([]string{"a", "b", "-", ".", "*", "*", "+", "?", "|", "(", ")", "^", "$", "[ab]", "[^a]", `\d`, `\.`, "{2}", ".*"})
+		parts := rapid.SampledFrom([]string{
+			"a", "b", "-", ".", "*", "*", "+", "?", "|", "(", ")", "^", "$", "[ab]", "[^a]", `\d`, `\.`, "{2}", ".*",
+		})
 		entry := strings.Join(rapid.SliceOfN(parts, 1, 6).Draw(t, "entry"), "")
 		anchored := entry
 		if !strings.HasPrefix(entry, "^") {
@@ -65,7 +82,8 @@ func TestNoPatternEverMatchesMoreThanItDid(t *testing.T) {
 		for _, ns := range namespaces(rapid.SliceOfN(rapid.StringMatching(`[ab1][ab1-]{0,3}`), 20, 20).Draw(t, "names")...) {
 			if source.Allows(ns).Answer == rules.Yes {
 				agreed++
-				require.True(t, err == nil && old.MatchString(ns.Name), "%s became %v, which matches %s", entry, annotations, ns.Name)
+				require.True(t, err == nil && old.MatchString(ns.Name),
+					"%s became %v, which matches %s", entry, annotations, ns.Name)
 			}
 		}
 	})

@@ -38,8 +38,10 @@ const (
 )
 
 var (
-	replicatorSourceKeys = []string{replicateTo, replicateToMatching, replicationAllowed, allowedNamespaces, stripLabels, keepOwners}
-	replicatorMarks      = []string{replicatedAt, replicatedVersion, replicatedKeys}
+	replicatorSourceKeys = []string{
+		replicateTo, replicateToMatching, replicationAllowed, allowedNamespaces, stripLabels, keepOwners,
+	}
+	replicatorMarks = []string{replicatedAt, replicatedVersion, replicatedKeys}
 )
 
 // intent is what an old tool's annotations ask of a source.
@@ -55,7 +57,8 @@ type intent struct {
 func (c *conversion) readIntent(o *candidate) (in intent, err error) {
 	in.converted = o.present(replicatorSourceKeys...)
 	switch {
-	case o.Type == corev1.SecretTypeServiceAccountToken, o.Type == corev1.SecretTypeBootstrapToken, strings.HasPrefix(string(o.Type), "helm.sh"):
+	case o.Type == corev1.SecretTypeServiceAccountToken, o.Type == corev1.SecretTypeBootstrapToken,
+		strings.HasPrefix(string(o.Type), "helm.sh"):
 		return in, fmt.Errorf("Reflector makes no Secret of type %s", o.Type) //nolint:staticcheck // It starts with a name.
 	case c.declared[o.Ref] != nil:
 		return in, errors.New("--sources-file declares it, so its annotations would not count")
@@ -93,13 +96,17 @@ func (c *conversion) readReplicator(o *candidate, in *intent) error {
 	}
 	for _, entry := range c.flags.replicatorExcludes {
 		patterns := wholeNamePatterns(entry)
-		if in.excluded.add(patterns...); patterns == nil {
-			return fmt.Errorf("kubernetes-replicator's --exclude-namespaces has %s, which Reflector cannot express", display.Quote(entry))
+		in.excluded.add(patterns...)
+		if patterns == nil {
+			return fmt.Errorf("kubernetes-replicator's --exclude-namespaces has %s, which Reflector cannot express",
+				display.Quote(entry))
 		}
 	}
-	if in.copyLabels = !o.has(stripLabels); in.copyLabels && !in.pull.isZero() {
+	in.copyLabels = !o.has(stripLabels)
+	if in.copyLabels && !in.pull.isZero() {
 		in.copyLabels = false
-		in.notes = append(in.notes, "its labels are no longer copied, as they would then reach stubs too; add "+annotation.CopyLabels.Name()+" if that is fine")
+		in.notes = append(in.notes, "its labels are no longer copied, "+
+			"as they would then reach stubs too; add "+annotation.CopyLabels.Name()+" if that is fine")
 	}
 	if o.Annotations[keepOwners] == "true" {
 		in.notes = append(in.notes, "its owners are no longer copied")
@@ -113,23 +120,28 @@ func (c *conversion) readKubed(o *candidate, in *intent) error {
 		text = ""
 	}
 	selector, err := labels.Parse(text)
+	selected := func(ns *rules.Namespace) bool { return selector.Matches(ns.Labels) }
 	switch {
 	case err != nil:
 		return fmt.Errorf("its sync is %s, which is no label selector, so kubed changed nothing", display.Quote(text))
 	case c.flags.kubedSourceNamespace != "" && o.Namespace != c.flags.kubedSourceNamespace:
 		return errors.New("it is outside kubed's --config-source-namespace")
-	case onlyNamesLabels(selector) && !slices.ContainsFunc(c.namespaces, func(ns *rules.Namespace) bool { return selector.Matches(ns.Labels) }):
-		return fmt.Errorf("its sync is %s, which kubed takes for the names of labels that no namespace has", display.Quote(text))
+	case onlyNamesLabels(selector) && !slices.ContainsFunc(c.namespaces, selected):
+		return fmt.Errorf("its sync is %s, which kubed takes for the names of labels that no namespace has",
+			display.Quote(text))
 	}
 	in.push.addSelector(text, selector, c.namespaces)
-	in.copyLabels, in.copyAnnotations, in.converted = in.pull.isZero(), in.pull.isZero(), append(in.converted, kubedSync)
+	in.copyLabels = in.pull.isZero()
+	in.copyAnnotations = in.pull.isZero()
+	in.converted = append(in.converted, kubedSync)
 	return nil
 }
 
 // onlyNamesLabels picks out "false" and "ns1,ns2", which were hardly meant as selectors.
 func onlyNamesLabels(selector labels.Selector) bool {
 	requirements, _ := selector.Requirements()
-	return !selector.Empty() && !slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Operator() != selection.Exists })
+	hasValue := func(r labels.Requirement) bool { return r.Operator() != selection.Exists }
+	return !selector.Empty() && !slices.ContainsFunc(requirements, hasValue)
 }
 
 // annotations says the same in Reflector's words. For nobody that is none, as a blank list would mean everybody.
@@ -140,7 +152,9 @@ func (in intent) annotations() map[annotation.Key]string {
 			set[a] = value
 		}
 	}
-	allowed, pushes, pulls := reach{list: slices.Clone(in.push.list), selector: in.push.selector}, !in.push.isZero(), !in.pull.isZero()
+	allowed := reach{list: slices.Clone(in.push.list), selector: in.push.selector}
+	pushes := !in.push.isZero()
+	pulls := !in.pull.isZero()
 	allowed.add(in.pull.list...)
 	put(annotation.Allowed, "true", pushes || pulls)
 	put(annotation.AllowedNamespaces, strings.Join(allowed.list, ","), true)
@@ -157,13 +171,15 @@ func (in intent) annotations() map[annotation.Key]string {
 // convertSource adds the change for a source, or leaves it alone.
 func (c *conversion) convertSource(o *candidate) {
 	if o.Annotations[kubedContexts] != "" {
-		c.leave(o.Ref, "its sync-contexts is not converted: "+annotation.Clusters.Name()+" fills every namespace that the lists name, where kubed filled one. Set that by hand")
+		c.leave(o.Ref, "its sync-contexts is not converted: "+annotation.Clusters.Name()+
+			" fills every namespace that the lists name, where kubed filled one. Set that by hand")
 	}
 	in, err := c.readIntent(o)
 	if in.converted == nil && err == nil {
 		return
 	}
-	set, after := in.annotations(), map[string]string{}
+	set := in.annotations()
+	after := map[string]string{}
 	for a, value := range set {
 		after[string(a)] = value
 	}
@@ -192,11 +208,13 @@ func (c *conversion) convertSource(o *candidate) {
 		change.RemoveLabels = keysWith(o.Labels, kubedOrigin)
 	}
 	for _, original := range slices.Concat(in.push.asNames, in.pull.asNames) {
-		in.notes = append(in.notes, display.Quote(original)+" became the names of the namespaces that it matches now, if any, as Reflector would read it otherwise")
+		in.notes = append(in.notes, display.Quote(original)+" became the names of the namespaces that it matches now, "+
+			"if any, as Reflector would read it otherwise")
 	}
 	for _, note := range in.notes {
 		c.Notes = append(c.Notes, Remark{o.Ref, note})
 	}
-	c.Changes, c.sources[o.Ref] = append(c.Changes, change), source{o, parsed, o.has(kubedSync)}
+	c.Changes = append(c.Changes, change)
+	c.sources[o.Ref] = source{o, parsed, o.has(kubedSync)}
 	c.pushers.Put(o.At("", o.Name), o.Ref, parsed.Pushes())
 }

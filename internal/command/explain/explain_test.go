@@ -20,11 +20,15 @@ func TestWhatATenantIsToldOfAMirror(t *testing.T) {
 		state  plan.State
 		why    string
 	}{
-		"right":                 {Secret("vault/db", "old", Allowed), plan.InSync, "open to every namespace"},
-		"behind":                {Secret("vault/db", "new", Allowed), plan.Differs, "but it holds other content"},
-		"refused":               {Secret("vault/db", "new", Allowed, Notes{annotation.AllowedNamespaces: "ops"}), plan.Blocked, "does not match"},
-		"no source":             {nil, plan.Blocked, "its source does not exist"},
-		"right, labels unseen":  {Secret("vault/db", "old", Allowed, bySelector), plan.InSync, "it holds what its source gives"},
+		"right":  {Secret("vault/db", "old", Allowed), plan.InSync, "open to every namespace"},
+		"behind": {Secret("vault/db", "new", Allowed), plan.Differs, "but it holds other content"},
+		"refused": {
+			Secret("vault/db", "new", Allowed, Notes{annotation.AllowedNamespaces: "ops"}), plan.Blocked, "does not match",
+		},
+		"no source": {nil, plan.Blocked, "its source does not exist"},
+		"right, labels unseen": {
+			Secret("vault/db", "old", Allowed, bySelector), plan.InSync, "it holds what its source gives",
+		},
 		"behind, labels unseen": {Secret("vault/db", "new", Allowed, bySelector), plan.Differs, "cannot be read from here"},
 	} {
 		mirror := Secret("app/db", "old", Direct)

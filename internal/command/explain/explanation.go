@@ -42,7 +42,13 @@ type Finding struct {
 }
 
 func newExplanation(ref object.Ref) *Explanation {
-	return &Explanation{Ref: ref, Role: RoleForeign, Findings: []*Finding{}, Problems: []survey.Problem{}, Notes: []string{}}
+	return &Explanation{
+		Ref:      ref,
+		Role:     RoleForeign,
+		Findings: []*Finding{},
+		Problems: []survey.Problem{},
+		Notes:    []string{},
+	}
 }
 
 // add puts the mirror into the finding that has the same state and cause, or into a new one.

@@ -15,7 +15,8 @@ import (
 
 // secret is a manifest with one key. In its annotations, @ stands for Reflector's prefix.
 func secret(namespace, annotations string) string {
-	const form = "---\n{apiVersion: v1, kind: Secret, metadata: {namespace: '%s', name: db, annotations: {%s}}, stringData: {a: b}}\n"
+	const form = "---\n{apiVersion: v1, kind: Secret, metadata: {namespace: '%s', name: db, annotations: {%s}}, " +
+		"stringData: {a: b}}\n"
 	return fmt.Sprintf(form, namespace, strings.ReplaceAll(annotations, "@", annotation.Prefix))
 }
 

@@ -58,7 +58,9 @@ func TestSimulation(t *testing.T) {
 			want:    []string{"delete app/db: reflection-auto-enabled no longer wants it (after --mass-delete-grace)"},
 		},
 		"a replacement": {
-			objects: []*plan.Object{Secret("vault/db", "new", Pushed, inApp), With(Secret("app/db", "old", Automatic), immutable)},
+			objects: []*plan.Object{
+				Secret("vault/db", "new", Pushed, inApp), With(Secret("app/db", "old", Automatic), immutable),
+			},
 			want: []string{
 				"delete app/db: it is immutable, and holds other content",
 				"create app/db: it is immutable, and holds other content",
@@ -89,5 +91,6 @@ func TestRightToPullIsLeftOutWhereTheKeysArriveAnyway(t *testing.T) {
 	for _, access := range tally.list() {
 		access.print(&text)
 	}
-	assert.Equal(t, "  + app gains value of secret vault/db\n  + ops may now pull value of secret vault/db\n", text.String())
+	assert.Equal(t,
+		"  + app gains value of secret vault/db\n  + ops may now pull value of secret vault/db\n", text.String())
 }

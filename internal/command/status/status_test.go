@@ -43,10 +43,25 @@ func TestLastLine(t *testing.T) {
 	}{
 		{[]*plan.Object{pushedTo("app"), current}, survey.Filter{}, true, "1 source, 1 of 1 mirror in sync, 0 problems."},
 		{[]*plan.Object{pushedTo("app,ops"), current}, survey.Filter{}, false, "1 source, 1 of 2 mirrors in sync."},
-		{[]*plan.Object{pushedTo("app,ops"), current}, survey.Filter{Namespace: "app"}, true, "1 source, 1 of 1 mirror in sync, 0 problems."},
-		{[]*plan.Object{pushedTo("none"), current}, survey.Filter{}, false, "1 source, 0 mirrors up to date, 1 to be deleted."},
+		{
+			[]*plan.Object{pushedTo("app,ops"), current},
+			survey.Filter{Namespace: "app"},
+			true,
+			"1 source, 1 of 1 mirror in sync, 0 problems.",
+		},
+		{
+			[]*plan.Object{pushedTo("none"), current},
+			survey.Filter{},
+			false,
+			"1 source, 0 mirrors up to date, 1 to be deleted.",
+		},
 		{[]*plan.Object{pushedTo("app,x-*"), current}, survey.Filter{}, false, "1 source, 1 mirror up to date, 1 problem."},
-		{[]*plan.Object{pushedTo("app"), Foreign("app/db")}, survey.Filter{}, false, "1 source, 0 of 1 mirror in sync, 1 problem."},
+		{
+			[]*plan.Object{pushedTo("app"), Foreign("app/db")},
+			survey.Filter{},
+			false,
+			"1 source, 0 of 1 mirror in sync, 1 problem.",
+		},
 		{[]*plan.Object{kept}, survey.Filter{}, true, "1 source, 0 of 0 mirrors in sync, 0 problems."},
 	} {
 		report := tallyOf(NewCluster(row.objects...), row.filter, nil)

@@ -33,13 +33,21 @@ func TestWhichEventsCountAsFailures(t *testing.T) {
 		write  dueWrite
 		want   string
 	}{
-		"named":                  {[]plan.Warning{event("now", "quota", "a", "b", "c", "d", "e", "f", "h")}, write("h", Now), "quota"},
-		"not named":              {[]plan.Warning{event("now", "quota", "a", "b", "c", "d", "e", "f", "h")}, write("g", Now), ""},
-		"written since":          {[]plan.Warning{event("now", "quota", "a")}, write("a", Now.Add(time.Second)), ""},
-		"an earlier source's":    {[]plan.Warning{event("before", "quota", "a")}, write("a", time.Time{}), ""},
-		"the newest counts":      {[]plan.Warning{event("now", "policy", "a"), event("now", "quota", "a")}, write("a", Now), "policy"},
-		"an Event with no data":  {[]plan.Warning{event("now", "")}, write("a", Now), ""},
-		"each has its own cause": {[]plan.Warning{event("now", "policy", "b"), event("now", "quota", "a")}, write("a", Now), "quota"},
+		"named": {
+			[]plan.Warning{event("now", "quota", "a", "b", "c", "d", "e", "f", "h")}, write("h", Now), "quota",
+		},
+		"not named": {
+			[]plan.Warning{event("now", "quota", "a", "b", "c", "d", "e", "f", "h")}, write("g", Now), "",
+		},
+		"written since":       {[]plan.Warning{event("now", "quota", "a")}, write("a", Now.Add(time.Second)), ""},
+		"an earlier source's": {[]plan.Warning{event("before", "quota", "a")}, write("a", time.Time{}), ""},
+		"the newest counts": {
+			[]plan.Warning{event("now", "policy", "a"), event("now", "quota", "a")}, write("a", Now), "policy",
+		},
+		"an Event with no data": {[]plan.Warning{event("now", "")}, write("a", Now), ""},
+		"each has its own cause": {
+			[]plan.Warning{event("now", "policy", "b"), event("now", "quota", "a")}, write("a", Now), "quota",
+		},
 	} {
 		failures := matchFailures(NewCluster(source), row.events, []dueWrite{row.write})
 		assert.Equal(t, row.want, failures[row.write.Mirror].Cause, name)

@@ -50,9 +50,13 @@ func TestVerdict(t *testing.T) {
 		// stragglers has each one's namespace and state.
 		stragglers []string
 	}{
-		"arrived":    {objects: []*plan.Object{source, current}, current: 1, mirrors: 1},
-		"missing":    {objects: []*plan.Object{source}, mirrors: 1, stragglers: []string{"app pending"}},
-		"old":        {objects: []*plan.Object{source, Secret("app/db", "old", Automatic)}, mirrors: 1, stragglers: []string{"app pending"}},
+		"arrived": {objects: []*plan.Object{source, current}, current: 1, mirrors: 1},
+		"missing": {objects: []*plan.Object{source}, mirrors: 1, stragglers: []string{"app pending"}},
+		"old": {
+			objects:    []*plan.Object{source, Secret("app/db", "old", Automatic)},
+			mirrors:    1,
+			stragglers: []string{"app pending"},
+		},
 		"name taken": {objects: []*plan.Object{source, Foreign("app/db")}, mirrors: 1, stragglers: []string{"app blocked"}},
 		"a broken stub is not awaited": {
 			objects: []*plan.Object{source, current, Secret("ops/stub", "", Direct)}, current: 1, mirrors: 1,

@@ -44,7 +44,8 @@ func Shrink(cluster string, c *cmapi.Certificate) *Certificate {
 		Secret: object.Ref{Cluster: cluster, Kind: object.KindSecret, Namespace: c.Namespace, Name: c.Spec.SecretName},
 	}
 	if template := c.Spec.SecretTemplate; template != nil && annotation.Relevant(template.Annotations) {
-		kept.annotations, kept.Template = template.Annotations, rules.Parse(kept.Secret, template.Annotations)
+		kept.annotations = template.Annotations
+		kept.Template = rules.Parse(kept.Secret, template.Annotations)
 	}
 	kept.Problem = misplaced(c.Annotations, kept.annotations)
 	return kept
@@ -52,7 +53,10 @@ func Shrink(cluster string, c *cmapi.Certificate) *Certificate {
 
 // Alike reports whether two versions of a Certificate mean the same. Either may be nil.
 func Alike(a, b *Certificate) bool {
-	return a != nil && b != nil && a.UID == b.UID && a.Secret == b.Secret && a.Problem == b.Problem && maps.Equal(a.annotations, b.annotations)
+	if a == nil || b == nil {
+		return false
+	}
+	return a.UID == b.UID && a.Secret == b.Secret && a.Problem == b.Problem && maps.Equal(a.annotations, b.annotations)
 }
 
 // legacyPrefix starts the names that emberstack's controller read on a Certificate until 2021.

@@ -50,7 +50,9 @@ func TestWhatEachKindOfMirrorGets(t *testing.T) {
 			secret: []string{"a", "b", "pem", "tls.key"}, configMap: []string{"a"}, warning: problem.ReasonPrivateKeyRefused,
 		},
 		"a source that shares only a ConfigMap": {
-			notes: Notes{annotation.AutoEnabled: "", annotation.ConfigMapKeys: "b"}, secret: []string{"b"}, configMap: []string{"b"},
+			notes:     Notes{annotation.AutoEnabled: "", annotation.ConfigMapKeys: "b"},
+			secret:    []string{"b"},
+			configMap: []string{"b"},
 		},
 	} {
 		offers := offersOf(data, row.notes)
@@ -78,7 +80,10 @@ func TestDataThatCannotBeBuilt(t *testing.T) {
 }
 
 func TestTypeBecomesOpaqueWithoutItsRequiredKeys(t *testing.T) {
-	for keys, want := range map[string]corev1.SecretType{"tls.crt": corev1.SecretTypeOpaque, "tls.crt,tls.key": corev1.SecretTypeTLS} {
+	for keys, want := range map[string]corev1.SecretType{
+		"tls.crt":         corev1.SecretTypeOpaque,
+		"tls.crt,tls.key": corev1.SecretTypeTLS,
+	} {
 		source := With(Secret("vault/db", "", Pushed, Notes{annotation.Keys: keys}), func(o *plan.Object) {
 			o.Body = Body(map[string]string{"tls.crt": "1", "tls.key": "2"})
 			o.Body.Type = corev1.SecretTypeTLS

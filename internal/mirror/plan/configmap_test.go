@@ -29,21 +29,46 @@ func TestOnlyPublicKeysReachAConfigMap(t *testing.T) {
 			return pick(t, "", "a", "a,b", "a,b,pem,tls.key", "x,b", "x,b", "x", "x", "pem", "a,*", "x,a,b,c")
 		}
 		mapping := func() string { return pick(t, "", "", "c:x", "tls.key:x", "pem:x", "a:b,b:a", "a:c,c:a") }
-		first := Notes{annotation.AutoConfigMap: "public", annotation.AutoKeyMapping: mapping(), annotation.Keys: pick(t, "a,b,c,x,pem,tls.key", "a,c,x,tls.key")}
+		first := Notes{
+			annotation.AutoConfigMap:  "public",
+			annotation.AutoKeyMapping: mapping(),
+			annotation.Keys:           pick(t, "a,b,c,x,pem,tls.key", "a,c,x,tls.key"),
+		}
 		if consent := keys(); consent != "" {
 			first[annotation.ConfigMapKeys] = consent
 		}
-		source := Secret("vault/db", "", copying, first, Notes{"plain": "of:c", "encoded": base64.StdEncoding.EncodeToString([]byte("of:tls.key")), "key": pemKey})
+		source := Secret("vault/db", "", copying, first, Notes{
+			"plain":   "of:c",
+			"encoded": base64.StdEncoding.EncodeToString([]byte("of:tls.key")),
+			"key":     pemKey,
+		})
 		source.SetBody(object.NewBody(corev1.SecretTypeOpaque, &object.Content{Bytes: map[string][]byte{
-			"a": []byte("of:a"), "b": []byte("of:b\xff"), "c": []byte("of:c"), "tls.key": []byte("of:tls.key"), "pem": []byte("of:pem " + pemKey),
+			"a":       []byte("of:a"),
+			"b":       []byte("of:b\xff"),
+			"c":       []byte("of:c"),
+			"tls.key": []byte("of:tls.key"),
+			"pem":     []byte("of:pem " + pemKey),
 		}}))
 		w := NewCluster(source,
-			Secret("app/relay", "", Direct, Notes{annotation.Allowed: "true", annotation.KeyMapping: mapping(), annotation.ConfigMapKeys: keys()}),
-			Secret("ops/relay", "", Notes{annotation.Reflects: "app/relay", annotation.Allowed: "true", annotation.KeyMapping: mapping(), annotation.ConfigMapKeys: keys()}),
-			ConfigMap("app/pulled", copying, Notes{annotation.ReflectsSecret: pick(t, "vault/db", "app/relay", "ops/relay"), annotation.KeyMapping: mapping()}),
+			Secret("app/relay", "", Direct, Notes{
+				annotation.Allowed:       "true",
+				annotation.KeyMapping:    mapping(),
+				annotation.ConfigMapKeys: keys(),
+			}),
+			Secret("ops/relay", "", Notes{
+				annotation.Reflects:      "app/relay",
+				annotation.Allowed:       "true",
+				annotation.KeyMapping:    mapping(),
+				annotation.ConfigMapKeys: keys(),
+			}),
+			ConfigMap("app/pulled", copying, Notes{
+				annotation.ReflectsSecret: pick(t, "vault/db", "app/relay", "ops/relay"),
+				annotation.KeyMapping:     mapping(),
+			}),
 			ConfigMap("ops/further", Notes{annotation.Reflects: pick(t, "app/pulled", "vault/db")}),
 		)
-		targets := append(slices.SortedFunc(maps.Keys(w.Objects), object.CompareRefs), ConfigMap("app/public").Ref, ConfigMap("vault/public").Ref)
+		targets := append(slices.SortedFunc(maps.Keys(w.Objects), object.CompareRefs), ConfigMap("app/public").Ref,
+			ConfigMap("vault/public").Ref)
 		for range 4 {
 			for _, ref := range rapid.Permutation(targets).Draw(t, "order") {
 				if d := plan.Decide(w.World(), ref); d.Action != plan.None {

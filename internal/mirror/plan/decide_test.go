@@ -50,7 +50,9 @@ func TestDecide(t *testing.T) {
 		"stale and deleting":  {source, With(stale(), deleting), plan.Update, plan.ContentDiffers, ""},
 		"stale and immutable": {source, With(stale(), immutable), plan.Replace, plan.ImmutableDiffers, ""},
 		"wrong type":          {source, With(current(), typed("other")), plan.Replace, plan.TypeDiffers, ""},
-		"lacks a mark":        {sourceWith(annotation.KeepOnDelete, "true"), current(), plan.Update, plan.MetadataDiffers, ""},
+		"lacks a mark": {
+			sourceWith(annotation.KeepOnDelete, "true"), current(), plan.Update, plan.MetadataDiffers, "",
+		},
 
 		"orphan":                 {nil, stale(), plan.Delete, plan.SourceGone, ""},
 		"source became foreign":  {Foreign("vault/db"), stale(), plan.Delete, plan.SourceUnannotated, ""},
@@ -67,7 +69,11 @@ func TestDecide(t *testing.T) {
 			nil, With(stale(), applied), plan.None, plan.SourceMissing, problem.ReasonSourceUnavailable,
 		},
 		"direct and refused": {
-			sourceWith(annotation.AllowedNamespaces, "ops"), stub(), plan.None, plan.SourceRefuses, problem.ReasonSourceUnavailable,
+			sourceWith(annotation.AllowedNamespaces, "ops"),
+			stub(),
+			plan.None,
+			plan.SourceRefuses,
+			problem.ReasonSourceUnavailable,
 		},
 		"direct of another type": {
 			source, With(stub(), typed("other")), plan.Update, plan.ContentDiffers, problem.ReasonTypeMismatch,
@@ -86,7 +92,9 @@ func TestDecide(t *testing.T) {
 }
 
 func TestSourceThatCannotHaveANameDoesNotKeepItFromAnother(t *testing.T) {
-	token := With(Secret("ops/db", "token", Pushed), func(o *plan.Object) { o.Body.Type = corev1.SecretTypeBootstrapToken })
+	token := With(Secret("ops/db", "token", Pushed), func(o *plan.Object) {
+		o.Body.Type = corev1.SecretTypeBootstrapToken
+	})
 	d := plan.Decide(NewCluster(token, Secret("vault/db", "new", Pushed)).World(), Ref("app/db"))
 	assert.Equal(t, plan.Create, d.Action)
 	assert.Equal(t, Ref("vault/db"), d.Source)

@@ -11,7 +11,11 @@ import (
 )
 
 func TestCopiedAnnotationsFollowTheSourceAndOthersStay(t *testing.T) {
-	source := Secret("vault/db", "new", Pushed, Notes{annotation.CopyAnnotations: "true", "team": "a", "theirs": "source's"})
+	source := Secret("vault/db", "new", Pushed, Notes{
+		annotation.CopyAnnotations: "true",
+		"team":                     "a",
+		"theirs":                   "source's",
+	})
 	mirror := Secret("app/db", "new", Automatic,
 		Notes{annotation.ReflectedAnnotations: "gone,team", "gone": "x", "team": "b", "theirs": "mirror's"})
 	d := NewCluster(source, mirror).Decide("app/db")

@@ -89,18 +89,27 @@ func TestGatesOnADeletion(t *testing.T) {
 	checkGates(t, orphan, plan.Change{Action: plan.Delete, Reason: plan.SourceGone}, map[string]gateRow{
 		"nothing holds it": {arrange: func(*Cluster) {}, reason: plan.SourceGone},
 
-		"a claim":                  {arrange: template("app/db"), reason: plan.MaintainedByOthers},
-		"cert-manager's own write": {arrange: change(mirrorRef, func(o *plan.Object) { o.Issued = true }), reason: plan.MaintainedByOthers},
+		"a claim": {arrange: template("app/db"), reason: plan.MaintainedByOthers},
+		"cert-manager's own write": {
+			arrange: change(mirrorRef, func(o *plan.Object) { o.Issued = true }),
+			reason:  plan.MaintainedByOthers,
+		},
 
 		"a template that wants it":  {arrange: template("vault/db", Pushed), reason: plan.CertificateAwaited},
 		"a template that does not":  {arrange: template("vault/db", Allowed), reason: plan.SourceGone},
 		"another Secret's template": {arrange: template("ops/db", Pushed), reason: plan.SourceGone},
-		"a template with a mistake": {arrange: template("vault/db", Pushed, Notes{annotation.Keys: ""}), reason: plan.CertificatePossible},
-		"unlisted Certificates":     {arrange: unlisted, reason: plan.CertificatePossible},
+		"a template with a mistake": {
+			arrange: template("vault/db", Pushed, Notes{annotation.Keys: ""}),
+			reason:  plan.CertificatePossible,
+		},
+		"unlisted Certificates": {arrange: unlisted, reason: plan.CertificatePossible},
 
 		"keep":                              {arrange: keep, reason: plan.KeepOnDelete},
 		"keep beats a possible Certificate": {arrange: both(keep, unlisted), reason: plan.KeepOnDelete},
-		"a sure Certificate beats keep":     {arrange: both(keep, template("vault/db", Pushed)), reason: plan.CertificateAwaited},
+		"a sure Certificate beats keep": {
+			arrange: both(keep, template("vault/db", Pushed)),
+			reason:  plan.CertificateAwaited,
+		},
 
 		"a new finalizer": {arrange: deletedAgo(time.Second), reason: plan.AwaitsFinalizer, retryIn: 4 * time.Second},
 		"an old finalizer": {
@@ -109,11 +118,21 @@ func TestGatesOnADeletion(t *testing.T) {
 
 		"a grace that lasts":      {arrange: grace, reason: plan.DeleteGrace, retryIn: 59 * time.Minute},
 		"a grace that has passed": {arrange: func(c *Cluster) { c.Scope.DeleteGrace = time.Second }, reason: plan.SourceGone},
-		"one of many":             {arrange: both(grace, massDeadline(time.Minute)), reason: plan.MassDeleteGrace, retryIn: time.Minute},
-		"the longer wait counts":  {arrange: both(grace, massDeadline(0)), reason: plan.DeleteGrace, retryIn: 59 * time.Minute},
-		"both have passed":        {arrange: massDeadline(0), reason: plan.SourceGone},
+		"one of many": {
+			arrange: both(grace, massDeadline(time.Minute)),
+			reason:  plan.MassDeleteGrace,
+			retryIn: time.Minute,
+		},
+		"the longer wait counts": {
+			arrange: both(grace, massDeadline(0)),
+			reason:  plan.DeleteGrace,
+			retryIn: 59 * time.Minute,
+		},
+		"both have passed": {arrange: massDeadline(0), reason: plan.SourceGone},
 		"not counted yet": {
-			arrange: both(massDeadline(0), func(c *Cluster) { c.Memory.Uncounted = true }), reason: plan.NotCounted, retryIn: time.Second,
+			arrange: both(massDeadline(0), func(c *Cluster) { c.Memory.Uncounted = true }),
+			reason:  plan.NotCounted,
+			retryIn: time.Second,
 		},
 
 		"a stale watcher":             {arrange: stale, reason: plan.WatcherStale, retryIn: time.Second},
@@ -151,10 +170,15 @@ func TestGatesOnAnUpdate(t *testing.T) {
 		"nothing holds it": {arrange: func(*Cluster) {}, reason: plan.ContentDiffers},
 		"a stale watcher":  {arrange: func(c *Cluster) { c.Stale = object.KindSecret }, reason: plan.ContentDiffers},
 
-		"a claim":               {arrange: func(c *Cluster) { c.AddCertificate("app/db") }, reason: plan.NameClaimed, warning: problem.ReasonClaimed},
+		"a claim": {
+			arrange: func(c *Cluster) { c.AddCertificate("app/db") },
+			reason:  plan.NameClaimed,
+			warning: problem.ReasonClaimed,
+		},
 		"unlisted Certificates": {arrange: unlisted, reason: plan.ContentDiffers},
 		"and it names one": {
-			arrange: both(unlisted, annotate(mirrorRef, "cert-manager.io/certificate-name", "db")), reason: plan.NameMayBeClaimed,
+			arrange: both(unlisted, annotate(mirrorRef, "cert-manager.io/certificate-name", "db")),
+			reason:  plan.NameMayBeClaimed,
 		},
 		"bad own keys": {arrange: annotate(mirrorRef, annotation.OwnKeys, "*"), reason: plan.InvalidOwnKeys},
 
@@ -163,24 +187,42 @@ func TestGatesOnAnUpdate(t *testing.T) {
 			reason:  plan.TemporaryCertificate, retryIn: time.Minute, warning: problem.ReasonTemporary,
 		},
 		"over an expired one": {
-			arrange: both(temporary, change(mirrorRef, certificate(false, 0))), reason: plan.ContentDiffers, warning: problem.ReasonTemporary,
+			arrange: both(temporary, change(mirrorRef, certificate(false, 0))),
+			reason:  plan.ContentDiffers,
+			warning: problem.ReasonTemporary,
 		},
 
-		"would be a token": {arrange: typed(sourceRef, corev1.SecretTypeBootstrapToken), reason: plan.Protected, warning: problem.ReasonProtected},
-		"is a token":       {arrange: typed(mirrorRef, corev1.SecretTypeServiceAccountToken), reason: plan.Protected, warning: problem.ReasonProtected},
-		"large own keys":   {arrange: largeOwnKey, reason: plan.TooLarge, warning: problem.ReasonTooLarge},
+		"would be a token": {
+			arrange: typed(sourceRef, corev1.SecretTypeBootstrapToken),
+			reason:  plan.Protected,
+			warning: problem.ReasonProtected,
+		},
+		"is a token": {
+			arrange: typed(mirrorRef, corev1.SecretTypeServiceAccountToken),
+			reason:  plan.Protected,
+			warning: problem.ReasonProtected,
+		},
+		"large own keys": {arrange: largeOwnKey, reason: plan.TooLarge, warning: problem.ReasonTooLarge},
 		"a stub needs a key": {
-			arrange: both(direct, typed(mirrorRef, corev1.SecretTypeBasicAuth)), reason: plan.TypeNeedsKey, warning: problem.ReasonTypeMismatch,
+			arrange: both(direct, typed(mirrorRef, corev1.SecretTypeBasicAuth)),
+			reason:  plan.TypeNeedsKey,
+			warning: problem.ReasonTypeMismatch,
 		},
 		"an immutable stub": {
 			arrange: both(direct, change(mirrorRef, func(o *plan.Object) { o.Body.Immutable = true })),
 			reason:  plan.Immutable, warning: problem.ReasonImmutable,
 		},
 		"a replacement behind a finalizer": {
-			arrange: both(typed(mirrorRef, "other"), deletedAgo(time.Minute)), reason: plan.FinalizerBlocks, warning: problem.ReasonFinalizerBlocks,
+			arrange: both(typed(mirrorRef, "other"), deletedAgo(time.Minute)),
+			reason:  plan.FinalizerBlocks,
+			warning: problem.ReasonFinalizerBlocks,
 		},
 
-		"a webhook made it so":   {arrange: altered("old"), reason: plan.AlteredByAdmission, warning: problem.ReasonAlteredByAdmission},
+		"a webhook made it so": {
+			arrange: altered("old"),
+			reason:  plan.AlteredByAdmission,
+			warning: problem.ReasonAlteredByAdmission,
+		},
 		"someone else has since": {arrange: altered("the webhook's"), reason: plan.ContentDiffers},
 		"contested": {
 			arrange: func(c *Cluster) { c.Memory.NextRepair = Now.Add(time.Second) },
@@ -193,7 +235,11 @@ func TestGatesOnACreate(t *testing.T) {
 	missing := func() *Cluster { return NewCluster(Secret("vault/db", "new", Pushed)) }
 	checkGates(t, missing, plan.Change{Action: plan.Create, Reason: plan.MirrorMissing}, map[string]gateRow{
 		"nothing holds it": {arrange: func(*Cluster) {}, reason: plan.MirrorMissing},
-		"a claim":          {arrange: func(c *Cluster) { c.AddCertificate("app/db") }, reason: plan.NameClaimed, warning: problem.ReasonClaimed},
+		"a claim": {
+			arrange: func(c *Cluster) { c.AddCertificate("app/db") },
+			reason:  plan.NameClaimed,
+			warning: problem.ReasonClaimed,
+		},
 		"an unreadable Namespace": {
 			arrange: func(c *Cluster) { c.NamespacesByName["app"].Unreadable = true },
 			reason:  plan.NamespaceUnreadable, warning: problem.ReasonNamespaceUnreadable,

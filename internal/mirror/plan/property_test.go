@@ -68,8 +68,11 @@ func anyWorld(t *rapid.T) *Cluster {
 				}
 			}
 			o := Secret(key, "", n)
-			o.SetBody(object.NewBody("", &object.Content{Bytes: map[string][]byte{"value": []byte(pick(t, "x", "y")), "extra": []byte("of " + key)}}))
-			o.Body.Type, o.Body.Immutable = pick(t, corev1.SecretTypeOpaque, "other"), pick(t, false, false, true)
+			o.SetBody(object.NewBody("", &object.Content{
+				Bytes: map[string][]byte{"value": []byte(pick(t, "x", "y")), "extra": []byte("of " + key)},
+			}))
+			o.Body.Type = pick(t, corev1.SecretTypeOpaque, "other")
+			o.Body.Immutable = pick(t, false, false, true)
 			w.Objects[o.Ref] = o
 		}
 	}
@@ -104,8 +107,10 @@ func TestPlanningEndsInAStateThatYieldsNothing(t *testing.T) {
 			require.NotEqual(t, plan.Pending, d.State().Summary())
 			if d.State() == plan.InSync {
 				require.Equal(t, expectedContent(d), d.Current.Body.Content.Bytes)
-				require.NotContains(t, strings.Split(annotation.ExcludedNamespaces.In(d.SourceObject.Annotations), ","), d.Mirror.Namespace)
-				require.True(t, !d.Automatic || d.Mirror.Name == cmp.Or(annotation.NameOverride.In(d.SourceObject.Annotations), d.Source.Name))
+				require.NotContains(t, strings.Split(annotation.ExcludedNamespaces.In(d.SourceObject.Annotations), ","),
+					d.Mirror.Namespace)
+				require.True(t,
+					!d.Automatic || d.Mirror.Name == cmp.Or(annotation.NameOverride.In(d.SourceObject.Annotations), d.Source.Name))
 			}
 		}
 	})
@@ -113,7 +118,8 @@ func TestPlanningEndsInAStateThatYieldsNothing(t *testing.T) {
 
 // expectedContent works from the annotations' text, as the docs describe them.
 func expectedContent(d plan.Decision) map[string][]byte {
-	filter, mapping := annotation.Keys.In(d.SourceObject.Annotations), annotation.KeyMapping.In(d.Current.Annotations)
+	filter := annotation.Keys.In(d.SourceObject.Annotations)
+	mapping := annotation.KeyMapping.In(d.Current.Annotations)
 	if d.Automatic {
 		mapping = annotation.AutoKeyMapping.In(d.SourceObject.Annotations)
 	}
@@ -125,7 +131,8 @@ func expectedContent(d plan.Decision) map[string][]byte {
 		renamed := false
 		for pair := range strings.SplitSeq(mapping, ",") {
 			if name, ok := strings.CutPrefix(pair, key+":"); ok {
-				content[name], renamed = value, true
+				content[name] = value
+				renamed = true
 			}
 		}
 		if !renamed {

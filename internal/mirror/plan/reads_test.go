@@ -23,13 +23,17 @@ func ago(d time.Duration) time.Time { return Now.Add(-d) }
 
 // readAt says when the object's content was first seen, and last confirmed.
 func readAt(seen, current time.Time) func(*plan.Object) {
-	return func(o *plan.Object) { o.Body.SeenAt, o.Body.CurrentAt = seen, current }
+	return func(o *plan.Object) {
+		o.Body.SeenAt = seen
+		o.Body.CurrentAt = current
+	}
 }
 
 // play follows Next to its write, and lists the reads on the way. meanwhile runs during each read.
 func play(t *testing.T, w *Cluster, meanwhile func(plan.ReadKind)) (reads []plan.ReadKind, _ plan.Decision) {
 	t.Helper()
-	attempt, clock := plan.Attempt{Began: Now}, Now
+	attempt := plan.Attempt{Began: Now}
+	clock := Now
 	for range 10 {
 		d := plan.Next(w.World(), mirrorRef, attempt)
 		if d.Read.IsZero() {
@@ -41,8 +45,11 @@ func play(t *testing.T, w *Cluster, meanwhile func(plan.ReadKind)) (reads []plan
 		case plan.ReadSource:
 			if source := w.Objects[sourceRef]; source != nil && !source.Foreign {
 				result.Object = Secret("vault/db", "new")
-				result.Object.Version, result.Object.Rules, result.Object.Body.CurrentAt = source.Version, source.Rules, clock
-				if result.Object.Body.SeenAt = clock; source.Body != nil {
+				result.Object.Version = source.Version
+				result.Object.Rules = source.Rules
+				result.Object.Body.CurrentAt = clock
+				result.Object.Body.SeenAt = clock
+				if source.Body != nil {
 					result.Object.Body.SeenAt = source.Body.SeenAt
 				}
 				w.Objects[sourceRef] = result.Object
@@ -53,7 +60,8 @@ func play(t *testing.T, w *Cluster, meanwhile func(plan.ReadKind)) (reads []plan
 			w.NamespacesByName["app"].CurrentAt = clock
 		case plan.ReadMirror, plan.ListCertificates:
 		}
-		reads, attempt = append(reads, d.Read.What), attempt.After(d, result)
+		reads = append(reads, d.Read.What)
+		attempt = attempt.After(d, result)
 		if meanwhile != nil {
 			meanwhile(d.Read.What)
 		}
@@ -63,7 +71,8 @@ func play(t *testing.T, w *Cluster, meanwhile func(plan.ReadKind)) (reads []plan
 }
 
 func TestLiveReadsBeforeAWrite(t *testing.T) {
-	justRead, readLongAgo := readAt(ago(time.Hour), ago(100*time.Millisecond)), readAt(ago(time.Hour), ago(time.Minute))
+	justRead := readAt(ago(time.Hour), ago(100*time.Millisecond))
+	readLongAgo := readAt(ago(time.Hour), ago(time.Minute))
 	source := func(read func(*plan.Object), more ...Notes) *plan.Object {
 		return With(Secret("vault/db", "new", append(more, Pushed)...), read)
 	}
@@ -71,7 +80,9 @@ func TestLiveReadsBeforeAWrite(t *testing.T) {
 	labelled := func(seen, current time.Time) func(*Cluster) {
 		return func(w *Cluster) {
 			ns := w.NamespacesByName["app"]
-			ns.Labels["env"], ns.SeenAt, ns.CurrentAt = "prod", seen, current
+			ns.Labels["env"] = "prod"
+			ns.SeenAt = seen
+			ns.CurrentAt = current
 		}
 	}
 	for name, row := range map[string]struct {
@@ -81,35 +92,71 @@ func TestLiveReadsBeforeAWrite(t *testing.T) {
 		action  plan.Action
 	}{
 		"a recent read will do": {objects: []*plan.Object{source(justRead)}, action: plan.Create},
-		"an old read will not":  {objects: []*plan.Object{source(readLongAgo)}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Create},
+		"an old read will not": {
+			objects: []*plan.Object{source(readLongAgo)},
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Create,
+		},
 		"drift may be a newer value": {
-			objects: []*plan.Object{source(justRead), With(mirror(), readAt(ago(time.Millisecond), Now))}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Update,
+			objects: []*plan.Object{source(justRead), With(mirror(), readAt(ago(time.Millisecond), Now))},
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Update,
 		},
 		"a replacement deletes, so it reads afresh": {
-			objects: []*plan.Object{source(justRead), With(mirror(), func(o *plan.Object) { o.Body.Immutable = true })}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Replace,
+			objects: []*plan.Object{source(justRead), With(mirror(), func(o *plan.Object) { o.Body.Immutable = true })},
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Replace,
 		},
 		"a label confirmed after the value will do": {
-			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(2*time.Hour), ago(time.Minute)), action: plan.Create,
+			objects: []*plan.Object{source(justRead, selected)},
+			arrange: labelled(ago(2*time.Hour), ago(time.Minute)),
+			action:  plan.Create,
 		},
 		"a label confirmed before the value will not": {
-			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(3*time.Hour), ago(2*time.Hour)), reads: []plan.ReadKind{plan.ReadNamespace}, action: plan.Create,
+			objects: []*plan.Object{source(justRead, selected)},
+			arrange: labelled(ago(3*time.Hour), ago(2*time.Hour)),
+			reads:   []plan.ReadKind{plan.ReadNamespace},
+			action:  plan.Create,
 		},
 		"a new label needs a newer read of the value": {
-			objects: []*plan.Object{source(justRead, selected)}, arrange: labelled(ago(time.Millisecond), Now), reads: []plan.ReadKind{plan.ReadSource}, action: plan.Create,
+			objects: []*plan.Object{source(justRead, selected)},
+			arrange: labelled(ago(time.Millisecond), Now),
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Create,
 		},
 		"no read is recent enough for a deletion": {
-			objects: []*plan.Object{source(justRead, Notes{annotation.AllowedNamespaces: "ops"}), mirror()}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Delete,
+			objects: []*plan.Object{source(justRead, Notes{annotation.AllowedNamespaces: "ops"}), mirror()},
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Delete,
 		},
-		"an orphan's source is read last": {objects: []*plan.Object{mirror()}, reads: []plan.ReadKind{plan.ListCertificates, plan.ReadSource}, action: plan.Delete},
-		"a source without annotations":    {objects: []*plan.Object{Foreign("vault/db"), mirror()}, reads: []plan.ReadKind{plan.ReadSource}, action: plan.Delete},
+		"an orphan's source is read last": {
+			objects: []*plan.Object{mirror()},
+			reads:   []plan.ReadKind{plan.ListCertificates, plan.ReadSource},
+			action:  plan.Delete,
+		},
+		"a source without annotations": {
+			objects: []*plan.Object{Foreign("vault/db"), mirror()},
+			reads:   []plan.ReadKind{plan.ReadSource},
+			action:  plan.Delete,
+		},
 		"a label that is gone": {
-			objects: []*plan.Object{source(justRead, selected), mirror()}, reads: []plan.ReadKind{plan.ReadNamespace, plan.ReadSource}, action: plan.Delete,
+			objects: []*plan.Object{source(justRead, selected), mirror()},
+			reads:   []plan.ReadKind{plan.ReadNamespace, plan.ReadSource},
+			action:  plan.Delete,
 		},
-		"a stale watcher of objects": {objects: []*plan.Object{mirror()}, arrange: func(w *Cluster) { w.Stale = object.KindSecret }},
+		"a stale watcher of objects": {
+			objects: []*plan.Object{mirror()},
+			arrange: func(w *Cluster) { w.Stale = object.KindSecret },
+		},
 		"a stale watcher of namespaces": {
-			objects: []*plan.Object{source(justRead, selected), mirror()}, arrange: func(w *Cluster) { w.Stale = object.KindNamespace },
+			objects: []*plan.Object{source(justRead, selected), mirror()},
+			arrange: func(w *Cluster) { w.Stale = object.KindNamespace },
 		},
-		"a stale watcher stops no create": {objects: []*plan.Object{source(justRead)}, arrange: func(w *Cluster) { w.Stale = object.KindSecret }, action: plan.Create},
+		"a stale watcher stops no create": {
+			objects: []*plan.Object{source(justRead)},
+			arrange: func(w *Cluster) { w.Stale = object.KindSecret },
+			action:  plan.Create,
+		},
 	} {
 		w := NewCluster(row.objects...)
 		if row.arrange != nil {
@@ -127,7 +174,8 @@ func TestDeletionReadsTheNamespaceAgainIfTheSourceChanged(t *testing.T) {
 	changed := false
 	reads, d := play(t, w, func(plan.ReadKind) {
 		if !changed {
-			changed, w.Objects[sourceRef] = true, With(Secret("vault/db", "new", Pushed, selected), func(o *plan.Object) { o.Version = "8" })
+			changed = true
+			w.Objects[sourceRef] = With(Secret("vault/db", "new", Pushed, selected), func(o *plan.Object) { o.Version = "8" })
 		}
 	})
 	assert.Equal(t, []plan.ReadKind{plan.ReadNamespace, plan.ReadNamespace, plan.ReadSource}, reads)
@@ -143,7 +191,9 @@ func TestSourceThatChangesDuringEveryReadStillArrives(t *testing.T) {
 	}
 	w := NewCluster(unread("1", Pushed, selected))
 	w.NamespacesByName["app"].Labels["env"] = "prod"
-	reads, d := play(t, w, func(read plan.ReadKind) { w.Objects[sourceRef] = unread("during "+string(read), Pushed, selected) })
+	reads, d := play(t, w, func(read plan.ReadKind) {
+		w.Objects[sourceRef] = unread("during "+string(read), Pushed, selected)
+	})
 	assert.Equal(t, []plan.ReadKind{plan.ReadSource, plan.ReadNamespace}, reads)
 	assert.Equal(t, plan.Create, d.Action)
 	assert.Equal(t, "1", d.SourceObject.Version)
@@ -154,14 +204,17 @@ func TestSourceThatChangesDuringEveryReadStillArrives(t *testing.T) {
 }
 
 func TestChainIsWrittenFromItsFarEnd(t *testing.T) {
-	w := NewCluster(Secret("vault/db", "new", Allowed), Secret("ops/relay", "old", Direct, Allowed), Secret("app/db", "older", Notes{annotation.Reflects: "ops/relay"}))
+	w := NewCluster(Secret("vault/db", "new", Allowed), Secret("ops/relay", "old", Direct, Allowed),
+		Secret("app/db", "older", Notes{annotation.Reflects: "ops/relay"}))
 	for _, o := range w.Objects {
 		o.Body.CurrentAt = Now
 	}
-	world, attempt := w.World(), plan.Attempt{Began: Now}
+	world := w.World()
+	attempt := plan.Attempt{Began: Now}
 	assert.Equal(t, []object.Ref{Ref("ops/relay")}, plan.Upstream(world, mirrorRef))
 	assert.Equal(t, []object.Ref{mirrorRef, Ref("ops/relay")}, plan.Targets(world, sourceRef))
 	assert.Equal(t, plan.None, plan.Next(world, mirrorRef, attempt).Action)
 	world.Memory = &Memory{StalledMirror: Ref("ops/relay")}
-	assert.Equal(t, plan.Update, plan.Next(world, mirrorRef, attempt).Action, "a link that cannot be written holds up nothing")
+	assert.Equal(t, plan.Update, plan.Next(world, mirrorRef, attempt).Action,
+		"a link that cannot be written holds up nothing")
 }

@@ -152,8 +152,9 @@ var reasons = [reasonCount]struct {
 	MassDeleteGrace:     {Held, oneOfMany},
 	DeleteGrace:         {Held, stays("the controller first waits out --delete-grace")},
 	AwaitsEarlierLink:   {Outdated, byPermission},
-	WatcherStale:        {Outdated, fixed("", "a watcher is stale, so nothing is removed", "see the controller's /readyz")},
 	Contested:           {Blocked, warning},
+	WatcherStale: {Outdated, fixed("", "a watcher is stale, so nothing is removed",
+		"see the controller's /readyz")},
 }
 
 // Cause is a Reason in words: what decided, and the change that would decide otherwise.

@@ -19,12 +19,28 @@ func TestMirrorPastTheServersLimitsIsNotWritten(t *testing.T) {
 		source, mirror *plan.Object
 		fits           bool
 	}{
-		"data at the limit":        {Secret("vault/db", text(512), Allowed), Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}), true},
-		"data past it":             {Secret("vault/db", text(512)+"x", Allowed), Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}), false},
-		"copied annotations":       {Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct), true},
-		"and the mirror's own":     {Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct, Notes{"own": text(60)}), false},
-		"and its last-applied":     {Secret("vault/db", "x", Allowed, copying), With(Secret("app/db", "", Direct), func(o *plan.Object) { o.Trimmed = 60 << 10 }), false},
-		"only the marks tip it in": {Secret("vault/db", "x", Allowed), Secret("app/db", "", Direct, Notes{"own": text(256)[100:]}), false},
+		"data at the limit": {
+			Secret("vault/db", text(512), Allowed),
+			Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}),
+			true,
+		},
+		"data past it": {
+			Secret("vault/db", text(512)+"x", Allowed),
+			Secret("app/db", "", Direct, Notes{annotation.KeyMapping: "value:a,value:b"}),
+			false,
+		},
+		"copied annotations": {Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct), true},
+		"and the mirror's own": {
+			Secret("vault/db", "x", Allowed, copying), Secret("app/db", "", Direct, Notes{"own": text(60)}), false,
+		},
+		"and its last-applied": {
+			Secret("vault/db", "x", Allowed, copying),
+			With(Secret("app/db", "", Direct), func(o *plan.Object) { o.Trimmed = 60 << 10 }),
+			false,
+		},
+		"only the marks tip it in": {
+			Secret("vault/db", "x", Allowed), Secret("app/db", "", Direct, Notes{"own": text(256)[100:]}), false,
+		},
 	} {
 		d := plan.Decide(NewCluster(row.source, row.mirror).World(), mirrorRef)
 		assert.Equal(t, row.fits, d.Action == plan.Update, name)

@@ -17,7 +17,8 @@ import (
 
 // misspell inserts, removes or changes one letter anywhere in the key, or swaps two.
 func misspell(t *rapid.T, key string) string {
-	i, letter := rapid.IntRange(0, len(key)-1).Draw(t, "at"), pick(t, "s", "x", "S", "-", "_", ".", "/")
+	i := rapid.IntRange(0, len(key)-1).Draw(t, "at")
+	letter := pick(t, "s", "x", "S", "-", "_", ".", "/")
 	swapped := key[:i] + key[min(i+1, len(key)-1):min(i+2, len(key))] + key[i:i+1] + key[min(i+2, len(key)):]
 	return pick(t, key[:i]+letter+key[i:], key[:i]+key[i+1:], key[:i]+letter+key[i+1:], swapped, key+letter)
 }
@@ -25,8 +26,12 @@ func misspell(t *rapid.T, key string) string {
 func TestSlipNeverDeletesOrSharesMore(t *testing.T) {
 	lists := []annotation.Key{annotation.AllowedNamespaces, annotation.AutoNamespaces, annotation.ExcludedNamespaces}
 	values := map[annotation.Key][]string{
-		annotation.AllowedNamespaces: {"app", "ap.*,ops", "o.*"}, annotation.AutoNamespaces: {"app", "ops,ap.*"}, annotation.ExcludedNamespaces: {"ops", "ap.*"},
-		annotation.AllowedSelector: {"env=prod"}, annotation.AutoSelector: {"env=prod", "env!=prod"}, annotation.Keys: {"value"},
+		annotation.AllowedNamespaces:  {"app", "ap.*,ops", "o.*"},
+		annotation.AutoNamespaces:     {"app", "ops,ap.*"},
+		annotation.ExcludedNamespaces: {"ops", "ap.*"},
+		annotation.AllowedSelector:    {"env=prod"},
+		annotation.AutoSelector:       {"env=prod", "env!=prod"},
+		annotation.Keys:               {"value"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		right := Notes{}
@@ -41,16 +46,20 @@ func TestSlipNeverDeletesOrSharesMore(t *testing.T) {
 		slipped := maps.Clone(right)
 		if slices.Contains(lists, victim) && rapid.Bool().Draw(t, "the value") {
 			first, rest, _ := strings.Cut(right[victim], ",")
-			slipped[victim] = pick(t, first[:2]+"-*", strings.ToUpper(first), `"`+first+`"`, "${"+first+"}", "!"+first, "["+first+"xyz]") + "," + rest
+			slipped[victim] = pick(t, first[:2]+"-*", strings.ToUpper(first), `"`+first+`"`, "${"+first+"}", "!"+first,
+				"["+first+"xyz]") + "," + rest
 			slipped[victim] = pick(t, slipped[victim], slipped[victim], ",", " ; ")
-		} else if wrong := annotation.Key(misspell(t, string(victim))); wrong != victim && strings.Count(string(wrong), "/") < 2 {
+		} else if wrong := annotation.Key(misspell(t, string(victim))); wrong != victim &&
+			strings.Count(string(wrong), "/") < 2 {
 			delete(slipped, victim)
 			slipped[wrong] = right[victim]
 		}
 
 		source := func(value string, n Notes) *plan.Object {
 			o := Secret("vault/db", "", Pushed, n)
-			o.SetBody(object.NewBody("", &object.Content{Bytes: map[string][]byte{"value": []byte(value), "private": []byte(value)}}))
+			o.SetBody(object.NewBody("", &object.Content{
+				Bytes: map[string][]byte{"value": []byte(value), "private": []byte(value)},
+			}))
 			return o
 		}
 		w := NewCluster(source("one", right), Secret("app/stub", "", Direct), Secret("ops/stub", "", Direct))

@@ -50,12 +50,14 @@ func TestDecide(t *testing.T) {
 		"wanted and listed":          {naming("default"), mirror, listedByItsOwner, nil},
 		"its mirror is not made yet": {naming("default"), nil, without, nil},
 		"its name is taken":          {naming("default"), Foreign("app/db"), without, nil},
-		"no longer wanted":           {naming("other"), mirror, attached, &oneAccount{PullSecrets: []string{"mine"}, Attached: []string{}}},
-		"unwanted, but not ours":     {naming("other"), mirror, listedByItsOwner, nil},
-		"a slip in the list":         {naming("oth*"), mirror, attached, nil},
-		"a list of separators":       {naming(","), mirror, attached, nil},
-		"its mirror is about to go":  {nil, mirror, attached, nil},
-		"its mirror has gone":        {nil, nil, attached, &oneAccount{PullSecrets: []string{"mine"}, Attached: []string{}}},
+		"no longer wanted": {
+			naming("other"), mirror, attached, &oneAccount{PullSecrets: []string{"mine"}, Attached: []string{}},
+		},
+		"unwanted, but not ours":    {naming("other"), mirror, listedByItsOwner, nil},
+		"a slip in the list":        {naming("oth*"), mirror, attached, nil},
+		"a list of separators":      {naming(","), mirror, attached, nil},
+		"its mirror is about to go": {nil, mirror, attached, nil},
+		"its mirror has gone":       {nil, nil, attached, &oneAccount{PullSecrets: []string{"mine"}, Attached: []string{}}},
 	} {
 		d := Decide(NewCluster(row.source, row.mirror).World(), &row.account, accountRef)
 		assert.Equal(t, (*Account)(row.want), d.Patch, name)
@@ -78,6 +80,7 @@ func TestGatesHoldAPatch(t *testing.T) {
 func TestMergePatchRemovesAnEmptyMark(t *testing.T) {
 	patch, err := (&Account{Version: "7"}).MergePatch()
 	require.NoError(t, err)
-	assert.JSONEq(t, fmt.Sprintf(`{"metadata": {"resourceVersion": "7", "annotations": {%q: null}}, "imagePullSecrets": null}`,
-		annotation.ReflectedPullSecrets), string(patch))
+	assert.JSONEq(t,
+		fmt.Sprintf(`{"metadata": {"resourceVersion": "7", "annotations": {%q: null}}, "imagePullSecrets": null}`,
+			annotation.ReflectedPullSecrets), string(patch))
 }

@@ -15,7 +15,7 @@ const (
 	serverWide = 16
 	// probeGap is the time between turns while it does.
 	probeGap = 1500 * time.Millisecond
-	// retryGap is the time between retries of all suspects together, beyond those that successes earn.
+	// retryGap is the time between retries of all suspects together, beyond the retries that successes earn.
 	retryGap = time.Second
 	// suspectMemory is how long a suspect with no work is remembered.
 	suspectMemory = 2 * time.Minute
@@ -36,7 +36,7 @@ type breaker struct {
 	due, dueSlow []*suspect
 	slowTurns    int
 
-	// retryAt is when the next retry is free. credit counts those that successes have earned.
+	// retryAt is when the next retry is free. credit counts the retries that successes have earned.
 	retryAt time.Time
 	credit  int
 
@@ -89,13 +89,14 @@ func (b *breaker) suspectOf(e *entry) *suspect {
 	}
 }
 
-// setAside takes the entry if it is a suspect's.
+// setAside takes an entry that belongs to a suspect.
 func (b *breaker) setAside(e *entry) bool {
 	s := b.suspectOf(e)
 	if s == nil {
 		return false
 	}
-	e.state, s.aside = setAside, append(s.aside, e)
+	e.state = setAside
+	s.aside = append(s.aside, e)
 	b.queue.lanes.tidy(e.lane)
 	b.listIfDue(s)
 	return true
@@ -105,7 +106,8 @@ func (b *breaker) listIfDue(s *suspect) {
 	if s.backingOff || s.busy || s.listed || len(s.aside) == 0 {
 		return
 	}
-	if s.listed = true; s.slow {
+	s.listed = true
+	if s.slow {
 		b.dueSlow = append(b.dueSlow, s)
 	} else {
 		b.due = append(b.due, s)
@@ -126,11 +128,15 @@ func (b *breaker) nextRetry(roomLeft, lanesEmpty bool) (*entry, *suspect) {
 			return nil, nil
 		}
 		s := (*from)[0]
-		if *from, s.listed = (*from)[1:], false; len(s.aside) == 0 || s.backingOff {
+		*from = (*from)[1:]
+		s.listed = false
+		if len(s.aside) == 0 || s.backingOff {
 			continue // It was cleared, or blamed again, while it was listed.
 		}
 		e := s.aside[0]
-		s.aside, e.addedAt, e.lane = s.aside[1:], time.Now(), b.queue.lanes.lane(e.lane.name)
+		s.aside = s.aside[1:]
+		e.addedAt = time.Now()
+		e.lane = b.queue.lanes.lane(e.lane.name)
 		b.queue.metrics.adds.Inc()
 		return e, s
 	}
@@ -156,13 +162,15 @@ func (b *breaker) began(t *Turn) {
 	switch s := t.suspect; {
 	case s == nil:
 	case s.slow:
-		s.busy, t.slow = true, true
+		s.busy = true
+		t.slow = true
 		b.slowTurns++
 	case b.credit > 0:
 		s.busy = true
 		b.credit--
 	default:
-		s.busy, b.retryAt = true, time.Now().Add(retryGap)
+		s.busy = true
+		b.retryAt = time.Now().Add(retryGap)
 	}
 }
 
@@ -178,7 +186,8 @@ func (b *breaker) ended(t *Turn) {
 	if s == nil {
 		return
 	}
-	if s.busy = false; !t.blamed {
+	s.busy = false
+	if !t.blamed {
 		// A turn that made no failed request costs the server nothing. It shows that a source can be
 		// read, but it says nothing of a namespace unless it wrote there.
 		b.earn(1)
@@ -193,23 +202,29 @@ func (b *breaker) earn(retries int) { b.credit = min(b.credit+retries, b.queue.w
 
 // blame makes or keeps a suspect. err is nil for a write that only hung.
 func (b *breaker) blame(name object.Ref, err error, slow bool) (s *suspect, isNew bool) {
-	if s = b.suspects[name]; s == nil {
-		s, isNew = &suspect{name: name, since: time.Now()}, true
+	s = b.suspects[name]
+	if s == nil {
+		s = &suspect{name: name, since: time.Now()}
+		isNew = true
 		b.suspects[name] = s
 	}
 	// Turns that were in flight together are one failure.
-	if s.slow = slow; !s.backingOff {
+	s.slow = slow
+	if !s.backingOff {
 		b.backOff(s, kube.Backoff(s.failures, err))
 		s.failures++
 	}
 	if slow && kube.ClassOf(err) != kube.Timeout {
 		return s, isNew
 	}
-	if b.failure = err; isNew {
+	b.failure = err
+	if isNew {
 		b.inARow++
 	}
 	if b.inARow >= serverWide && !b.open() {
-		b.openedAt, b.probeAt, b.credit = time.Now(), time.Now().Add(probeGap), 0
+		b.openedAt = time.Now()
+		b.probeAt = time.Now().Add(probeGap)
+		b.credit = 0
 		b.log.Warn("pausing writes", "error", err)
 	}
 	if e, ok := errors.AsType[*kube.Error](err); ok && b.open() && time.Until(b.probeAt) < e.RetryAfter {
@@ -219,7 +234,8 @@ func (b *breaker) blame(name object.Ref, err error, slow bool) (s *suspect, isNe
 }
 
 func (b *breaker) backOff(s *suspect, pause time.Duration) {
-	if s.backingOff = true; s.timer != nil {
+	s.backingOff = true
+	if s.timer != nil {
 		s.timer.Stop()
 	}
 	var timer *time.Timer
@@ -237,7 +253,8 @@ func (b *breaker) backOff(s *suspect, pause time.Duration) {
 			b.inARow = max(0, b.inARow-1)
 		}
 	})
-	s.timer, s.dueAt = timer, time.Now().Add(pause)
+	s.timer = timer
+	s.dueAt = time.Now().Add(pause)
 }
 
 // answered takes the news that the server has dealt with a write, whether or not it accepted it.
@@ -245,7 +262,8 @@ func (b *breaker) answered() {
 	if b.open() {
 		b.log.Info("resuming writes")
 	}
-	b.inARow, b.openedAt = 0, time.Time{}
+	b.inARow = 0
+	b.openedAt = time.Time{}
 	b.earn(2)
 }
 

@@ -11,7 +11,7 @@ import (
 type lane struct {
 	name    object.Ref
 	waiting []*entry
-	// held counts the turns in flight. A lane is forgotten once it has neither those nor entries.
+	// held counts the turns in flight. A lane is forgotten once it has neither turns nor entries.
 	held int
 	// inRing is nil while nothing waits. inNew is nil once the lane has had a turn.
 	inRing, inNew *list.Element
@@ -21,7 +21,7 @@ type lane struct {
 // has just begun to wait, so that a fresh change need not wait for a thousand others.
 type lanes struct {
 	byName map[object.Ref]*lane
-	// ring has every lane with entries, next turn first. newest has those that had none yet, newest first.
+	// ring has every lane with entries, next turn first. newest has the lanes that have had no turn, newest first.
 	ring, newest list.List
 	length       int
 	preferNew    bool
@@ -30,9 +30,11 @@ type lanes struct {
 func (ls *lanes) push(e *entry, name object.Ref) {
 	l := ls.lane(name)
 	if l.inRing == nil {
-		l.inRing, l.inNew = ls.ring.PushBack(l), ls.newest.PushFront(l)
+		l.inRing = ls.ring.PushBack(l)
+		l.inNew = ls.newest.PushFront(l)
 	}
-	e.lane, l.waiting = l, append(l.waiting, e)
+	e.lane = l
+	l.waiting = append(l.waiting, e)
 	ls.length++
 }
 
@@ -46,14 +48,16 @@ func (ls *lanes) lane(name object.Ref) *lane {
 // pop takes the next entry of a lane that may have a turn, or returns nil.
 func (ls *lanes) pop(mayGo func(*lane) bool) *entry {
 	order := []*list.List{&ls.ring}
-	if ls.preferNew = !ls.preferNew; ls.preferNew {
+	ls.preferNew = !ls.preferNew
+	if ls.preferNew {
 		order = []*list.List{&ls.newest, &ls.ring}
 	}
 	for _, candidates := range order {
 		for element := candidates.Front(); element != nil; element = element.Next() {
 			if l, _ := element.Value.(*lane); mayGo(l) {
 				e := l.waiting[0]
-				l.waiting[0], l.waiting = nil, l.waiting[1:]
+				l.waiting[0] = nil
+				l.waiting = l.waiting[1:]
 				ls.served(l)
 				return e
 			}
@@ -75,9 +79,11 @@ func (ls *lanes) served(l *lane) {
 		ls.newest.Remove(l.inNew)
 		l.inNew = nil
 	}
-	if ls.ring.MoveToBack(l.inRing); len(l.waiting) == 0 {
+	ls.ring.MoveToBack(l.inRing)
+	if len(l.waiting) == 0 {
 		ls.ring.Remove(l.inRing)
-		l.inRing, l.waiting = nil, nil
+		l.inRing = nil
+		l.waiting = nil
 	}
 }
 

@@ -28,15 +28,19 @@ func (l *limit) current() int {
 // throttled halves the limit, once for all the turns that set out together.
 func (l *limit) throttled(began time.Time) {
 	if !began.Before(l.cutAt) {
-		l.now, l.cutAt, l.successes = max(1, l.now/2), time.Now(), 0
+		l.now = max(1, l.now/2)
+		l.cutAt = time.Now()
+		l.successes = 0
 	}
 }
 
 // succeeded raises the limit slowly, as each step too far costs one mirror a wait of a second.
 func (l *limit) succeeded(took time.Duration) {
 	l.usual += (min(took, 2*l.slowAfter()) - l.usual) / 32
-	if l.successes++; l.successes >= max(20, 4*l.now) {
-		l.now, l.successes = min(l.now+1, l.most), 0
+	l.successes++
+	if l.successes >= max(20, 4*l.now) {
+		l.now = min(l.now+1, l.most)
+		l.successes = 0
 	}
 }
 

@@ -15,9 +15,12 @@ import (
 var (
 	nameLabel      = []string{"name"}
 	depthDesc      = prometheus.NewDesc("workqueue_depth", "Items that wait for a worker.", nameLabel, nil)
-	unfinishedDesc = prometheus.NewDesc("workqueue_unfinished_work_seconds", "Time spent so far on the items in hand.", nameLabel, nil)
-	longestDesc    = prometheus.NewDesc("workqueue_longest_running_processor_seconds", "Time spent so far on the oldest item in hand.", nameLabel, nil)
-	nextRetryDesc  = prometheus.NewDesc("reflector_next_retry_timestamp_seconds", "When the first item that was put off is due. Absent if there is none.", nameLabel, nil)
+	unfinishedDesc = prometheus.NewDesc("workqueue_unfinished_work_seconds",
+		"Time spent so far on the items in hand.", nameLabel, nil)
+	longestDesc = prometheus.NewDesc("workqueue_longest_running_processor_seconds",
+		"Time spent so far on the oldest item in hand.", nameLabel, nil)
+	nextRetryDesc = prometheus.NewDesc("reflector_next_retry_timestamp_seconds",
+		"When the first item that was put off is due. Absent if there is none.", nameLabel, nil)
 )
 
 // Metrics exports the queues under the names that Kubernetes's own controllers use.
@@ -30,7 +33,7 @@ type Metrics struct {
 	queues map[string]*Queue
 }
 
-// queueMetrics are those of one queue.
+// queueMetrics are the series of one queue.
 type queueMetrics struct {
 	adds, retries    prometheus.Counter
 	waiting, working prometheus.Observer
@@ -43,7 +46,8 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, nameLabel)
 	}
 	histogram := func(name, help string) *prometheus.HistogramVec {
-		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(1e-4, 10, 7)}, nameLabel)
+		buckets := prometheus.ExponentialBuckets(1e-4, 10, 7)
+		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, nameLabel)
 	}
 	m := &Metrics{
 		adds:    counter("workqueue_adds_total", "Items added."),
@@ -60,7 +64,12 @@ func (m *Metrics) add(q *Queue) queueMetrics {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.queues[q.name] = q
-	return queueMetrics{m.adds.WithLabelValues(q.name), m.retries.WithLabelValues(q.name), m.waiting.WithLabelValues(q.name), m.working.WithLabelValues(q.name)}
+	return queueMetrics{
+		m.adds.WithLabelValues(q.name),
+		m.retries.WithLabelValues(q.name),
+		m.waiting.WithLabelValues(q.name),
+		m.working.WithLabelValues(q.name),
+	}
 }
 
 // Describe implements prometheus.Collector.
@@ -79,17 +88,20 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	for _, q := range queues {
 		var unfinished, longest float64
 		q.mu.Lock()
-		depth, nextRetry := q.lanes.length, q.firstDue()
+		depth := q.lanes.length
+		nextRetry := q.firstDue()
 		for turn := range q.turns {
 			age := time.Since(turn.Began).Seconds()
-			unfinished, longest = unfinished+age, max(longest, age)
+			unfinished += age
+			longest = max(longest, age)
 		}
 		q.mu.Unlock()
 		out <- prometheus.MustNewConstMetric(depthDesc, prometheus.GaugeValue, float64(depth), q.name)
 		out <- prometheus.MustNewConstMetric(unfinishedDesc, prometheus.GaugeValue, unfinished, q.name)
 		out <- prometheus.MustNewConstMetric(longestDesc, prometheus.GaugeValue, longest, q.name)
 		if !nextRetry.IsZero() {
-			out <- prometheus.MustNewConstMetric(nextRetryDesc, prometheus.GaugeValue, float64(nextRetry.UnixMilli())/1000, q.name)
+			out <- prometheus.MustNewConstMetric(nextRetryDesc, prometheus.GaugeValue,
+				float64(nextRetry.UnixMilli())/1000, q.name)
 		}
 	}
 }

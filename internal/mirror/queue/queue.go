@@ -98,7 +98,7 @@ func New(name string, workers int, metrics *Metrics, log *slog.Logger) *Queue {
 	return q
 }
 
-// Add queues the item, unless it is waiting already. That cuts short any delay of its own.
+// Add queues the item, unless it is waiting already. Adding cuts short the item's own delay.
 func (q *Queue) Add(item Item, lane object.Ref) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -123,7 +123,8 @@ func (q *Queue) Add(item Item, lane object.Ref) {
 
 // enter makes an entry ready.
 func (q *Queue) enter(e *entry, lane object.Ref) {
-	e.state, e.addedAt = ready, time.Now()
+	e.state = ready
+	e.addedAt = time.Now()
 	q.lanes.push(e, lane)
 	q.metrics.adds.Inc()
 	q.wake.Signal()
@@ -142,7 +143,9 @@ func (q *Queue) delay(e *entry, until time.Time) {
 			q.enter(e, e.lane.name)
 		}
 	})
-	e.state, e.timer, e.dueAt = delayed, timer, until
+	e.state = delayed
+	e.timer = timer
+	e.dueAt = until
 }
 
 // Next waits for a turn, which the caller must end with Done. It returns nil once the context has ended.
@@ -170,7 +173,8 @@ func (q *Queue) take() *Turn {
 	for e == nil && roomLeft {
 		// The last eighth of the workers is kept for lanes that have few, so that a new change always finds one.
 		reserve := q.workers / 8
-		if e = q.lanes.pop(func(l *lane) bool { return l.held < reserve || len(q.turns) < q.workers-reserve }); e == nil {
+		e = q.lanes.pop(func(l *lane) bool { return l.held < reserve || len(q.turns) < q.workers-reserve })
+		if e == nil {
 			break
 		}
 		if q.breaker.setAside(e) {
@@ -180,12 +184,14 @@ func (q *Queue) take() *Turn {
 	}
 	if e == nil {
 		// What was just set aside may be due at once.
-		if e, suspect = q.breaker.nextRetry(roomLeft, q.lanes.length == 0); e == nil {
+		e, suspect = q.breaker.nextRetry(roomLeft, q.lanes.length == 0)
+		if e == nil {
 			return nil
 		}
 	}
 	turn := &Turn{Item: e.Item, Began: time.Now(), queue: q, entry: e, suspect: suspect}
-	e.state, q.turns[turn] = held, struct{}{}
+	e.state = held
+	q.turns[turn] = struct{}{}
 	e.lane.held++
 	q.breaker.began(turn)
 	q.metrics.waiting.Observe(time.Since(e.addedAt).Seconds())
@@ -247,12 +253,14 @@ func (q *Queue) Close() {
 		if e.state == ready {
 			q.countSkipped()
 		}
-		if e.state = held; e.timer != nil {
+		e.state = held
+		if e.timer != nil {
 			e.timer.Stop()
 		}
 	}
 	for _, s := range q.breaker.suspects {
 		s.timer.Stop()
 	}
-	q.lanes, q.breaker.suspects = lanes{byName: map[object.Ref]*lane{}}, map[object.Ref]*suspect{}
+	q.lanes = lanes{byName: map[object.Ref]*lane{}}
+	q.breaker.suspects = map[object.Ref]*suspect{}
 }

@@ -31,7 +31,8 @@ func mirror(namespace, source string) (Item, object.Ref) {
 }
 
 func status(code int) error {
-	return kube.Request{Verb: "create"}.Explain(apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "", 1, false))
+	return kube.Request{Verb: "create"}.Explain(apierrors.NewGenericServerResponse(code, "", schema.GroupResource{},
+		"", "", 1, false))
 }
 
 // cluster runs workers that write each mirror, with a server that the test scripts.
@@ -78,7 +79,8 @@ func (c *cluster) write(ctx context.Context, turn *Turn, server func(context.Con
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.warned[turn.Ref.Namespace] = own; err == nil {
+	c.warned[turn.Ref.Namespace] = own
+	if err == nil {
 		c.written[turn.Item] = time.Now()
 	}
 }
@@ -147,7 +149,8 @@ func TestItemAddedDuringItsTurnGetsAnotherUnlessTheWorkerCaughtUp(t *testing.T) 
 	q.Add(mirror("app", "db"))
 	for _, caughtUp := range []bool{false, true} {
 		turn := q.Next(t.Context())
-		if q.Add(mirror("app", "db")); caughtUp {
+		q.Add(mirror("app", "db"))
+		if caughtUp {
 			turn.CatchUp()
 		}
 		turn.Done()
@@ -190,7 +193,8 @@ func TestSickNamespacesDelayNoOther(t *testing.T) {
 func TestServerInTroubleGetsFewRequestsAndNoWarnings(t *testing.T) {
 	var healed atomic.Bool
 	simulate(t, sickAnswer(func(context.Context) error {
-		if time.Sleep(time.Millisecond); healed.Load() {
+		time.Sleep(time.Millisecond)
+		if healed.Load() {
 			return nil
 		}
 		return status(http.StatusServiceUnavailable)

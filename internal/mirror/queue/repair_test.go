@@ -65,7 +65,8 @@ func TestContestedMirrorsShareOneWriteASecond(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var r RepairDelay
 			var group sync.WaitGroup
-			waits, end := make([][]float64, mirrors), time.Now().Add(5*time.Minute)
+			waits := make([][]float64, mirrors)
+			end := time.Now().Add(5 * time.Minute)
 			for i := range mirrors {
 				group.Go(func() {
 					for time.Now().Before(end) {

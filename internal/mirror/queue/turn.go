@@ -121,7 +121,7 @@ func (w *TimedWrite) End(err error) error {
 const lasting = 3 * time.Second
 
 // Blame counts a failure that may be the server's against a namespace or a source, and asks for another
-// turn. own reports that it lasts, and that it is the culprit's own, as others succeed or few have failed.
+// turn. own reports that the failure lasts, and is the culprit's own, as others succeed or few have failed.
 func (t *Turn) Blame(culprit object.Ref, err error) (own bool, failingFor time.Duration) {
 	q := t.queue
 	q.mu.Lock()
@@ -130,7 +130,9 @@ func (t *Turn) Blame(culprit object.Ref, err error) (own bool, failingFor time.D
 	if isNew && kube.ClassOf(err) == kube.Throttled {
 		q.limit.throttled(t.Began)
 	}
-	t.blamed, t.retry, t.entry.culprit = true, true, s
+	t.blamed = true
+	t.retry = true
+	t.entry.culprit = s
 	return !q.breaker.open() && (t.hung || time.Since(s.since) >= lasting), time.Since(s.since)
 }
 
@@ -139,19 +141,22 @@ func (t *Turn) Refused() {
 	q := t.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	t.refused, t.retryAt = true, time.Now().Add(min(time.Minute, time.Second<<min(q.refusals[t.Item], 6)))
+	t.refused = true
+	t.retryAt = time.Now().Add(min(time.Minute, time.Second<<min(q.refusals[t.Item], 6)))
 	q.refusals[t.Item]++
 }
 
 // GiveUp takes back any request for another turn, and keeps the item among the Stalled.
 func (t *Turn) GiveUp() {
 	t.Refused()
-	t.retry, t.retryAt = false, time.Time{}
+	t.retry = false
+	t.retryAt = time.Time{}
 }
 
 // Done ends the turn.
 func (t *Turn) Done() {
-	q, e := t.queue, t.entry
+	q := t.queue
+	e := t.entry
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.turns, t)
@@ -169,7 +174,8 @@ func (t *Turn) Done() {
 	case !t.retryAt.IsZero():
 		q.delay(e, t.retryAt)
 	default:
-		if delete(q.entries, t.Item); len(q.entries) == 0 {
+		delete(q.entries, t.Item)
+		if len(q.entries) == 0 {
 			q.entries = map[Item]*entry{} // A map never gives back the memory of a fan-out.
 		}
 	}

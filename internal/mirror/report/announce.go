@@ -109,7 +109,8 @@ func (r *Reporter) mayReturn(ref object.Ref) bool {
 	return (source == nil || source.Foreign) && r.clusters.Hub.HasMirrors(ref)
 }
 
-// forgetDeletedSources drops the sources that did not return. No look at a source follows the deletion of its last mirror.
+// forgetDeletedSources drops the sources that did not return.
+// No look at a source follows the deletion of its last mirror.
 func (r *Reporter) forgetDeletedSources() {
 	r.news.mu.Lock()
 	defer r.news.mu.Unlock()
@@ -130,12 +131,15 @@ func (r *Reporter) announce(source object.Ref, news problem.Problem) {
 
 // publishNews is for the sources whose news has paused, or for all if the run is over.
 func (r *Reporter) publishNews(over bool) {
-	holdQuiet, writeQuiet := settleTime, fanOutQuiet
+	holdQuiet := settleTime
+	writeQuiet := fanOutQuiet
 	if over {
-		holdQuiet, writeQuiet = 0, 0
+		holdQuiet = 0
+		writeQuiet = 0
 	}
 	r.news.mu.Lock()
-	holds, fanOuts := r.news.holds.take(holdQuiet, 10*settleTime), r.news.fanOuts.take(writeQuiet, longestFanOut)
+	holds := r.news.holds.take(holdQuiet, 10*settleTime)
+	fanOuts := r.news.fanOuts.take(writeQuiet, longestFanOut)
 	r.news.mu.Unlock()
 
 	for source, held := range holds {

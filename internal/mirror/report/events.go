@@ -40,7 +40,13 @@ func newEventClient(cluster *kube.Cluster, scope *config.Scope, log *slog.Logger
 }
 
 func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
-	about := corev1.ObjectReference{APIVersion: "v1", Kind: string(w.Ref.Kind), Namespace: w.Ref.Namespace, Name: w.Ref.Name, UID: w.UID}
+	about := corev1.ObjectReference{
+		APIVersion: "v1",
+		Kind:       string(w.Ref.Kind),
+		Namespace:  w.Ref.Namespace,
+		Name:       w.Ref.Name,
+		UID:        w.UID,
+	}
 	if w.Ref.Kind == object.KindCertificate {
 		about.APIVersion = certmanager.APIVersion
 	}
@@ -53,18 +59,21 @@ func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
 // send reports false if the Event is worth another try.
 func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
 	about := s.reference(w)
-	events, now := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)), metav1.Now()
+	events := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault))
+	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: eventName(w), Annotations: w.Failure.Annotations()}, InvolvedObject: about,
 		Type: corev1.EventTypeWarning, Reason: string(w.Reason), Message: w.Message(),
 		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	_, err := kube.Call(ctx, s.conn, kube.Request{Verb: "create", Resource: "events", Name: event.Name}, func(ctx context.Context) (*corev1.Event, error) {
+	create := kube.Request{Verb: "create", Resource: "events", Name: event.Name}
+	_, err := kube.Call(ctx, s.conn, create, func(ctx context.Context) (*corev1.Event, error) {
 		return events.Create(ctx, event, metav1.CreateOptions{})
 	})
 	if apierrors.IsAlreadyExists(err) {
 		patch := fmt.Appendf(nil, `{"lastTimestamp":%q}`, now.UTC().Format(time.RFC3339))
-		_, err = kube.Call(ctx, s.conn, kube.Request{Verb: "patch", Resource: "events", Name: event.Name}, func(ctx context.Context) (*corev1.Event, error) {
+		repeat := kube.Request{Verb: "patch", Resource: "events", Name: event.Name}
+		_, err = kube.Call(ctx, s.conn, repeat, func(ctx context.Context) (*corev1.Event, error) {
 			return events.Patch(ctx, event.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		})
 	}

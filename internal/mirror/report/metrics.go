@@ -31,13 +31,17 @@ var (
 	mirrorsDesc = prometheus.NewDesc("reflector_mirrors",
 		"Mirrors that exist or are wanted. Only the replica that writes reports them.", []string{"kind", "state"}, nil)
 	remoteDesc = prometheus.NewDesc("reflector_remote_mirrors",
-		"Mirrors in another cluster that exist or are wanted. Only the replica that writes reports them.", []string{"cluster", "kind", "state"}, nil)
+		"Mirrors in another cluster that exist or are wanted. "+
+			"Only the replica that writes reports them.", []string{"cluster", "kind", "state"}, nil)
 	heldDesc = prometheus.NewDesc("reflector_held_deletions",
-		"Mirrors that will be deleted once a grace has passed. Only the replica that writes reports them.", []string{"kind"}, nil)
+		"Mirrors that will be deleted once a grace has passed. "+
+			"Only the replica that writes reports them.", []string{"kind"}, nil)
 	backlogDesc = prometheus.NewDesc("reflector_pending_events",
-		"Events that wait to be sent, and objects that wait to be checked for one. Only the replica that writes reports them.", nil, nil)
+		"Events that wait to be sent, and objects that wait to be checked for one. "+
+			"Only the replica that writes reports them.", nil, nil)
 	expiryDesc = prometheus.NewDesc("reflector_certificate_expiration_timestamp_seconds",
-		"The earliest expiry among a TLS source and its mirrors. Only the replica that writes reports it.", []string{"namespace", "name"}, nil)
+		"The earliest expiry among a TLS source and its mirrors. "+
+			"Only the replica that writes reports it.", []string{"namespace", "name"}, nil)
 )
 
 // metrics holds the counters, and works out the gauges at each scrape, which changes nothing.
@@ -89,7 +93,9 @@ func (s *Sinks) Count(mirror object.Ref, operation plan.Action, err error) {
 }
 
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leaderDesc, sourcesDesc, mirrorsDesc, remoteDesc, heldDesc, backlogDesc, expiryDesc} {
+	for _, desc := range []*prometheus.Desc{
+		leaderDesc, sourcesDesc, mirrorsDesc, remoteDesc, heldDesc, backlogDesc, expiryDesc,
+	} {
 		descs <- desc
 	}
 }

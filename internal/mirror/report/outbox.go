@@ -47,15 +47,17 @@ func (r *rotation[K, V]) at(key K) *V {
 		r.values = map[K]*V{}
 	}
 	if r.values[key] == nil {
-		r.order, r.values[key] = append(r.order, key), new(V)
+		r.order = append(r.order, key)
+		r.values[key] = new(V)
 	}
 	return r.values[key]
 }
 
-// turn shows the next value to take, which reports whether anything is left of it.
+// turn shows the next value to take, and take reports whether the value has anything left.
 func (r *rotation[K, V]) turn(take func(*V) (left bool)) {
 	key := r.order[len(r.order)-1]
-	if r.order = r.order[:len(r.order)-1]; take(r.values[key]) {
+	r.order = r.order[:len(r.order)-1]
+	if take(r.values[key]) {
 		r.order = slices.Insert(r.order, 0, key)
 	} else {
 		delete(r.values, key)
@@ -63,7 +65,12 @@ func (r *rotation[K, V]) turn(take func(*V) (left bool)) {
 }
 
 func newOutbox(send func(context.Context, plan.Warning) bool) *outbox {
-	return &outbox{send: send, limiter: rate.NewLimiter(eventsPerSecond, eventBurst), added: make(chan struct{}, 1), pending: map[plan.Warning]struct{}{}}
+	return &outbox{
+		send:    send,
+		limiter: rate.NewLimiter(eventsPerSecond, eventBurst),
+		added:   make(chan struct{}, 1),
+		pending: map[plan.Warning]struct{}{},
+	}
 }
 
 func (o *outbox) add(w plan.Warning) {
@@ -81,7 +88,8 @@ func (o *outbox) enqueue(w plan.Warning, queue func() *[]plan.Warning) {
 	defer o.mu.Unlock()
 	if _, queued := o.pending[w]; !queued {
 		q := queue()
-		o.pending[w], *q = struct{}{}, append(*q, w)
+		o.pending[w] = struct{}{}
+		*q = append(*q, w)
 	}
 	select {
 	case o.added <- struct{}{}:
@@ -105,8 +113,10 @@ func (o *outbox) unsent() int {
 func (o *outbox) empty() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.sending = 0; len(o.pending) == 0 {
-		o.news, o.renewals = rotation[problem.Reason, rotation[string, []plan.Warning]]{}, nil
+	o.sending = 0
+	if len(o.pending) == 0 {
+		o.news = rotation[problem.Reason, rotation[string, []plan.Warning]]{}
+		o.renewals = nil
 	}
 	return len(o.pending) == 0
 }
@@ -116,11 +126,13 @@ func (o *outbox) take() (w plan.Warning, ok bool) {
 	defer o.mu.Unlock()
 	for !ok && len(o.pending) > 0 {
 		if len(o.news.order) == 0 {
-			w, o.renewals = o.renewals[0], o.renewals[1:]
+			w = o.renewals[0]
+			o.renewals = o.renewals[1:]
 		} else {
 			o.news.turn(func(namespaces *rotation[string, []plan.Warning]) bool {
 				namespaces.turn(func(stack *[]plan.Warning) bool {
-					w, *stack = (*stack)[len(*stack)-1], (*stack)[:len(*stack)-1]
+					w = (*stack)[len(*stack)-1]
+					*stack = (*stack)[:len(*stack)-1]
 					return len(*stack) > 0
 				})
 				return len(namespaces.order) > 0

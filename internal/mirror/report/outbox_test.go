@@ -16,7 +16,10 @@ import (
 )
 
 func warning(reason problem.Reason, namespace, name string) plan.Warning {
-	return plan.Warning{Ref: object.Ref{Kind: object.KindSecret, Namespace: namespace, Name: name}, Problem: problem.Problem{Reason: reason}}
+	return plan.Warning{
+		Ref:     object.Ref{Kind: object.KindSecret, Namespace: namespace, Name: name},
+		Problem: problem.Problem{Reason: reason},
+	}
 }
 
 func TestFloodGoesOutAtABoundedRateAndBuriesNothing(t *testing.T) {
@@ -29,7 +32,9 @@ func TestFloodGoesOutAtABoundedRateAndBuriesNothing(t *testing.T) {
 			sent[w] = true
 			return true
 		})
-		early, sameReason, ended := warning(problem.ReasonNameTaken, "vault", "early"), warning(problem.ReasonSourceUnavailable, "app", "early"), warning(problem.ReasonCycle, "app", "ended")
+		early := warning(problem.ReasonNameTaken, "vault", "early")
+		sameReason := warning(problem.ReasonSourceUnavailable, "app", "early")
+		ended := warning(problem.ReasonCycle, "app", "ended")
 		for _, w := range []plan.Warning{early, sameReason, ended} {
 			o.add(w)
 		}

@@ -66,7 +66,12 @@ type Reporter struct {
 
 // Begin returns a reporter that knows nothing yet. The metrics follow it until its Run returns.
 func (s *Sinks) Begin() *Reporter {
-	r := &Reporter{Sinks: s, tracker: newStatusTracker(), outbox: newOutbox(s.events.send), warned: map[object.Ref][]plan.Warning{}}
+	r := &Reporter{
+		Sinks:   s,
+		tracker: newStatusTracker(),
+		outbox:  newOutbox(s.events.send),
+		warned:  map[object.Ref][]plan.Warning{},
+	}
 	r.news.openness = map[object.Ref]rules.Openness{}
 	s.active.Store(r)
 	return r

@@ -15,7 +15,8 @@ import (
 // statusTracker holds how every mirror stands.
 type statusTracker struct {
 	mu sync.Mutex
-	// Nearly every mirror is synced or pending with nothing to warn of, and takes only an entry in plain, under its cluster.
+	// Nearly every mirror is synced or pending with nothing to warn of, and takes only an
+	// entry in plain, under its cluster.
 	plain map[string]map[refHash]plainStatus
 	// troubled has the statuses of all others, and bySubject finds them by the object that gets their Warning.
 	troubled  map[object.Ref][]plan.Status
@@ -43,7 +44,7 @@ var hashSeed = maphash.MakeSeed()
 
 func hashOf(ref object.Ref) refHash { return refHash(maphash.Comparable(hashSeed, ref)) }
 
-// plainStatus is zero for a synced mirror. For a pending one, it is when that began, in Unix nanoseconds.
+// plainStatus is zero for a synced mirror. For a pending mirror, it is when the wait began, in Unix nanoseconds.
 type plainStatus int64
 
 func (p plainStatus) state() plan.State {
@@ -62,7 +63,10 @@ type countKey struct {
 
 func newStatusTracker() *statusTracker {
 	return &statusTracker{
-		plain: map[string]map[refHash]plainStatus{}, troubled: map[object.Ref][]plan.Status{}, counts: map[countKey]int{}, changed: map[sourceIn]time.Time{},
+		plain:    map[string]map[refHash]plainStatus{},
+		troubled: map[object.Ref][]plan.Status{},
+		counts:   map[countKey]int{},
+		changed:  map[sourceIn]time.Time{},
 	}
 }
 
@@ -115,12 +119,13 @@ func (t *statusTracker) setTroubled(ref object.Ref, statuses []plan.Status) {
 			t.counts[key]--
 		}
 	}
-	if t.troubled[ref] = statuses; len(statuses) == 0 {
+	t.troubled[ref] = statuses
+	if len(statuses) == 0 {
 		delete(t.troubled, ref)
 	}
 }
 
-// markPending leaves a troubled mirror as it is until it is judged again, or its Warning would come and go.
+// markPending keeps a troubled mirror's status until the next decision, or its Warning would come and go.
 func (t *statusTracker) markPending(ref object.Ref, since time.Time) {
 	if t.troubled[ref] == nil && t.plain[ref.Cluster][hashOf(ref)] == 0 {
 		t.setPlain(ref, plainStatus(since.UnixNano()))
@@ -159,7 +164,8 @@ func (t *statusTracker) expect(subject sourceIn, mirrors []object.Ref) (changed 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	since, changed := t.changed[subject]
-	if delete(t.changed, subject); !changed {
+	delete(t.changed, subject)
+	if !changed {
 		since = time.Now()
 	}
 	for _, ref := range mirrors {

@@ -27,7 +27,9 @@ func requireFitToShow(t *testing.T, r Rules) {
 }
 
 func FuzzList(f *testing.F) {
-	for _, list := range []string{"app, ops", "a)|(b", `t-[0-9]{1,3};\(`, "team-*", "(?!kube).*", "${NS}", "[a, b]", "”a,b”", "a\u00a0b"} {
+	for _, list := range []string{
+		"app, ops", "a)|(b", `t-[0-9]{1,3};\(`, "team-*", "(?!kube).*", "${NS}", "[a, b]", "”a,b”", "a\u00a0b",
+	} {
 		f.Add(list, "app")
 	}
 	f.Fuzz(func(t *testing.T, list, name string) {
@@ -37,26 +39,31 @@ func FuzzList(f *testing.F) {
 		bare := func(text string) string { return strings.Join(pattern.SplitNames(text), "") }
 		require.Equal(t, bare(list), bare(strings.Join(pattern.Split(list), ",")), "splitting loses nothing")
 
-		granting, excluding := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse(), notes{annotation.Allowed: "true", annotation.ExcludedNamespaces: list}.parse()
-		granted, admitted := granting.Source.Allows(namespace(name, nil)).Answer, excluding.Source.Allows(namespace(name, nil)).Answer
+		granting := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse()
+		excluding := notes{annotation.Allowed: "true", annotation.ExcludedNamespaces: list}.parse()
+		granted := granting.Source.Allows(namespace(name, nil)).Answer
+		admitted := excluding.Source.Allows(namespace(name, nil)).Answer
 		requireFitToShow(t, granting)
 		require.True(t, granted != Unknown || granting.Problems() != nil, "an unknown has a Warning")
 		require.False(t, admitted == Yes && len(excluding.Source.large().problems) > 0, "a doubtful exclusion admits nobody")
-		require.False(t, granted == Yes && admitted == Yes && strings.TrimSpace(list) != "", "what a list matches, it excludes")
+		require.False(t, granted == Yes && admitted == Yes && strings.TrimSpace(list) != "",
+			"what a list matches, it excludes")
 	})
 }
 
 // The shortcuts must never disagree with the regular expression itself.
 func FuzzPatternShortcuts(f *testing.F) {
 	for _, entry := range []string{
-		"team-.*", ".*-prod", "ab?c", "ab*", "a{0}b", "a|b", "(a|b)-x", `t-\d+`, "^ab$", "[a-z]+-db", "(?i)AB", "(?!kube-).*", `a\x62`, "[a-z-[b]]c", "a{|b}", "ab+", `a\.?b`,
+		"team-.*", ".*-prod", "ab?c", "ab*", "a{0}b", "a|b", "(a|b)-x", `t-\d+`,
+		"^ab$", "[a-z]+-db", "(?i)AB", "(?!kube-).*", `a\x62`, "[a-z-[b]]c", "a{|b}", "ab+", `a\.?b`,
 	} {
 		for _, name := range []string{"a", "b", "ab", "ac", "t-1", "a-x", "team-1", "x-prod", "a-db"} {
 			f.Add(entry, name)
 		}
 	}
 	f.Fuzz(func(t *testing.T, entry, name string) {
-		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(entry) || !slices.Equal(pattern.Split(entry), []string{entry}) {
+		if validation.IsDNS1123Label(name) != nil || !utf8.ValidString(entry) ||
+			!slices.Equal(pattern.Split(entry), []string{entry}) {
 			return
 		}
 		if _, err := regexp2.Compile(entry); err != nil {
@@ -68,16 +75,20 @@ func FuzzPatternShortcuts(f *testing.F) {
 		}
 		compiled.MatchTimeout = 100 * time.Millisecond
 		want, err := compiled.MatchString(name)
-		source, ns := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: entry}.parse().Source, namespace(name, nil)
+		source := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: entry}.parse().Source
+		ns := namespace(name, nil)
 		if err == nil && !source.large().allowedIn.list.invalid && !source.large().allowedIn.list.list.TooSlow() {
 			require.Equal(t, want, source.Allows(ns).Answer == Yes)
 		}
-		require.True(t, !want || slices.ContainsFunc(source.Reach(), func(h Hint) bool { return slices.Contains(ns.Hints(), h) }), "the hints miss it")
+		require.True(t, !want || slices.ContainsFunc(source.Reach(),
+			func(h Hint) bool { return slices.Contains(ns.Hints(), h) }), "the hints miss it")
 	})
 }
 
 func FuzzReflects(f *testing.F) {
-	for _, value := range []string{"vault/db", "db", " vault / db ", "a/b/c", "/", "Vault/db", "a\t\"", "a\u009b\"", "a\u202e\\"} {
+	for _, value := range []string{
+		"vault/db", "db", " vault / db ", "a/b/c", "/", "Vault/db", "a\t\"", "a\u009b\"", "a\u202e\\",
+	} {
 		f.Add(value, "True")
 	}
 	f.Fuzz(func(t *testing.T, value, mark string) {
@@ -100,7 +111,8 @@ func FuzzKeys(f *testing.F) {
 		f.Add(value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		mapped, filtered := notes{annotation.Allowed: "true", annotation.AutoKeyMapping: value}.parse(), notes{annotation.Allowed: "true", annotation.Keys: value}.parse()
+		mapped := notes{annotation.Allowed: "true", annotation.AutoKeyMapping: value}.parse()
+		filtered := notes{annotation.Allowed: "true", annotation.Keys: value}.parse()
 		requireFitToShow(t, mapped)
 		requireFitToShow(t, filtered)
 

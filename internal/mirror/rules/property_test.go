@@ -26,20 +26,25 @@ var (
 )
 
 func allows(list, name string) Answer {
-	return notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse().Source.Allows(namespace(name, nil)).Answer
+	return notes{annotation.Allowed: "true", annotation.AllowedNamespaces: list}.parse().Source.Allows(
+		namespace(name, nil)).Answer
 }
 
 func TestListAgreesWithGoRegexpHoweverItIsSpelt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		entries, name := rapid.SliceOfN(anyPattern, 1, 4).Draw(t, "entries"), anyName.Draw(t, "name")
-		want := slices.ContainsFunc(entries, func(entry string) bool { return regexp.MustCompile("^(?:" + entry + ")$").MatchString(name) })
+		entries := rapid.SliceOfN(anyPattern, 1, 4).Draw(t, "entries")
+		name := anyName.Draw(t, "name")
+		want := slices.ContainsFunc(entries, func(entry string) bool {
+			return regexp.MustCompile("^(?:" + entry + ")$").MatchString(name)
+		})
 		require.Equal(t, AnswerOf(want), allows(strings.Join(entries, anyGap.Draw(t, "gap")), name))
 	})
 }
 
 func TestInvalidEntryOnlyTurnsNoIntoUnknown(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		entries, name := rapid.SliceOfN(anyPattern, 1, 4).Draw(t, "entries"), anyName.Draw(t, "name")
+		entries := rapid.SliceOfN(anyPattern, 1, 4).Draw(t, "entries")
+		name := anyName.Draw(t, "name")
 		invalid := rapid.SampledFrom([]string{"*", "a(", "+b", "a)"}).Draw(t, "invalid")
 		spoilt := slices.Insert(slices.Clone(entries), rapid.IntRange(0, len(entries)).Draw(t, "at"), invalid)
 		require.Equal(t, max(Unknown, allows(strings.Join(entries, ","), name)), allows(strings.Join(spoilt, ","), name))

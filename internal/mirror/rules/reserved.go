@@ -24,20 +24,26 @@ func (s keySet) has(key string) bool {
 var untouchable = keySet{
 	"kubectl.kubernetes.io/", "kapp.k14s.io/", "objectset.rio.cattle.io/", "banzaicloud.com/last-applied",
 	"meta.helm.sh/", "cert-manager.io/", "controller.cert-manager.io/", ".toolkit.fluxcd.io/",
-	"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
+	"app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
+	"argocd.argoproj.io/instance", "argocd.argoproj.io/tracking-id",
 }
 
 // claims are keys by which a tool would take a mirror for its own, prune it, or act on it.
 var claims = keySet{
 	// Tools that deploy and prune.
-	"applyset.kubernetes.io/", "config.k8s.io/owning-inventory", "configmanagement.gke.io/", "configsync.gke.io/", "fluxcd.io/", "flux.weave.works/",
+	"applyset.kubernetes.io/", "config.k8s.io/owning-inventory", "configmanagement.gke.io/",
+	"configsync.gke.io/", "fluxcd.io/", "flux.weave.works/",
 	"argocd.argoproj.io/installation-id", "argocd.argoproj.io/hook", "argocd.argoproj.io/hook-delete-policy",
 	"helm.sh/hook", "helm.sh/hook-delete-policy", "helm.sh/hook-weight", "helm.sh/resource-policy",
-	"tanka.dev/environment", "qbec.io/", "kluctl.io/discriminator", "instance.timoni.sh/", "skaffold.dev/run-id", "kots.io/app-slug",
+	"tanka.dev/environment", "qbec.io/", "kluctl.io/discriminator",
+	"instance.timoni.sh/", "skaffold.dev/run-id", "kots.io/app-slug",
 	// Tools that copy, generate or expire Secrets.
-	"replicator.v1.mittwald.de/", "secret-generator.v1.mittwald.de/", "kubed.appscode.com/", "generate.kyverno.io/", "cleanup.kyverno.io/ttl",
-	"janitor/ttl", "janitor/expires", "hnc.x-k8s.io/", "propagate.hnc.x-k8s.io/", "reconcile.external-secrets.io/", "sealedsecrets.bitnami.com/",
-	"secrets.hashicorp.com/", "secrets-store.csi.k8s.io/", ".cert-manager.io/", "service.beta.openshift.io/", "service.alpha.openshift.io/",
+	"replicator.v1.mittwald.de/", "secret-generator.v1.mittwald.de/",
+	"kubed.appscode.com/", "generate.kyverno.io/", "cleanup.kyverno.io/ttl",
+	"janitor/ttl", "janitor/expires", "hnc.x-k8s.io/",
+	"propagate.hnc.x-k8s.io/", "reconcile.external-secrets.io/", "sealedsecrets.bitnami.com/",
+	"secrets.hashicorp.com/", "secrets-store.csi.k8s.io/",
+	".cert-manager.io/", "service.beta.openshift.io/", "service.alpha.openshift.io/",
 	"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
 	// Operators that find their objects by label.
 	"strimzi.io/", "cnpg.io/cluster", "postgres-operator.crunchydata.com/", "eck.k8s.elastic.co/", "crossplane.io/",

@@ -63,7 +63,11 @@ func TestAllows(t *testing.T) {
 		{allowed: "true", list: "b", selector: "env", name: "a", labels: prod, want: Yes, byNamespace: true},
 		{allowed: "true", list: "*", selector: "other", name: "a", labels: prod, want: Unknown},
 	} {
-		source := notes{annotation.Allowed: row.allowed, annotation.AllowedNamespaces: row.list, annotation.AllowedSelector: row.selector}.parse().Source
+		source := notes{
+			annotation.Allowed:           row.allowed,
+			annotation.AllowedNamespaces: row.list,
+			annotation.AllowedSelector:   row.selector,
+		}.parse().Source
 		permission := source.Allows(namespace(row.name, row.labels))
 		assert.Equal(t, row.want, permission.Answer, "%+v", row)
 		assert.Equal(t, row.byNamespace, permission.ByNamespace, "%+v", row)
@@ -86,19 +90,30 @@ func TestPushListBoundsPullsOnlyWithoutAnAllowedList(t *testing.T) {
 		{notes{annotation.AutoNamespaces: "ops", annotation.AllowedSelector: "!env"}, Yes},
 	} {
 		row.annotations[annotation.Allowed] = "true"
-		assert.Equal(t, row.want, row.annotations.parse().Source.Allows(namespace("app", labels.Set{})).Answer, row.annotations)
+		assert.Equal(t, row.want, row.annotations.parse().Source.Allows(namespace("app", labels.Set{})).Answer,
+			row.annotations)
 	}
 }
 
 func TestWantsNamesTheDecidingRule(t *testing.T) {
 	ns := namespace("a", labels.Set{})
 	for want, n := range map[annotation.Key]notes{
-		"":                           {annotation.Allowed: "true", annotation.AutoEnabled: "true"},
-		annotation.Allowed:           {annotation.AutoEnabled: "true"},
-		annotation.AutoEnabled:       {annotation.Allowed: "true"},
-		annotation.AllowedNamespaces: {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AllowedNamespaces: "b", annotation.AutoNamespaces: "a"},
-		annotation.AutoNamespaces:    {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AllowedSelector: "env", annotation.AutoNamespaces: "b"},
-		annotation.AutoSelector:      {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AutoSelector: "env"},
+		"":                     {annotation.Allowed: "true", annotation.AutoEnabled: "true"},
+		annotation.Allowed:     {annotation.AutoEnabled: "true"},
+		annotation.AutoEnabled: {annotation.Allowed: "true"},
+		annotation.AllowedNamespaces: {
+			annotation.Allowed:           "true",
+			annotation.AutoEnabled:       "true",
+			annotation.AllowedNamespaces: "b",
+			annotation.AutoNamespaces:    "a",
+		},
+		annotation.AutoNamespaces: {
+			annotation.Allowed:         "true",
+			annotation.AutoEnabled:     "true",
+			annotation.AllowedSelector: "env",
+			annotation.AutoNamespaces:  "b",
+		},
+		annotation.AutoSelector: {annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.AutoSelector: "env"},
 	} {
 		assert.Equal(t, want, n.parse().Source.Wants(ns, true).Rule)
 	}
@@ -123,7 +138,8 @@ func TestMirrorMarks(t *testing.T) {
 		{"/db", "True", &Mirror{}},
 		{"vault/..", "", &Mirror{}},
 	} {
-		assert.Equal(t, row.want, notes{annotation.Reflects: row.reflects, annotation.AutoReflects: row.mark}.parse().Mirror, "%+v", row)
+		assert.Equal(t, row.want,
+			notes{annotation.Reflects: row.reflects, annotation.AutoReflects: row.mark}.parse().Mirror, "%+v", row)
 	}
 }
 
@@ -195,16 +211,34 @@ func TestSlowListIsSuspendedButItsPlainNamesStillGrant(t *testing.T) {
 func TestNearMissOfAnAbsentRestrictionMakesItUnknown(t *testing.T) {
 	for name, want := range map[string]Answer{
 		"reflection-key": Unknown, "reflection_keys": Unknown, "Reflection-Keys": Unknown, "keys": Unknown,
-		"reflection-allowed-namespace": Unknown, "allowed-namespaces": Unknown, "reflection-namespaces": Unknown, "secret-reflection-allowed-namespaces": Unknown,
-		"reflection-allowed-namespace-selector": Unknown, "reflection-auto-selector": Unknown, "reflection-exclude-namespaces": Unknown, "reflection-exclude": Unknown,
+		"reflection-allowed-namespace":          Unknown,
+		"allowed-namespaces":                    Unknown,
+		"reflection-namespaces":                 Unknown,
+		"secret-reflection-allowed-namespaces":  Unknown,
+		"reflection-allowed-namespace-selector": Unknown,
+		"reflection-auto-selector":              Unknown,
+		"reflection-exclude-namespaces":         Unknown,
+		"reflection-exclude":                    Unknown,
 
-		"reflection-lables": Yes, "reflection-auto-overwrite-existing": Yes, "reflection-auto-key-maping": Yes, "reflection-name-overide": Yes, "comment": Yes,
+		"reflection-lables":                  Yes,
+		"reflection-auto-overwrite-existing": Yes,
+		"reflection-auto-key-maping":         Yes,
+		"reflection-name-overide":            Yes,
+		"comment":                            Yes,
 	} {
-		r := notes{annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.Key(annotation.Prefix + name): "x"}.parse()
+		r := notes{
+			annotation.Allowed:                       "true",
+			annotation.AutoEnabled:                   "true",
+			annotation.Key(annotation.Prefix + name): "x",
+		}.parse()
 		assert.Equal(t, want, r.Source.Wants(namespace("a", labels.Set{}), true).Answer, name)
 		assert.Len(t, r.Problems(), 1, name)
 	}
-	beside := notes{annotation.Allowed: "true", annotation.AllowedNamespaces: "a", annotation.Prefix + "reflection-allowed-namespace": "b"}.parse()
+	beside := notes{
+		annotation.Allowed:                                 "true",
+		annotation.AllowedNamespaces:                       "a",
+		annotation.Prefix + "reflection-allowed-namespace": "b",
+	}.parse()
 	assert.Equal(t, No, beside.Source.Allows(namespace("b", nil)).Answer, "the real one is there, and decides")
 }
 
@@ -214,20 +248,26 @@ func TestMisspeltSwitchDeletesNothing(t *testing.T) {
 		{annotation.Allowed: "true", annotation.Prefix + "reflection-auto-enable": "true"},
 		{annotation.Allowed: "true", annotation.AutoEnabled: "true", annotation.Prefix + "reflection-name-overide": "old"},
 	} {
-		assert.Equal(t, Unknown, n.parse().Source.Wants(namespace("a", nil), n[annotation.Prefix+"reflection-name-overide"] == "").Answer, "%v", n)
+		assert.Equal(t, Unknown,
+			n.parse().Source.Wants(namespace("a", nil), n[annotation.Prefix+"reflection-name-overide"] == "").Answer, "%v", n)
 	}
 }
 
 func TestInventedRestrictionAllowsNoPull(t *testing.T) {
-	for _, name := range []annotation.Key{"reflection-namespaces", "reflection-selector", "reflection-allowed-keys", "reflection-only-key", "reflection-namespaces-excluded"} {
-		assert.Equal(t, Unknown, notes{annotation.Allowed: "true", annotation.Prefix + name: "a"}.parse().Source.Allows(namespace("b", nil)).Answer, name)
+	for _, name := range []annotation.Key{
+		"reflection-namespaces", "reflection-selector",
+		"reflection-allowed-keys", "reflection-only-key", "reflection-namespaces-excluded",
+	} {
+		assert.Equal(t, Unknown, notes{annotation.Allowed: "true", annotation.Prefix + name: "a"}.parse().Source.Allows(
+			namespace("b", nil)).Answer, name)
 	}
 }
 
 func TestEveryListOfSeparatorsAloneIsAMistake(t *testing.T) {
 	checked := 0
 	for _, row := range annotation.Table {
-		if isSmall(row) && row.Syntax != annotation.ClusterList || row.On == annotation.Mark || row.On == annotation.Namespace {
+		if isSmall(row) && row.Syntax != annotation.ClusterList || row.On == annotation.Mark ||
+			row.On == annotation.Namespace {
 			continue
 		}
 		for _, separators := range []string{",", " ; ", ",\n,", "\u00a0,"} {

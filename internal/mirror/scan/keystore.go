@@ -13,7 +13,8 @@ const pkcs12Bag = "\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01"
 // password hides the bags' content and the certificates, but leaves these types readable.
 var pkcs12KeyBags = [][]byte{[]byte(pkcs12Bag + "\x01"), []byte(pkcs12Bag + "\x02"), []byte(pkcs12Bag + "\x05")}
 
-// How the other keystores start. Java's have a magic number and a version, and Bouncy Castle's a version and the length of a salt.
+// How the other keystores start.
+// Java's have a magic number and a version, and Bouncy Castle's a version and the length of a salt.
 var (
 	jksStart   = []byte{0xfe, 0xed, 0xfe, 0xed, 0, 0, 0}
 	jceksStart = []byte{0xce, 0xce, 0xce, 0xce, 0, 0, 0}
@@ -21,7 +22,7 @@ var (
 	bks2Start  = []byte{0, 0, 0, 2, 0, 0, 0, bksSaltSize}
 )
 
-// checksumSize is that of the SHA-1 at the end of these files.
+// checksumSize is the size of the SHA-1 at the end of these files.
 const checksumSize = 20
 
 // holdsKeystore reports whether the value holds a keystore that may have more in it than certificates.

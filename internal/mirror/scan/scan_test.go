@@ -48,9 +48,11 @@ func asSaved(value []byte) map[string][]byte {
 func TestPrivateKeysAreFoundInEveryForm(t *testing.T) {
 	for name, value := range samples(t, "private",
 		"certificate first\r\n-----BEGIN EC PRIVATE KEY-----\nAAAA", `{"private_key": "-----BEGIN PRIVATE KEY-----\n"}`,
-		"-----BEGIN OPENSSH PRIVATE KEY-----", "-----BEGIN ENCRYPTED PRIVATE KEY-----", "-----BEGIN PGP PRIVATE KEY BLOCK-----",
+		"-----BEGIN OPENSSH PRIVATE KEY-----", "-----BEGIN ENCRYPTED PRIVATE KEY-----",
+		"-----BEGIN PGP PRIVATE KEY BLOCK-----",
 		"PuTTY-User-Key-File-3: ssh-ed25519", "AGE-SECRET-KEY-1EXAMPLE",
-		`{"kty":"RSA","n":"AQAB","e":"AQAB","d":"AQAB"}`, `{"d" : "AQAB", "crv": "Ed25519", "kty" : "OKP"}`, `{"kty":"oct","k":"AQAB"}`,
+		`{"kty":"RSA","n":"AQAB","e":"AQAB","d":"AQAB"}`, `{"d" : "AQAB", "crv": "Ed25519", "kty" : "OKP"}`,
+		`{"kty":"oct","k":"AQAB"}`,
 		`{"keys": [{"kty":"EC","x":"AQAB"}, {"kty":"EC","\u0064":"AQAB"}]}`, `{"jwk": "{\"kty\":\"EC\",\"d\":\"AQAB\"}"}`,
 		"\ufeff{\r\n\t\"kty\": \"EC\",\r\n\t\"d\": \"AQAB\"\r\n}", "keys:\n- kty: EC\n  d: AQAB\n",
 		"\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x01\x00\x00\x00\x02cut short",
@@ -65,7 +67,8 @@ func TestKeyIsFoundAmongOtherContent(t *testing.T) {
 	certificate := samples(t, "public")["testdata/public/certificate.der"]
 	key := samples(t, "private")["testdata/private/pkcs8-ed448.der"]
 	assert.True(t, HoldsPrivateKey(slices.Concat(certificate, key, certificate)))
-	assert.True(t, HoldsPrivateKey(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: key})), "under a wrong heading")
+	assert.True(t, HoldsPrivateKey(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: key})),
+		"under a wrong heading")
 	for _, field := range []string{"key", "key1", "key12", "key123"} {
 		assert.True(t, HoldsPrivateKey(slices.Concat([]byte(field+" "), inBase64(key))), field)
 	}
@@ -82,7 +85,8 @@ func TestCertificatesAndPublicKeysAreNotPrivate(t *testing.T) {
 	}
 	// A JKS file's version and its count of entries are then how a BKS file starts.
 	entry := "\x00\x00\x00\x02" + "\x00\x01a" + "datedate" + "\x00\x05X.509" + "\x00\x00\x00\x01c"
-	assert.False(t, HoldsPrivateKey([]byte("\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x14"+strings.Repeat(entry, 20)+strings.Repeat("s", 20))))
+	assert.False(t, HoldsPrivateKey(
+		[]byte("\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x14"+strings.Repeat(entry, 20)+strings.Repeat("s", 20))))
 
 	noise := make([]byte, 256<<10)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(noise)

@@ -30,7 +30,9 @@ const maxPooled = 16
 var poolSeed = maphash.MakeSeed()
 
 // parse returns a map that equals its argument, and the rules in it. Neither map may be changed afterwards.
-func (p *annotationPool) parse(ref object.Ref, annotations map[string]string, hub string) (map[string]string, rules.Rules) {
+func (p *annotationPool) parse(
+	ref object.Ref, annotations map[string]string, hub string,
+) (map[string]string, rules.Rules) {
 	if len(annotations) > maxPooled {
 		return annotations, rules.ParseIn(ref, annotations, hub)
 	}
@@ -45,7 +47,8 @@ func (p *annotationPool) parse(ref object.Ref, annotations map[string]string, hu
 		*slot = pooled{annotations: annotations}
 	}
 	if !slot.fits(ref) {
-		slot.ref, slot.rules = ref, rules.ParseIn(ref, slot.annotations, hub)
+		slot.ref = ref
+		slot.rules = rules.ParseIn(ref, slot.annotations, hub)
 	}
 	return slot.annotations, slot.rules
 }

@@ -30,30 +30,35 @@ type certificates struct {
 }
 
 func (s *Store) watchCertificates() (err error) {
-	s.certificates.watchers, err = watchEachNamespace(s, func(namespace string) (*watch.Watcher[certmanager.Certificate], error) {
-		client, conn, err := kube.Dial(s.cluster, cmclient.NewForConfigAndClient)
-		if err != nil {
-			return nil, err
-		}
-		return addWatcher(s, watch.Source[certmanager.Certificate]{
-			Resource: object.KindCertificate.Resource(), Namespace: namespace, Optional: true, Conn: conn, Watch: client.Certificates(namespace).Watch,
-			List: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
-				return client.Certificates(namespace).List(ctx, options)
-			},
-			Shrink: func(o runtime.Object) *certmanager.Certificate {
-				if c, ok := o.(*cmapi.Certificate); ok {
-					return certmanager.Shrink(s.Name(), c)
-				}
-				return nil
-			},
-			OnChange: s.certificateChanged,
-			OnList: func(first bool) {
-				if first {
-					s.tellRelisted(object.KindSecret)
-				}
-			},
-		}), nil
-	})
+	s.certificates.watchers, err = watchEachNamespace(s,
+		func(namespace string) (*watch.Watcher[certmanager.Certificate], error) {
+			client, conn, err := kube.Dial(s.cluster, cmclient.NewForConfigAndClient)
+			if err != nil {
+				return nil, err
+			}
+			return addWatcher(s, watch.Source[certmanager.Certificate]{
+				Resource:  object.KindCertificate.Resource(),
+				Namespace: namespace,
+				Optional:  true,
+				Conn:      conn,
+				Watch:     client.Certificates(namespace).Watch,
+				List: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
+					return client.Certificates(namespace).List(ctx, options)
+				},
+				Shrink: func(o runtime.Object) *certmanager.Certificate {
+					if c, ok := o.(*cmapi.Certificate); ok {
+						return certmanager.Shrink(s.Name(), c)
+					}
+					return nil
+				},
+				OnChange: s.certificateChanged,
+				OnList: func(first bool) {
+					if first {
+						s.tellRelisted(object.KindSecret)
+					}
+				},
+			}), nil
+		})
 	return err
 }
 
@@ -77,7 +82,8 @@ func (c *certificates) replace(old, updated *certmanager.Certificate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if old != nil {
-		if delete(c.bySecret[old.Secret], old.Ref); len(c.bySecret[old.Secret]) == 0 {
+		delete(c.bySecret[old.Secret], old.Ref)
+		if len(c.bySecret[old.Secret]) == 0 {
 			delete(c.bySecret, old.Secret)
 		}
 	}
@@ -99,7 +105,9 @@ func (c *certificates) naming(secret object.Ref) []*certmanager.Certificate {
 	if c.bySecret[secret] == nil {
 		return nil
 	}
-	return slices.SortedFunc(maps.Values(c.bySecret[secret]), func(a, b *certmanager.Certificate) int { return object.CompareRefs(a.Ref, b.Ref) })
+	return slices.SortedFunc(maps.Values(c.bySecret[secret]), func(a, b *certmanager.Certificate) int {
+		return object.CompareRefs(a.Ref, b.Ref)
+	})
 }
 
 // misplaced lists the Secrets whose Certificates have annotations in the wrong place.

@@ -68,7 +68,8 @@ func (x *index) reindex(ref object.Ref, old, updated *plan.Object) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.ownRules == nil {
-		x.ownRules, x.missingSince = map[object.Ref]struct{}{}, map[object.Ref]time.Time{}
+		x.ownRules = map[object.Ref]struct{}{}
+		x.missingSince = map[object.Ref]time.Time{}
 	}
 	x.put(old, false)
 	x.put(updated, true)

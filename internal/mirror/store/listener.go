@@ -8,7 +8,8 @@ import (
 	"github.com/reflector/reflector/internal/object"
 )
 
-// Listener hears of changes. Its methods run under a cache's lock, so they may use a store's index, but not its objects.
+// Listener hears of changes.
+// Its methods run under a cache's lock, so they may use a store's index, but not its objects.
 type Listener interface {
 	// ObjectChanged tells of a new version of a Secret or a ConfigMap. Either object may be nil.
 	ObjectChanged(ref object.Ref, old, updated *plan.Object)

@@ -35,15 +35,22 @@ func parseManagers(entries []metav1.ManagedFieldsEntry, withOurs bool) (managers
 // A server-side apply of stringData owns the keys there, though they are stored in data.
 var dataFields = []string{"data", "binaryData", "stringData"}
 
-// otherManagers finds the marks that others own by server-side apply, and the manager likeliest to have changed the data.
+// appliableMarks are the marks that the manifest of a stub may declare.
+var appliableMarks = []annotation.Key{
+	annotation.Reflects, annotation.AutoReflects, annotation.ReflectedVersion, annotation.ReflectedAt,
+}
+
+// otherManagers finds the marks that others own by server-side apply, and the manager
+// likeliest to have changed the data.
 func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Key, writer string) {
 	others := parseManagers(entries, false)
 	if others == nil {
 		return nil, ""
 	}
-	for _, mark := range []annotation.Key{annotation.Reflects, annotation.AutoReflects, annotation.ReflectedVersion, annotation.ReflectedAt} {
+	for _, mark := range appliableMarks {
 		path := fieldpath.MakePathOrDie("metadata", "annotations", string(mark))
-		if slices.ContainsFunc(others, func(m *manager) bool { return m.Operation == metav1.ManagedFieldsOperationApply && m.fields.Has(path) }) {
+		applies := func(m *manager) bool { return m.Operation == metav1.ManagedFieldsOperationApply && m.fields.Has(path) }
+		if slices.ContainsFunc(others, applies) {
 			applied = append(applied, mark)
 		}
 	}
@@ -52,7 +59,8 @@ func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Ke
 
 // likeliestWriter is the latest manager that owns any of the fields, or else the latest.
 func likeliestWriter(managers []*manager, fields ...string) string {
-	if owners := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return !m.ownsAny(fields) }); len(owners) > 0 {
+	owners := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return !m.ownsAny(fields) })
+	if len(owners) > 0 {
 		managers = owners
 	}
 	if len(managers) == 0 {
@@ -74,12 +82,15 @@ func (m *manager) wroteAt() *metav1.Time { return cmp.Or(m.Time, &metav1.Time{})
 // server records who owns what before it calls its webhooks, so nobody owns such a key.
 func admittedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) []string {
 	managers := parseManagers(entries, true)
-	if !slices.ContainsFunc(managers, func(m *manager) bool { return m.Manager == FieldManager && m.ownsAny(dataFields) }) {
+	ours := func(m *manager) bool { return m.Manager == FieldManager && m.ownsAny(dataFields) }
+	if !slices.ContainsFunc(managers, ours) {
 		return nil
 	}
 	return slices.DeleteFunc(content.Keys(), func(key string) bool {
 		return slices.ContainsFunc(managers, func(m *manager) bool {
-			return slices.ContainsFunc(dataFields, func(field string) bool { return m.fields.Has(fieldpath.MakePathOrDie(field, key)) })
+			return slices.ContainsFunc(dataFields, func(field string) bool {
+				return m.fields.Has(fieldpath.MakePathOrDie(field, key))
+			})
 		})
 	})
 }
@@ -87,7 +98,8 @@ func admittedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) 
 // appliesStub reports whether kubectl's last-applied-configuration is that of a direct mirror.
 // One that also has our mark is a whole copy of an automatic mirror, as from a backup.
 func appliesStub(lastApplied string) bool {
-	return strings.Contains(lastApplied, `"`+string(annotation.Reflects)+`"`) && !strings.Contains(lastApplied, string(annotation.AutoReflects))
+	return strings.Contains(lastApplied, `"`+string(annotation.Reflects)+`"`) &&
+		!strings.Contains(lastApplied, string(annotation.AutoReflects))
 }
 
 // Applied returns a test of whether an earlier apply set a field, such as metadata, labels, env.

@@ -111,7 +111,8 @@ func (p *namespacePoller) update(found *rules.Namespace) {
 		return
 	}
 	if found.Unreadable {
-		p.store.config.Watch.Log.Warn("cannot read the Namespace, so it gets no new automatic mirror; grant get on namespaces there", "namespace", p.name)
+		p.store.config.Watch.Log.Warn("cannot read the Namespace, so it gets no new automatic mirror; "+
+			"grant get on namespaces there", "namespace", p.name)
 	}
 	p.store.namespaces.outdated.Store(true)
 	p.store.tellNamespaceChanged(object.Ref{Kind: object.KindNamespace, Name: p.name})

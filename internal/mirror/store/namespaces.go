@@ -19,7 +19,7 @@ import (
 
 // namespaces is the cache of Namespaces, and its index.
 type namespaces struct {
-	// Under --watch-namespaces, watcher is nil, and each of those namespaces has a poller instead.
+	// Under --watch-namespaces, watcher is nil, and each watched namespace has a poller instead.
 	watcher *watch.Watcher[rules.Namespace]
 	pollers map[string]*namespacePoller
 
@@ -82,7 +82,8 @@ func shrinkNamespace(meta *metav1.ObjectMeta) *rules.Namespace {
 }
 
 func sameNamespace(a, b *rules.Namespace) bool {
-	return a != nil && b != nil && a.UID == b.UID && a.Exists == b.Exists && a.Terminating == b.Terminating && a.Unreadable == b.Unreadable &&
+	return a != nil && b != nil && a.UID == b.UID && a.Exists == b.Exists && a.Terminating == b.Terminating &&
+		a.Unreadable == b.Unreadable &&
 		maps.Equal(a.Labels, b.Labels) && a.AutoDisabled == b.AutoDisabled && slices.Equal(a.Problems, b.Problems)
 }
 
@@ -124,7 +125,8 @@ func (s *Store) Namespaces(hints []rules.Hint) (found []*rules.Namespace) {
 				found = append(found, ns)
 			}
 		default:
-			i, _ := slices.BinarySearchFunc(n.sorted, hint.Prefix, func(ns *rules.Namespace, prefix string) int { return strings.Compare(ns.Name, prefix) })
+			byName := func(ns *rules.Namespace, prefix string) int { return strings.Compare(ns.Name, prefix) }
+			i, _ := slices.BinarySearchFunc(n.sorted, hint.Prefix, byName)
 			for ; i < len(n.sorted) && strings.HasPrefix(n.sorted[i].Name, hint.Prefix); i++ {
 				found = append(found, n.sorted[i])
 			}
@@ -135,7 +137,8 @@ func (s *Store) Namespaces(hints []rules.Hint) (found []*rules.Namespace) {
 
 func (s *Store) indexNamespaces() {
 	n := &s.namespaces
-	n.sorted, n.byLabel = nil, map[string]map[string][]*rules.Namespace{}
+	n.sorted = nil
+	n.byLabel = map[string]map[string][]*rules.Namespace{}
 	for _, name := range s.Scope().Watched {
 		if ns := s.Namespace(name); ns.Exists == rules.Yes {
 			n.sorted = append(n.sorted, ns)

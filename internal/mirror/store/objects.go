@@ -33,7 +33,7 @@ type resource struct {
 	cluster  string
 	kind     object.Kind
 	watchers watchersByNamespace[plan.Object]
-	// bare stands for every foreign object in the watchers' caches, and never leaves those.
+	// bare stands for every foreign object in the watchers' caches, and is never handed out.
 	bare        *plan.Object
 	annotations annotationPool
 

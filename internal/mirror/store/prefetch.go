@@ -80,7 +80,9 @@ func (s *Store) listContent(ctx context.Context, r *resource, selector string, p
 }
 
 // listPage returns the token of the next page, or "".
-func (s *Store) listPage(ctx context.Context, r *resource, selector string, pageSize int, token string) (string, error) {
+func (s *Store) listPage(
+	ctx context.Context, r *resource, selector string, pageSize int, token string,
+) (string, error) {
 	release, err := s.Reserve(ctx, r.kind, bytesInFlight)
 	if err != nil {
 		return "", err

@@ -114,7 +114,8 @@ func (s *Store) confirmNamespaces(ctx context.Context, r *resource, selector str
 			meta := &list.Items[i].ObjectMeta
 			s.namespaces.watcher.Enrich(watch.Key{Name: meta.Name}, meta.ResourceVersion, s.confirmed(meta, began))
 		}
-		if options.Continue = list.Continue; options.Continue == "" {
+		options.Continue = list.Continue
+		if options.Continue == "" {
 			return
 		}
 	}
@@ -153,7 +154,8 @@ func (s *Store) getNamespace(ctx context.Context, r *resource, name string) (*me
 	}
 }
 
-// listOneNamespace is getNamespace for a role that has no right to get one, such as the chart's ClusterRole or emberstack's.
+// listOneNamespace is getNamespace for a role that has no right to get one, such as the
+// chart's ClusterRole or emberstack's.
 func (s *Store) listOneNamespace(ctx context.Context, r *resource, name string) (*metav1.ObjectMeta, error) {
 	list, err := s.listNamespaces(ctx, r, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
 	if err != nil || len(list.Items) == 0 {
@@ -162,7 +164,9 @@ func (s *Store) listOneNamespace(ctx context.Context, r *resource, name string) 
 	return &list.Items[0].ObjectMeta, nil
 }
 
-func (s *Store) listNamespaces(ctx context.Context, r *resource, options metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
+func (s *Store) listNamespaces(
+	ctx context.Context, r *resource, options metav1.ListOptions,
+) (*metav1.PartialObjectMetadataList, error) {
 	request := kube.Request{Verb: "list", Resource: object.KindNamespace.Resource()}
 	if err := s.awaitLimiter(ctx); err != nil {
 		return nil, request.Explain(err)

@@ -156,13 +156,13 @@ func TestSlowServerNeverMakesAWorkerLookWedged(t *testing.T) {
 						}
 					}()
 				}
-				var dead []string
+				wedged := false
 				start := time.Now()
 				for working.Load() > 0 {
 					time.Sleep(time.Second)
-					dead = append(dead, s.Monitor().Dead()...)
+					wedged = wedged || len(s.Monitor().Dead()) > 0
 				}
-				assert.Zero(t, len(dead))
+				assert.False(t, wedged, "the liveness probe failed")
 				assert.Positive(t, succeeded.Load())
 				assert.Greater(t, time.Since(start), 2*time.Minute, "the step was not slow")
 			})

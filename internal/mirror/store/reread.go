@@ -35,7 +35,8 @@ func (s *Store) rereadSources(ctx context.Context) {
 
 // reread fetches a source's metadata, and its content only if the cache turns out to be wrong.
 func (s *Store) reread(ctx context.Context, ref object.Ref) error {
-	r, request := s.resources[ref.Kind], kube.Request{Verb: "get", Resource: ref.Kind.Resource(), Name: ref.Name}
+	r := s.resources[ref.Kind]
+	request := kube.Request{Verb: "get", Resource: ref.Kind.Resource(), Name: ref.Name}
 	live, err := kube.Call(ctx, r.conn, request, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
 		return r.metadataOf(request.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	})

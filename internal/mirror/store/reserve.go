@@ -15,7 +15,8 @@ const (
 )
 
 // Reserve waits until --kube-api-qps and the bound on memory allow one request about an object of roughly that size.
-// Reads reserve for themselves. A write's caller reserves first, so that nothing waits between the live reads and the write.
+// Reads reserve for themselves.
+// A write's caller reserves first, so that nothing waits between the live reads and the write.
 func (s *Store) Reserve(ctx context.Context, kind object.Kind, size int) (release func(), err error) {
 	if err := s.awaitLimiter(ctx); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // This file keeps large annotations out of the cache, and puts them back for a write.
 
 // trimmable lists the annotations that the cache does without: kubectl's copy of the
-// object, which holds its data, and a flood of unknown ones where those decide nothing.
+// object, which holds its data, and a flood of unknown ones that decide nothing.
 func (s *Store) trimmable(ref object.Ref, annotations map[string]string) (keys []string) {
 	if !s.Scope().Reads(ref.Namespace) {
 		for _, key := range rules.Surplus(annotations) {

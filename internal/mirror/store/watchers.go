@@ -28,14 +28,17 @@ type watcher interface {
 // --watch-namespaces, or one, under metav1.NamespaceAll, for the whole cluster.
 type watchersByNamespace[T any] map[string]*watch.Watcher[T]
 
-func watchEachNamespace[T any](s *Store, open func(namespace string) (*watch.Watcher[T], error)) (all watchersByNamespace[T], err error) {
+func watchEachNamespace[T any](
+	s *Store, open func(namespace string) (*watch.Watcher[T], error),
+) (all watchersByNamespace[T], err error) {
 	namespaces := s.Scope().Watched
 	if namespaces == nil {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	all = watchersByNamespace[T]{}
 	for _, namespace := range namespaces {
-		if all[namespace], err = open(namespace); err != nil {
+		all[namespace], err = open(namespace)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +63,8 @@ func watchMetadata[T any](s *Store, source watch.Source[T]) (*watch.Watcher[T], 
 		return nil, err
 	}
 	resource := client.Resource(corev1.SchemeGroupVersion.WithResource(source.Resource))
-	source.Conn, source.Watch = conn, resource.Namespace(source.Namespace).Watch
+	source.Conn = conn
+	source.Watch = resource.Namespace(source.Namespace).Watch
 	source.List = func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.List, error) {
 		return resource.Namespace(namespace).List(ctx, options)
 	}

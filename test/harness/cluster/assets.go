@@ -97,8 +97,10 @@ func cached(name string, fill func(dir string) error) (string, error) {
 		return "", err
 	}
 	done := filepath.Join(dir, "done")
-	if _, err = os.Stat(done); err != nil {
-		if err = os.RemoveAll(dir); err == nil {
+	_, err = os.Stat(done)
+	if err != nil {
+		err = os.RemoveAll(dir)
+		if err == nil {
 			err = fill(dir)
 		}
 		if err == nil {
@@ -114,13 +116,15 @@ func packaged(name, version string) (string, error) {
 			return fmt.Errorf("%s %s needs micromamba: %w", name, version, err)
 		}
 		return announce("Installing "+name+" "+version+" from conda-forge", "",
-			"micromamba", "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", name+"="+version)
+			"micromamba", "create", "--yes", "--quiet", "--prefix", dir,
+			"--override-channels", "--channel", "conda-forge", name+"="+version)
 	})
 }
 
 func built(name, version, pkg, ldflags string) (string, error) {
 	return cached("built-"+name+"-"+version, func(dir string) error {
-		return announce("Building "+name+" "+version+", once; it takes some minutes", filepath.Join(Root(), "test", "tools", "controlplane"),
+		return announce("Building "+name+" "+version+", once; it takes some minutes",
+			filepath.Join(Root(), "test", "tools", "controlplane"),
 			"go", "build", "-ldflags=-s -w "+ldflags, "-o", filepath.Join(dir, "bin", name), pkg)
 	})
 }
@@ -129,7 +133,10 @@ func built(name, version, pkg, ldflags string) (string, error) {
 func announce(what, dir, name string, args ...string) error {
 	fmt.Fprintln(os.Stderr, what)
 	cmd := exec.CommandContext(context.Background(), name, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off"), os.Stderr, os.Stderr
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	cmd.Stdout = os.Stderr
+	cmd.Stderr = os.Stderr
 	done := make(chan error, 1)
 	go func() { done <- cmd.Run() }()
 	for start := time.Now(); ; {

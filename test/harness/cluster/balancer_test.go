@@ -12,7 +12,9 @@ import (
 
 func TestConnectionStaysWithItsFirstBackend(t *testing.T) {
 	backend := func(name string) string {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, name) }))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, name)
+		}))
 		t.Cleanup(server.Close)
 		return server.Listener.Addr().String()
 	}

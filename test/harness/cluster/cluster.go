@@ -62,7 +62,8 @@ func Start(flags ...string) (*Cluster, error) {
 		dir: dir, bin: bin, extraFlags: flags, Kubeconfig: filepath.Join(dir, "kubeconfig"),
 		etcdAddress: FreeAddress(), peerAddress: FreeAddress(), address: FreeAddress(),
 	}
-	if err = c.writeCredentials(); err == nil {
+	err = c.writeCredentials()
+	if err == nil {
 		err = c.startBoth()
 	}
 	if err != nil {
@@ -108,7 +109,8 @@ func command(path string, args ...string) *exec.Cmd {
 }
 
 func (c *Cluster) startBoth() (err error) {
-	client, peer := "http://"+c.etcdAddress, "http://"+c.peerAddress
+	client := "http://" + c.etcdAddress
+	peer := "http://" + c.peerAddress
 	args := []string{
 		"--data-dir", c.path("etcd"), "--listen-client-urls", client, "--advertise-client-urls", client,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer,
@@ -117,7 +119,8 @@ func (c *Cluster) startBoth() (err error) {
 	if help, _ := command(c.bin.Etcd, "--help").CombinedOutput(); bytes.Contains(help, []byte("unsafe-no-fsync")) {
 		args = append(args, "--unsafe-no-fsync")
 	}
-	if c.etcd, err = Spawn(command(c.bin.Etcd, args...), c.path("etcd.log")); err != nil {
+	c.etcd, err = Spawn(command(c.bin.Etcd, args...), c.path("etcd.log"))
+	if err != nil {
 		return err
 	}
 	return c.StartAPIServer()
@@ -149,17 +152,18 @@ func (c *Cluster) startAPIServer(address, etcdAddress string) (*Process, error) 
 	if err != nil {
 		return nil, err
 	}
-	err = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-		if !server.Running() || !c.etcd.Running() {
-			return false, errors.New("a process ended")
-		}
-		for _, path := range []string{"/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"} {
-			if client.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() != nil {
-				return false, nil //nolint:nilerr // Not ready yet.
+	err = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, 3*time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			if !server.Running() || !c.etcd.Running() {
+				return false, errors.New("a process ended")
 			}
-		}
-		return true, nil
-	})
+			for _, path := range []string{"/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"} {
+				if client.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx).Error() != nil {
+					return false, nil //nolint:nilerr // Not ready yet.
+				}
+			}
+			return true, nil
+		})
 	if err != nil {
 		return server, fmt.Errorf("the control plane did not start: %w\n%s\n%s", err, tail(c.etcd.Log()), tail(server.Log()))
 	}
@@ -177,7 +181,8 @@ func (c *Cluster) CacheCatchesUp() (bool, error) {
 		return false, err
 	}
 	etcd, err := command(c.bin.Etcd, "--version").Output()
-	return version.MustParseGeneric(server.GitVersion).AtLeast(version.MajorMinor(1, 31)) && !bytes.Contains(etcd, []byte(oldEtcdVersion)), err
+	return version.MustParseGeneric(server.GitVersion).AtLeast(version.MajorMinor(1, 31)) &&
+		!bytes.Contains(etcd, []byte(oldEtcdVersion)), err
 }
 
 func tail(log string) string { return log[max(0, len(log)-2000):] }
@@ -207,7 +212,8 @@ func (c *Cluster) Backup() error {
 // Restore takes the cluster back to its Backup, revision and all.
 func (c *Cluster) Restore() error {
 	c.stopBoth()
-	return errors.Join(os.RemoveAll(c.path("etcd")), os.Rename(c.path("backup"), c.path("etcd")), os.Chmod(c.path("etcd"), 0o700), c.startBoth())
+	return errors.Join(os.RemoveAll(c.path("etcd")), os.Rename(c.path("backup"), c.path("etcd")),
+		os.Chmod(c.path("etcd"), 0o700), c.startBoth())
 }
 
 // Stop ends the control plane and removes its files.

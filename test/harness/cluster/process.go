@@ -25,7 +25,8 @@ func Spawn(cmd *exec.Cmd, log string) (*Process, error) {
 		return nil, err
 	}
 	defer out.Close()
-	cmd.Stdout, cmd.Stderr = out, out
+	cmd.Stdout = out
+	cmd.Stderr = out
 	tieToParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, err

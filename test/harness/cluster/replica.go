@@ -38,24 +38,27 @@ func (c *Cluster) StartReplica() (*Replica, error) {
 	var cleartext http.Protocols
 	cleartext.SetUnencryptedHTTP2(true)
 	transport := &http.Transport{Protocols: &cleartext}
-	r, silent := &Replica{Address: FreeAddress(), thaw: func() {}}, log.New(io.Discard, "", 0)
-	r.proxy = &http.Server{Protocols: &cleartext, ErrorLog: silent, Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		sniffed := &secretsSniffer{ReadCloser: request.Body}
-		request.Body = sniffed
-		(&httputil.ReverseProxy{
-			Rewrite:   func(out *httputil.ProxyRequest) { out.SetURL(&url.URL{Scheme: "http", Host: c.etcdAddress}) },
-			Transport: transport, FlushInterval: -1, ErrorLog: silent,
-			ModifyResponse: func(response *http.Response) error {
-				if request.URL.Path == "/etcdserverpb.Watch/Watch" {
-					response.Body = &etcdWatch{ReadCloser: response.Body, replica: r, ofSecrets: &sniffed.seen}
-				}
-				return nil
-			},
-		}).ServeHTTP(w, request)
-	})}
+	r := &Replica{Address: FreeAddress(), thaw: func() {}}
+	silent := log.New(io.Discard, "", 0)
+	r.proxy = &http.Server{Protocols: &cleartext, ErrorLog: silent, Handler: http.HandlerFunc(
+		func(w http.ResponseWriter, request *http.Request) {
+			sniffed := &secretsSniffer{ReadCloser: request.Body}
+			request.Body = sniffed
+			(&httputil.ReverseProxy{
+				Rewrite:   func(out *httputil.ProxyRequest) { out.SetURL(&url.URL{Scheme: "http", Host: c.etcdAddress}) },
+				Transport: transport, FlushInterval: -1, ErrorLog: silent,
+				ModifyResponse: func(response *http.Response) error {
+					if request.URL.Path == "/etcdserverpb.Watch/Watch" {
+						response.Body = &etcdWatch{ReadCloser: response.Body, replica: r, ofSecrets: &sniffed.seen}
+					}
+					return nil
+				},
+			}).ServeHTTP(w, request)
+		})}
 	go func() { _ = r.proxy.Serve(listener) }()
 
-	if r.process, err = c.startAPIServer(r.Address, listener.Addr().String()); err != nil {
+	r.process, err = c.startAPIServer(r.Address, listener.Addr().String())
+	if err != nil {
 		r.Stop()
 		return nil, err
 	}

@@ -94,7 +94,8 @@ func (f Fault) onRequest() bool {
 
 func failure(code int, message string) *metav1.Status {
 	status := &metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: message}
-	status.APIVersion, status.Kind = "v1", "Status"
+	status.APIVersion = "v1"
+	status.Kind = "Status"
 	if code == http.StatusGone {
 		status.Reason = metav1.StatusReasonExpired
 	}

@@ -31,7 +31,10 @@ type Request struct {
 
 func parseRequest(r *http.Request) Request {
 	request := Request{
-		At: time.Now(), Connection: r.RemoteAddr, Query: r.URL.Query(), Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+		At:           time.Now(),
+		Connection:   r.RemoteAddr,
+		Query:        r.URL.Query(),
+		Token:        strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
 		MetadataOnly: strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata"),
 	}
 	path := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
@@ -39,18 +42,22 @@ func parseRequest(r *http.Request) Request {
 	if path[0] == "apis" {
 		prefix++
 	}
-	if path = path[min(prefix, len(path)):]; len(path) > 2 && path[0] == "namespaces" {
-		request.Namespace, path = path[1], path[2:]
+	path = path[min(prefix, len(path)):]
+	if len(path) > 2 && path[0] == "namespaces" {
+		request.Namespace = path[1]
+		path = path[2:]
 	}
 	path = append(path, "", "")
-	request.Resource, request.Name = path[0], path[1]
+	request.Resource = path[0]
+	request.Name = path[1]
 	if request.Resource == "namespaces" {
 		request.Namespace = request.Name // As RBAC sees it.
 	}
 
 	switch {
 	case r.Method == http.MethodPost:
-		request.Verb, request.Name = "create", nameInBody(r)
+		request.Verb = "create"
+		request.Name = nameInBody(r)
 	case r.Method == http.MethodPut:
 		request.Verb = "update"
 	case r.Method != http.MethodGet, request.Name != "":
@@ -107,7 +114,9 @@ var Writes = Verb("create", "update", "patch", "delete").And(Resource("secrets",
 	And(func(r Request) bool { return !r.Query.Has("dryRun") })
 
 // ContentReads matches the reads of Secrets and ConfigMaps that fetch their data.
-var ContentReads = Verb("get", "list").And(Resource("secrets", "configmaps")).And(func(r Request) bool { return !r.MetadataOnly })
+var ContentReads = Verb("get", "list").And(Resource("secrets", "configmaps")).And(func(r Request) bool {
+	return !r.MetadataOnly
+})
 
 // FreshnessChecks matches the lists of one absent name by which a watcher learns etcd's revision.
 func FreshnessChecks(r Request) bool {
@@ -125,7 +134,8 @@ func Lists(resource string) Match {
 // Upkeep matches what the controller asks at rest: watches, FreshnessChecks, the
 // metadata of sources, and whether Certificates are installed. After a hang it also sends Probes.
 func Upkeep(r Request) bool {
-	return r.Verb == "watch" || FreshnessChecks(r) || r.Verb == "get" && r.MetadataOnly || r.Resource == "certificates" || Probes(r)
+	return r.Verb == "watch" || FreshnessChecks(r) || r.Verb == "get" && r.MetadataOnly ||
+		r.Resource == "certificates" || Probes(r)
 }
 
 // Not matches what m does not.

@@ -41,7 +41,11 @@ func (s *stream) suffer(fault Fault) {
 }
 
 func (p *Proxy) relay(ctx context.Context, request Request, response *http.Response) io.ReadCloser {
-	s := &stream{request: request, upstream: response.Body, protobuf: strings.Contains(response.Header.Get("Content-Type"), "protobuf")}
+	s := &stream{
+		request:  request,
+		upstream: response.Body,
+		protobuf: strings.Contains(response.Header.Get("Content-Type"), "protobuf"),
+	}
 	p.mu.Lock()
 	p.streams[s] = struct{}{}
 	p.mu.Unlock()
@@ -67,16 +71,26 @@ func (p *Proxy) relay(ctx context.Context, request Request, response *http.Respo
 	return body
 }
 
+// readPrefixed reads a frame that starts with its length, and returns both.
+func readPrefixed(in *bufio.Reader) ([]byte, error) {
+	length, err := in.Peek(4)
+	if err != nil {
+		return nil, err
+	}
+	event := make([]byte, 4+binary.BigEndian.Uint32(length))
+	_, err = io.ReadFull(in, event)
+	return event, err
+}
+
 func (s *stream) read(frames chan<- frame) {
 	defer close(frames)
 	for in := bufio.NewReader(s.upstream); ; {
 		var event []byte
 		var err error
-		if !s.protobuf {
+		if s.protobuf {
+			event, err = readPrefixed(in)
+		} else {
 			event, err = in.ReadBytes('\n')
-		} else if event, err = in.Peek(4); err == nil {
-			event = make([]byte, 4+binary.BigEndian.Uint32(event))
-			_, err = io.ReadFull(in, event)
 		}
 		if err != nil {
 			return
@@ -122,7 +136,8 @@ func (s *stream) writeExpiry(out io.Writer) error {
 		return json.NewEncoder(out).Encode(event)
 	}
 	var err error
-	if event.Object.Raw, err = runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), status); err != nil {
+	event.Object.Raw, err = runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), status)
+	if err != nil {
 		return err
 	}
 	encoded, err := event.Marshal()

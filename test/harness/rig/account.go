@@ -45,7 +45,10 @@ func UpstreamRole() Role {
 // ReadOnlyRole is all that the commands use, but for the watches of wait.
 func ReadOnlyRole() Role {
 	return Role{
-		may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "namespaces", "list"), may("", "events", "list"),
+		may("", "secrets", "get", "list"),
+		may("", "configmaps", "get", "list"),
+		may("", "namespaces", "list"),
+		may("", "events", "list"),
 		may("coordination.k8s.io", "leases", "get", "list"), may("cert-manager.io", "certificates", "list"),
 	}
 }
@@ -55,7 +58,9 @@ func (role Role) Without(resource string, verbs ...string) Role {
 	var rest Role
 	for _, rule := range role {
 		if rule.Resources[0] == resource {
-			rule.Verbs = slices.DeleteFunc(slices.Clone(rule.Verbs), func(verb string) bool { return verbs == nil || slices.Contains(verbs, verb) })
+			rule.Verbs = slices.DeleteFunc(slices.Clone(rule.Verbs), func(verb string) bool {
+				return verbs == nil || slices.Contains(verbs, verb)
+			})
 		}
 		if len(rule.Verbs) > 0 {
 			rest = append(rest, rule)
@@ -87,7 +92,8 @@ func (r *Rig) AccountFor(user string, role Role) Account {
 	account, err := r.Client.CoreV1().ServiceAccounts("default").Create(r.Ctx(),
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: user + "-"}}, create)
 	r.Must(err)
-	a, name := Account{account.Name, r}, metav1.ObjectMeta{Name: account.Name}
+	a := Account{account.Name, r}
+	name := metav1.ObjectMeta{Name: account.Name}
 	_, err = r.Client.RbacV1().ClusterRoles().Create(r.Ctx(), &rbacv1.ClusterRole{ObjectMeta: name}, create)
 	r.Must(err)
 	_, err = r.Client.RbacV1().ClusterRoleBindings().Create(r.Ctx(), &rbacv1.ClusterRoleBinding{
@@ -111,21 +117,34 @@ func (a Account) Grant(role Role) {
 	r.Must(err)
 	if len(role) > 0 {
 		last := role[len(role)-1]
-		a.AwaitRight(authorizationv1.ResourceAttributes{Group: last.APIGroups[0], Resource: last.Resources[0], Verb: last.Verbs[0]})
+		a.AwaitRight(authorizationv1.ResourceAttributes{
+			Group:    last.APIGroups[0],
+			Resource: last.Resources[0],
+			Verb:     last.Verbs[0],
+		})
 	}
 }
 
 // GrantIn adds rights in one namespace, and waits until the first of them is in force.
 func (a Account) GrantIn(namespace string, role Role) {
-	r, name := a.rig, metav1.ObjectMeta{Name: a.Name}
+	r := a.rig
+	name := metav1.ObjectMeta{Name: a.Name}
 	r.T.Helper()
-	_, err := r.Client.RbacV1().Roles(namespace).Create(r.Ctx(), &rbacv1.Role{ObjectMeta: name, Rules: role}, metav1.CreateOptions{})
+	_, err := r.Client.RbacV1().Roles(namespace).Create(r.Ctx(), &rbacv1.Role{ObjectMeta: name, Rules: role},
+		metav1.CreateOptions{})
 	r.Must(err)
 	_, err = r.Client.RbacV1().RoleBindings(namespace).Create(r.Ctx(), &rbacv1.RoleBinding{
-		ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: a.Name}, Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: a.Name}},
+		ObjectMeta: name,
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: a.Name},
+		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: a.Name}},
 	}, metav1.CreateOptions{})
 	r.Must(err)
-	a.AwaitRight(authorizationv1.ResourceAttributes{Namespace: namespace, Group: role[0].APIGroups[0], Resource: role[0].Resources[0], Verb: role[0].Verbs[0]})
+	a.AwaitRight(authorizationv1.ResourceAttributes{
+		Namespace: namespace,
+		Group:     role[0].APIGroups[0],
+		Resource:  role[0].Resources[0],
+		Verb:      role[0].Verbs[0],
+	})
 }
 
 // AwaitRight waits until the account has a right.
@@ -134,7 +153,10 @@ func (a Account) AwaitRight(right authorizationv1.ResourceAttributes) {
 	r.T.Helper()
 	r.Until("the account may "+right.Verb+" "+right.Resource, func() bool {
 		review, err := r.Client.AuthorizationV1().SubjectAccessReviews().Create(r.Ctx(), &authorizationv1.SubjectAccessReview{
-			Spec: authorizationv1.SubjectAccessReviewSpec{User: "system:serviceaccount:default:" + a.Name, ResourceAttributes: &right},
+			Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               "system:serviceaccount:default:" + a.Name,
+				ResourceAttributes: &right,
+			},
 		}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed
 	})
@@ -160,7 +182,8 @@ func (a Account) Token() string {
 	r.T.Helper()
 	// Older servers give equal requests within one second the same token.
 	spec := authenticationv1.TokenRequestSpec{ExpirationSeconds: new(86400 + tokenLife.Add(1))}
-	answer, err := r.Client.CoreV1().ServiceAccounts("default").CreateToken(r.Ctx(), a.Name, &authenticationv1.TokenRequest{Spec: spec}, metav1.CreateOptions{})
+	answer, err := r.Client.CoreV1().ServiceAccounts("default").CreateToken(r.Ctx(), a.Name,
+		&authenticationv1.TokenRequest{Spec: spec}, metav1.CreateOptions{})
 	r.Must(err)
 	return answer.Status.Token
 }

@@ -25,15 +25,18 @@ func (r *Rig) CertManager() *cmclient.CertmanagerV1Client {
 // InstallCRDs installs cert-manager's own definitions of the resources, and waits until they are served.
 func (r *Rig) InstallCRDs(resources ...string) {
 	r.T.Helper()
-	cmd := exec.CommandContext(context.Background(), "go", "list", "-m", "-f={{.Dir}}", "github.com/cert-manager/cert-manager")
+	cmd := exec.CommandContext(context.Background(), "go", "list", "-m", "-f={{.Dir}}",
+		"github.com/cert-manager/cert-manager")
 	cmd.Dir = cluster.Root()
 	module, err := cmd.Output()
 	r.Must(err)
 	client := r.Client.CoreV1().RESTClient()
 	for _, resource := range resources {
-		definition, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds", "cert-manager.io_"+resource+".yaml"))
+		definition, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds",
+			"cert-manager.io_"+resource+".yaml"))
 		r.Must(err)
-		r.Must(client.Post().AbsPath(crdPath).SetHeader("Content-Type", "application/yaml").Body(definition).Do(r.Ctx()).Error())
+		r.Must(client.Post().AbsPath(crdPath).SetHeader("Content-Type", "application/yaml").Body(definition).Do(r.Ctx()).
+			Error())
 		r.Eventually(func() error { return client.Get().AbsPath("/apis/cert-manager.io/v1", resource).Do(r.Ctx()).Error() })
 	}
 }
@@ -52,7 +55,10 @@ func NewCertificate(secret string, template ...Edit) *cmapi.Certificate {
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name},
 		Spec: cmapi.CertificateSpec{
 			SecretName: o.Name, CommonName: o.Name + ".example.com", IssuerRef: cmmeta.IssuerReference{Name: "ca"},
-			PrivateKey:     &cmapi.CertificatePrivateKey{Algorithm: cmapi.ECDSAKeyAlgorithm, RotationPolicy: cmapi.RotationPolicyAlways},
+			PrivateKey: &cmapi.CertificatePrivateKey{
+				Algorithm:      cmapi.ECDSAKeyAlgorithm,
+				RotationPolicy: cmapi.RotationPolicyAlways,
+			},
 			SecretTemplate: &cmapi.CertificateSecretTemplate{Annotations: o.Annotations},
 		},
 	}

@@ -10,7 +10,8 @@ import (
 // RemoteRole is the least that a hub needs in another cluster.
 func RemoteRole() Role { return LeastRole().Without("events").Without("leases") }
 
-// WriteClusters replaces, in one step, a kubeconfig that has a context for each link. The tokens are in the file itself.
+// WriteClusters replaces, in one step, a kubeconfig that has a context for each link.
+// The tokens are in the file itself.
 func (r *Rig) WriteClusters(path string, links map[string]*Link) {
 	r.T.Helper()
 	file := clientcmdapi.NewConfig()
@@ -19,7 +20,8 @@ func (r *Rig) WriteClusters(path string, links map[string]*Link) {
 		r.Must(err)
 		token, err := os.ReadFile(link.TokenFile)
 		r.Must(err)
-		file.Clusters[name], file.AuthInfos[name] = own.Clusters[own.Contexts[own.CurrentContext].Cluster], &clientcmdapi.AuthInfo{Token: string(token)}
+		file.Clusters[name] = own.Clusters[own.Contexts[own.CurrentContext].Cluster]
+		file.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: string(token)}
 		file.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
 	}
 	r.Must(clientcmd.WriteToFile(*file, path+".new"))

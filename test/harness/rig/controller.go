@@ -109,7 +109,8 @@ func (c *Controller) AwaitStatus(path string, want int, texts ...string) (body s
 	c.rig.Eventually(func() error {
 		require.True(c.rig.T, c.Running(), "the controller has ended")
 		var status int
-		if status, body = c.Get(path); status != want || !containsAll(body, texts) {
+		status, body = c.Get(path)
+		if status != want || !containsAll(body, texts) {
 			return fmt.Errorf("%s answers %d: %s", path, status, body)
 		}
 		return nil

@@ -15,7 +15,8 @@ func Example(t T, page, heading, language string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(cluster.Root(), "docs", page))
 	require.NoError(t, err)
-	block := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(heading) + "\n.*?```" + language + "\n(.*?)```").FindSubmatch(text)
+	block := regexp.MustCompile("(?s)# " + regexp.QuoteMeta(heading) + "\n.*?```" + language + "\n(.*?)```").
+		FindSubmatch(text)
 	require.NotNil(t, block, "%s has no %s under %q", page, language, heading)
 	return string(block[1])
 }

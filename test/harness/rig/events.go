@@ -14,7 +14,8 @@ func (r *Rig) Warnings(key string) (warnings []string) {
 	r.T.Helper()
 	namespace, name, _ := strings.Cut(key, "/")
 	events, err := r.Client.CoreV1().Events(namespace).List(r.Ctx(), metav1.ListOptions{
-		FieldSelector: fmt.Sprintf("type=%s,involvedObject.kind=%s,involvedObject.name=%s", corev1.EventTypeWarning, r.Kind, name),
+		FieldSelector: fmt.Sprintf("type=%s,involvedObject.kind=%s,involvedObject.name=%s",
+			corev1.EventTypeWarning, r.Kind, name),
 	})
 	r.Must(err)
 	for _, event := range events.Items {

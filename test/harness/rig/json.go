@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// LostFromJSON lists what was in before and is not in now. More fields and items are fine, and "*" stands for any string.
+// LostFromJSON lists what was in before and is not in now.
+// More fields and items are fine, and "*" stands for any string.
 func LostFromJSON(path string, before, now json.RawMessage) (lost []string) {
 	var oldFields, fields map[string]json.RawMessage
 	var oldItems, items []json.RawMessage

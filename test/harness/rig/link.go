@@ -42,8 +42,12 @@ func (r *Rig) LinkVia(address string, account Account) *Link {
 	r.T.Helper()
 	dir := r.T.TempDir()
 	l := &Link{
-		Account: account, Kubeconfig: filepath.Join(dir, "kubeconfig"), TokenFile: filepath.Join(dir, "token"), rig: r, role: r.Role,
-		Env: []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"},
+		Account:    account,
+		Kubeconfig: filepath.Join(dir, "kubeconfig"),
+		TokenFile:  filepath.Join(dir, "token"),
+		rig:        r,
+		role:       r.Role,
+		Env:        []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"},
 	}
 	if address != "" {
 		var err error
@@ -60,9 +64,11 @@ func (r *Rig) LinkVia(address string, account Account) *Link {
 
 // Authenticate rewrites the kubeconfig with other credentials.
 func (l *Link) Authenticate(user *clientcmdapi.AuthInfo) {
-	server, ca := l.rig.server, l.rig.Cluster.Config.CAData
+	server := l.rig.server
+	ca := l.rig.Cluster.Config.CAData
 	if l.Proxy != nil {
-		server, ca = l.Proxy.URL, l.Proxy.CA
+		server = l.Proxy.URL
+		ca = l.Proxy.CA
 	}
 	l.rig.Must(cluster.WriteKubeconfig(l.Kubeconfig, server, ca, user))
 }
@@ -78,7 +84,8 @@ func (l *Link) Command(args ...string) *exec.Cmd { return l.command(l.rig.Ctx(),
 
 func (l *Link) command(ctx context.Context, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, l.rig.Binary, args...)
-	cmd.Dir, cmd.Env = "/", slices.Concat([]string{"KUBECONFIG=" + l.Kubeconfig}, l.Env)
+	cmd.Dir = "/"
+	cmd.Env = slices.Concat([]string{"KUBECONFIG=" + l.Kubeconfig}, l.Env)
 	return cmd
 }
 
@@ -100,7 +107,8 @@ func (l *Link) Run(args ...string) Result {
 func Run(t T, cmd *exec.Cmd) Result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 	require.NotNil(t, cmd.ProcessState, "%s did not start: %v", cmd.Path, err)
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
@@ -110,7 +118,8 @@ func Run(t T, cmd *exec.Cmd) Result {
 func (l *Link) RevokeToken() {
 	old, err := os.ReadFile(l.TokenFile)
 	l.rig.Must(err)
-	l.Proxy.Inject(func(r faultproxy.Request) bool { return r.Token == string(old) }, faultproxy.Answer(http.StatusUnauthorized, 0))
+	l.Proxy.Inject(func(r faultproxy.Request) bool { return r.Token == string(old) },
+		faultproxy.Answer(http.StatusUnauthorized, 0))
 }
 
 // RotateToken revokes the token, and puts a new one in the file.

@@ -35,7 +35,8 @@ func (m Metrics) Sum(name string, labels ...string) (sum float64) {
 			has = append(has, label.GetName()+"="+label.GetValue())
 		}
 		if !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(has, label) }) {
-			sum += series.GetGauge().GetValue() + series.GetCounter().GetValue() + float64(series.GetHistogram().GetSampleCount())
+			sum += series.GetGauge().GetValue() + series.GetCounter().
+				GetValue() + float64(series.GetHistogram().GetSampleCount())
 		}
 	}
 	return sum

@@ -22,6 +22,12 @@ turns_sum 100
 `))
 	require.NoError(t, err)
 	m := Metrics(families)
-	sums := []float64{m.Sum("writes"), m.Sum("writes", "result=error"), m.Sum("writes", "kind=secret", "result=error"), m.Sum("turns"), m.Sum("absent")}
+	sums := []float64{
+		m.Sum("writes"),
+		m.Sum("writes", "result=error"),
+		m.Sum("writes", "kind=secret", "result=error"),
+		m.Sum("turns"),
+		m.Sum("absent"),
+	}
 	assert.Equal(t, []float64{7, 6, 2, 8, 0}, sums)
 }

@@ -18,7 +18,8 @@ func (r *Rig) Namespaces(names ...string) {
 // Namespace makes one, with the labels and annotations of the edits.
 func (r *Rig) Namespace(name string, edits ...Edit) {
 	r.T.Helper()
-	_, err := r.Client.CoreV1().Namespaces().Create(r.Ctx(), &corev1.Namespace{ObjectMeta: build("/"+name, edits).ObjectMeta}, metav1.CreateOptions{})
+	_, err := r.Client.CoreV1().Namespaces().Create(r.Ctx(),
+		&corev1.Namespace{ObjectMeta: build("/"+name, edits).ObjectMeta}, metav1.CreateOptions{})
 	r.Must(err)
 }
 
@@ -49,7 +50,8 @@ func (r *Rig) patchNamespace(namespace, field, change string) *corev1.Namespace 
 	if key, value, ok := strings.Cut(change, "="); ok {
 		patch = fmt.Sprintf(`{"metadata":{%q:{%q:%q}}}`, field, key, value)
 	}
-	patched, err := r.Client.CoreV1().Namespaces().Patch(r.Ctx(), namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	patched, err := r.Client.CoreV1().Namespaces().Patch(r.Ctx(), namespace, types.MergePatchType, []byte(patch),
+		metav1.PatchOptions{})
 	r.Must(err)
 	return patched
 }

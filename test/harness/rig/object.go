@@ -56,9 +56,21 @@ func (o *Object) Annotation(name string) string { return o.Annotations[Prefix+na
 func (o *Object) API(kind Kind) runtime.Object {
 	typeMeta := metav1.TypeMeta{APIVersion: "v1", Kind: string(kind)}
 	if kind == ConfigMap {
-		return &corev1.ConfigMap{TypeMeta: typeMeta, ObjectMeta: o.ObjectMeta, Immutable: o.Immutable, Data: o.Data, BinaryData: o.Binary}
+		return &corev1.ConfigMap{
+			TypeMeta:   typeMeta,
+			ObjectMeta: o.ObjectMeta,
+			Immutable:  o.Immutable,
+			Data:       o.Data,
+			BinaryData: o.Binary,
+		}
 	}
-	secret := &corev1.Secret{TypeMeta: typeMeta, ObjectMeta: o.ObjectMeta, Immutable: o.Immutable, Type: o.Type, Data: map[string][]byte{}}
+	secret := &corev1.Secret{
+		TypeMeta:   typeMeta,
+		ObjectMeta: o.ObjectMeta,
+		Immutable:  o.Immutable,
+		Type:       o.Type,
+		Data:       map[string][]byte{},
+	}
 	for key, value := range o.Data {
 		secret.Data[key] = []byte(value)
 	}

@@ -18,7 +18,8 @@ import (
 )
 
 func (r *Rig) request(verb, namespace string) *rest.Request {
-	request := r.Client.CoreV1().RESTClient().Verb(verb).UseProtobufAsDefault().NamespaceIfScoped(namespace, namespace != "").Resource(r.Kind.Resource())
+	request := r.Client.CoreV1().RESTClient().Verb(verb).UseProtobufAsDefault().NamespaceIfScoped(namespace,
+		namespace != "").Resource(r.Kind.Resource())
 	if r.dryRun && verb != "GET" {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -126,7 +127,8 @@ func (r *Rig) Purge(key string) {
 // List returns every object but the API server's own.
 func (r *Rig) List() []*Object {
 	r.T.Helper()
-	return r.list("metadata.name!=extension-apiserver-authentication,metadata.name!=kube-apiserver-legacy-service-account-token-tracking")
+	return r.list(
+		"metadata.name!=extension-apiserver-authentication,metadata.name!=kube-apiserver-legacy-service-account-token-tracking")
 }
 
 // Named returns the objects of one name, in any namespace.
@@ -150,7 +152,8 @@ func (r *Rig) list(fieldSelector string) (objects []*Object) {
 func (r *Rig) AwaitThat(key string, holds func(*Object) bool) (o *Object) {
 	r.T.Helper()
 	r.Eventually(func() error {
-		if o = r.Get(key); o == nil || !holds(o) {
+		o = r.Get(key)
+		if o == nil || !holds(o) {
 			return fmt.Errorf("%s is %+v", key, o)
 		}
 		return nil
@@ -186,11 +189,13 @@ func (r *Rig) AwaitCopies(name, value string, namespaces ...string) time.Duratio
 			if o.Annotation("reflects") == "" {
 				continue
 			}
-			if have = append(have, o.Namespace); o.Value() != value {
+			have = append(have, o.Namespace)
+			if o.Value() != value {
 				return fmt.Errorf("%s holds %.40q", o.Key(), o.Value())
 			}
 		}
-		if slices.Sort(have); !slices.Equal(have, want) {
+		slices.Sort(have)
+		if !slices.Equal(have, want) {
 			return fmt.Errorf("%s is in %d namespaces: %.200s", name, len(have), fmt.Sprint(have))
 		}
 		return nil

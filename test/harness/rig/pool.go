@@ -25,7 +25,8 @@ func (p *Pool) take(t T) *cluster.Cluster {
 	var c *cluster.Cluster
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
-		c, p.idle = p.idle[n-1], p.idle[:n-1]
+		c = p.idle[n-1]
+		p.idle = p.idle[:n-1]
 	}
 	p.mu.Unlock()
 	if c == nil {
@@ -79,7 +80,8 @@ var builtInNamespaces = []string{"default", "kube-system", "kube-public", "kube-
 
 // Empty removes what a test may have made.
 func (r *Rig) Empty() {
-	core, all := r.Client.CoreV1(), metav1.ListOptions{}
+	core := r.Client.CoreV1()
+	all := metav1.ListOptions{}
 	for _, kind := range Kinds {
 		objects := r.As(kind).List()
 		Each(r, len(objects), func(i int) { r.As(kind).Purge(objects[i].Key()) })
@@ -93,7 +95,9 @@ func (r *Rig) Empty() {
 
 	namespaces, err := core.Namespaces().List(r.Ctx(), all)
 	r.Must(err)
-	made := slices.DeleteFunc(namespaces.Items, func(ns corev1.Namespace) bool { return slices.Contains(builtInNamespaces, ns.Name) })
+	made := slices.DeleteFunc(namespaces.Items, func(ns corev1.Namespace) bool {
+		return slices.Contains(builtInNamespaces, ns.Name)
+	})
 	Each(r, len(made), func(i int) { r.RemoveNamespace(made[i].Name) })
 }
 

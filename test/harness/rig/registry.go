@@ -27,10 +27,12 @@ type Registry struct {
 // StartRegistry needs docker-registry on PATH. The test fails if a command tries to reach any other host.
 func (r *Rig) StartRegistry() *Registry {
 	r.T.Helper()
-	dir, address := r.T.TempDir(), cluster.FreeAddress()
+	dir := r.T.TempDir()
+	address := cluster.FreeAddress()
 	config := fmt.Sprintf("{version: 0.1, storage: {filesystem: {rootdirectory: %q}}, http: {addr: %q}}", dir, address)
 	r.Must(os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(config), 0o600))
-	process, err := cluster.Spawn(exec.CommandContext(r.Ctx(), "docker-registry", "serve", filepath.Join(dir, "config.yaml")), filepath.Join(dir, "log"))
+	process, err := cluster.Spawn(exec.CommandContext(r.Ctx(), "docker-registry", "serve",
+		filepath.Join(dir, "config.yaml")), filepath.Join(dir, "log"))
 	r.Must(err)
 	r.T.Cleanup(process.Kill)
 	r.Eventually(func() error {
@@ -48,7 +50,8 @@ func (r *Rig) StartRegistry() *Registry {
 	}))
 	r.T.Cleanup(trap.Close)
 	registry := &Registry{Path: address + "/team", t: r.T}
-	registry.env = append(os.Environ(), "REGISTRY="+registry.Path, "GOPROXY=off", "DOCKER_CONFIG="+dir, "COSIGN_KEY=", "ACTIONS_ID_TOKEN_REQUEST_URL=", "NO_PROXY=", "no_proxy=")
+	registry.env = append(os.Environ(), "REGISTRY="+registry.Path, "GOPROXY=off", "DOCKER_CONFIG="+dir, "COSIGN_KEY=",
+		"ACTIONS_ID_TOKEN_REQUEST_URL=", "NO_PROXY=", "no_proxy=")
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		registry.env = append(registry.env, name+"="+trap.URL)
 	}
@@ -58,7 +61,8 @@ func (r *Rig) StartRegistry() *Registry {
 // Try runs a shell script at the root of the checkout, with REGISTRY set.
 func (g *Registry) Try(script string) Result {
 	cmd := exec.CommandContext(new(Rig).Ctx(), "bash", "-c", "set -eo pipefail\n"+script)
-	cmd.Dir, cmd.Env = cluster.Root(), g.env
+	cmd.Dir = cluster.Root()
+	cmd.Env = g.env
 	return Run(g.t, cmd)
 }
 

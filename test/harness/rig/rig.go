@@ -47,7 +47,16 @@ type Rig struct {
 
 // New uses a cluster that the caller stops.
 func New(t T, c *cluster.Cluster, binary string) *Rig {
-	return &Rig{T: t, Client: c.Client, Cluster: c, Kind: Secret, Role: LeastRole(), Binary: binary, Patience: time.Minute, server: c.Config.Host}
+	return &Rig{
+		T:        t,
+		Client:   c.Client,
+		Cluster:  c,
+		Kind:     Secret,
+		Role:     LeastRole(),
+		Binary:   binary,
+		Patience: time.Minute,
+		server:   c.Config.Host,
+	}
 }
 
 // Dedicated starts a cluster, with extra flags for its API server, for this rig alone.

@@ -11,7 +11,8 @@ import (
 
 // PullSecret makes the object one.
 func PullSecret(o *Object) {
-	o.Type, o.Data = corev1.SecretTypeDockerConfigJson, Data{corev1.DockerConfigJsonKey: "{}"}
+	o.Type = corev1.SecretTypeDockerConfigJson
+	o.Data = Data{corev1.DockerConfigJsonKey: "{}"}
 }
 
 // WithAccounts adds what --attach-pull-secrets needs.
@@ -34,7 +35,8 @@ func (r *Rig) CreateServiceAccount(key string, pullSecrets ...string) {
 func (r *Rig) PatchServiceAccount(manager, key, patch string) {
 	r.T.Helper()
 	o := build(key, nil)
-	_, err := r.Client.CoreV1().ServiceAccounts(o.Namespace).Patch(r.Ctx(), o.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: manager})
+	_, err := r.Client.CoreV1().ServiceAccounts(o.Namespace).Patch(r.Ctx(), o.Name, types.MergePatchType, []byte(patch),
+		metav1.PatchOptions{FieldManager: manager})
 	r.Must(err)
 }
 
@@ -43,10 +45,13 @@ func (r *Rig) AwaitPullSecrets(key string, want ...string) (account *corev1.Serv
 	r.T.Helper()
 	o := build(key, nil)
 	r.Eventually(func() (err error) {
-		if account, err = r.Client.CoreV1().ServiceAccounts(o.Namespace).Get(r.Ctx(), o.Name, metav1.GetOptions{}); err != nil {
+		account, err = r.Client.CoreV1().ServiceAccounts(o.Namespace).Get(r.Ctx(), o.Name, metav1.GetOptions{})
+		if err != nil {
 			return err
 		}
-		if !slices.EqualFunc(account.ImagePullSecrets, want, func(have corev1.LocalObjectReference, name string) bool { return have.Name == name }) {
+		if !slices.EqualFunc(account.ImagePullSecrets, want, func(have corev1.LocalObjectReference, name string) bool {
+			return have.Name == name
+		}) {
 			return fmt.Errorf("%s has the pull secrets %v", key, account.ImagePullSecrets)
 		}
 		return nil

@@ -37,7 +37,8 @@ func (c *Controller) AwaitRetries() {
 	horizon := float64(time.Now().Add(retryHorizon).UnixMilli()) / 1000
 	dueSoon := func(series *dto.Metric) bool { return series.GetGauge().GetValue() < horizon }
 	c.awaitIdle("the retries are done, and the Events sent", func(m Metrics) bool {
-		return !slices.ContainsFunc(m["reflector_next_retry_timestamp_seconds"].GetMetric(), dueSoon) && m.Sum("reflector_pending_events") == 0
+		return !slices.ContainsFunc(m["reflector_next_retry_timestamp_seconds"].GetMetric(), dueSoon) &&
+			m.Sum("reflector_pending_events") == 0
 	})
 }
 
@@ -92,7 +93,9 @@ func (c *Controller) awaitIdle(what string, also func(Metrics) bool) {
 	c.rig.T.Helper()
 	c.rig.Until(what, func() bool {
 		// A scrape is no snapshot, so it takes two that agree. With no pause between them, they fit between frequent resyncs.
-		first, second := c.Metrics(), c.Metrics()
-		return first.Sum("workqueue_work_duration_seconds") == second.Sum("workqueue_adds_total") && also(first) && also(second)
+		first := c.Metrics()
+		second := c.Metrics()
+		return first.Sum("workqueue_work_duration_seconds") == second.Sum("workqueue_adds_total") &&
+			also(first) && also(second)
 	})
 }

@@ -38,7 +38,8 @@ func TestUpgradeFromUpstreamsRelease(t *testing.T) {
 func chartOf(t *testing.T, commit string) string {
 	t.Helper()
 	dir := t.TempDir()
-	succeed(t, run(t, "", "git", "-C", cluster.Root(), "archive", "--output="+filepath.Join(dir, "chart.tar"), commit+":charts/reflector"))
+	succeed(t, run(t, "", "git", "-C", cluster.Root(), "archive", "--output="+filepath.Join(dir, "chart.tar"),
+		commit+":charts/reflector"))
 	succeed(t, run(t, "", "tar", "-C", dir, "-xf", filepath.Join(dir, "chart.tar")))
 	return dir
 }
@@ -70,7 +71,8 @@ func TestUpgradeFromTheLastReleaseKeepsATenantsPushGoing(t *testing.T) {
 
 		r.Tool(helm, "uninstall", "reflector")
 		awaitPolicy(false)
-		assert.Empty(t, r.Tool("kubectl", "get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--output=name"))
+		assert.Empty(t,
+			r.Tool("kubectl", "get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--output=name"))
 		r.Untouched(mirror)
 	}
 }
@@ -87,8 +89,10 @@ func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
 }
 
 var flagValues = []string{
-	"logFormat=json", "watchTimeout=5s", "staleAfter=30s", "resyncPeriod=1h", "concurrency=4", "kubeApiQps=50", "kubeconfig=/dev/null", "context=other",
-	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}", "kinds={secrets}", "deleteGrace=5m", "massDeleteGrace=10m", "massDeleteThreshold=5",
+	"logFormat=json", "watchTimeout=5s", "staleAfter=30s", "resyncPeriod=1h",
+	"concurrency=4", "kubeApiQps=50", "kubeconfig=/dev/null", "context=other",
+	"sourceNamespaces={vault,!ci-*}", "targetNamespaces=app-*", "watchNamespaces={vault,app}",
+	"kinds={secrets}", "deleteGrace=5m", "massDeleteGrace=10m", "massDeleteThreshold=5",
 	"pprofListen=127.0.0.1:0", "attachPullSecrets=true", "clusterName=hub",
 }
 
@@ -98,7 +102,9 @@ func TestEveryFlagHasAValue(t *testing.T) {
 	c := container(t, "--set=configuration.controller."+strings.Join(flagValues, ",configuration.controller."))
 
 	// These are set in other ways.
-	set := []string{"--help", "--version", "--once", "--log-level", "--excluded-namespaces", "--sources-file", "--clusters-kubeconfig"}
+	set := []string{
+		"--help", "--version", "--once", "--log-level", "--excluded-namespaces", "--sources-file", "--clusters-kubeconfig",
+	}
 	for _, arg := range c.Args {
 		set = append(set, strings.Split(arg, "=")[0])
 	}

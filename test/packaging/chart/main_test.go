@@ -54,7 +54,8 @@ type manifest map[string][]byte
 
 func render(t *testing.T, args ...string) manifest {
 	t.Helper()
-	output := succeed(t, run(t, os.DevNull, "helm", append([]string{"template", "reflector", chart, "--namespace=system"}, args...)...))
+	output := succeed(t,
+		run(t, os.DevNull, "helm", append([]string{"template", "reflector", chart, "--namespace=system"}, args...)...))
 	objects := manifest{}
 	for reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(output))); ; {
 		document, err := reader.Read()

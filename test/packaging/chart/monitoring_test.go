@@ -46,7 +46,8 @@ func alerts(t *testing.T, m manifest) ([]byte, []alert) {
 }
 
 func TestAlertsFireAndStayQuiet(t *testing.T) {
-	m, dir := render(t, monitoring...), t.TempDir()
+	m := render(t, monitoring...)
+	dir := t.TempDir()
 	assert.Contains(t, m, "ServiceMonitor/reflector")
 	file, rules := alerts(t, m)
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
@@ -76,7 +77,8 @@ func TestPrometheusHasEveryMetricThatAnAlertOrPanelUses(t *testing.T) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	require.NoError(t, json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/reflector").Data["reflector.json"]), &dashboard))
+	require.NoError(t,
+		json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/reflector").Data["reflector.json"]), &dashboard))
 	require.NotEmpty(t, dashboard.Panels)
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
@@ -106,17 +108,21 @@ func TestPrometheusHasEveryMetricThatAnAlertOrPanelUses(t *testing.T) {
 // startPrometheus returns a function that counts the series that a query yields.
 func startPrometheus(t *testing.T, target string) func(query string) (int, error) {
 	t.Helper()
-	dir, address := t.TempDir(), cluster.FreeAddress()
-	config := fmt.Sprintf("scrape_configs: [{job_name: reflector, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target)
+	dir := t.TempDir()
+	address := cluster.FreeAddress()
+	config := fmt.Sprintf("scrape_configs: [{job_name: reflector, scrape_interval: 1s, static_configs: "+
+		"[{targets: [%q]}]}]", target)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
-	cmd := exec.CommandContext(t.Context(), "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address="+address)
+	cmd := exec.CommandContext(t.Context(), "prometheus", "--config.file=prometheus.yml",
+		"--storage.tsdb.path=data", "--web.listen-address="+address)
 	cmd.Dir = dir
 	process, err := cluster.Spawn(cmd, filepath.Join(dir, "log"))
 	require.NoError(t, err)
 	t.Cleanup(process.Kill)
 
 	return func(query string) (int, error) {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/api/v1/query?query="+url.QueryEscape(query), http.NoBody)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+			"http://"+address+"/api/v1/query?query="+url.QueryEscape(query), http.NoBody)
 		require.NoError(t, err)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {

@@ -35,7 +35,8 @@ const (
 )
 
 func TestWhichPoliciesAreRendered(t *testing.T) {
-	all, always := []Rule{PushRule, BlankListRule, FenceRule}, []Rule{BlankListRule, FenceRule}
+	all := []Rule{PushRule, BlankListRule, FenceRule}
+	always := []Rule{BlankListRule, FenceRule}
 	for args, want := range map[string][]Rule{
 		"":                                   all,
 		"--kube-version=v1.30.0-gke.1":       all,
@@ -82,8 +83,10 @@ func TestChartRefusesToLetEveryonePushUnchecked(t *testing.T) {
 	r := realCluster(t, "--disable-admission-plugins=ValidatingAdmissionPolicy",
 		"--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false,admissionregistration.k8s.io/v1/validatingadmissionpolicybindings=false")
 	for _, helm := range helms {
-		assert.Contains(t, run(t, r.Cluster.Kubeconfig, helm, "install", helm, chart).Stderr, "has no ValidatingAdmissionPolicies")
-		assert.Contains(t, r.Tool(helm, "install", helm, chart, setSources+"{vault}"), "NOTE: this cluster has no ValidatingAdmissionPolicies")
+		assert.Contains(t, run(t, r.Cluster.Kubeconfig, helm, "install", helm, chart).Stderr,
+			"has no ValidatingAdmissionPolicies")
+		assert.Contains(t, r.Tool(helm, "install", helm, chart, setSources+"{vault}"),
+			"NOTE: this cluster has no ValidatingAdmissionPolicies")
 	}
 }
 

@@ -34,20 +34,27 @@ func TestEachInstallWorksWithExactlyTheRightsThatItRenders(t *testing.T) {
 	} {
 		t.Run(install.name, func(t *testing.T) {
 			r := New(t, shared.Cluster, shared.Binary)
-			values := "--set=fullnameOverride=" + install.name + ",namespaceOverride=default,configuration.controller." + install.values
+			values := "--set=fullnameOverride=" + install.name +
+				",namespaceOverride=default,configuration.controller." + install.values
 			m := render(t, values)
 			for _, key := range slices.Sorted(maps.Keys(m)) {
 				assert.NotContains(t, string(m[key]), install.lacks, key)
 			}
 			succeed(t, run(t, r.Cluster.Kubeconfig, "helm", "install", install.name, chart, values))
 			account := r.AccountNamed(install.name)
-			account.AwaitRight(authorizationv1.ResourceAttributes{Namespace: "default", Group: "coordination.k8s.io", Resource: "leases", Verb: "create"})
+			account.AwaitRight(authorizationv1.ResourceAttributes{
+				Namespace: "default",
+				Group:     "coordination.k8s.io",
+				Resource:  "leases",
+				Verb:      "create",
+			})
 			for _, namespace := range []string{"vault", "app", "ops"} {
 				account.AwaitRight(authorizationv1.ResourceAttributes{Namespace: namespace, Resource: "configmaps", Verb: "list"})
 			}
 
 			args := decode[appsv1.Deployment](t, m, "Deployment/"+install.name).Spec.Template.Spec.Containers[0].Args
-			c := r.LinkVia("127.0.0.1:0", account).Start(slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--listen") })...)
+			c := r.LinkVia("127.0.0.1:0", account).
+				Start(slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--listen") })...)
 			for _, kind := range install.kinds {
 				useEveryVerb(r.As(kind), install.name)
 			}
@@ -74,28 +81,39 @@ func TestOptionalFeaturesWorkWithExactlyWhatTheChartRenders(t *testing.T) {
 	r := realCluster(t)
 	r.Namespaces("vault", "operator", "app")
 	values := filepath.Join(t.TempDir(), "values.yaml")
-	recipes := Example(t, "recipes.md", "A pull secret that pods use", "yml") + Example(t, "recipes.md", "A source that cannot be annotated", "yml")
-	require.NoError(t, os.WriteFile(values, []byte(recipes+"namespaceOverride: default\nvolumes: [{name: mine, emptyDir: {}}]\n"), 0o600))
+	recipes := Example(t, "recipes.md", "A pull secret that pods use", "yml") + Example(t, "recipes.md",
+		"A source that cannot be annotated", "yml")
+	require.NoError(t,
+		os.WriteFile(values, []byte(recipes+"namespaceOverride: default\nvolumes: [{name: mine, emptyDir: {}}]\n"), 0o600))
 	succeed(t, run(t, "", r.Binary, "lint", "--strict", values))
 	succeed(t, run(t, r.Cluster.Kubeconfig, "helm", "install", "reflector", chart, "--values="+values))
 	account := r.AccountNamed("reflector")
 	account.AwaitRight(authorizationv1.ResourceAttributes{Resource: "serviceaccounts", Verb: "patch"})
-	account.AwaitRight(authorizationv1.ResourceAttributes{Namespace: "default", Group: "coordination.k8s.io", Resource: "leases", Verb: "create"})
+	account.AwaitRight(authorizationv1.ResourceAttributes{
+		Namespace: "default",
+		Group:     "coordination.k8s.io",
+		Resource:  "leases",
+		Verb:      "create",
+	})
 
 	pod := decode[appsv1.Deployment](t, render(t, "--values="+values), "Deployment/reflector").Spec.Template
-	changed := decode[appsv1.Deployment](t, render(t, "--values="+values, "--set=sources[0].name=other"), "Deployment/reflector").Spec.Template
+	changed := decode[appsv1.Deployment](t, render(t, "--values="+values, "--set=sources[0].name=other"),
+		"Deployment/reflector").Spec.Template
 	assert.NotEqual(t, pod.Annotations, changed.Annotations, "a change rolls the pod")
 	require.Len(t, pod.Spec.Volumes, 2)
-	dir, container := t.TempDir(), pod.Spec.Containers[0]
+	dir := t.TempDir()
+	container := pod.Spec.Containers[0]
 	for name, text := range r.As(ConfigMap).Get("default/" + pod.Spec.Volumes[1].ConfigMap.Name).Data {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	c := r.LinkVia("127.0.0.1:0", account).Start(strings.Fields(strings.ReplaceAll(strings.Join(container.Args[1:], " "), container.VolumeMounts[0].MountPath, dir))...)
+	c := r.LinkVia("127.0.0.1:0", account).Start(strings.Fields(strings.ReplaceAll(strings.Join(container.Args[1:], " "),
+		container.VolumeMounts[0].MountPath, dir))...)
 
 	r.CreateServiceAccount("app/default")
 	r.Create("operator/db", Value("one"))
 	r.Create("vault/registry", PullSecret, PushedTo("app"), Annotate("reflection-service-accounts", "default"))
-	r.Create("vault/ca", Value("one"), AllowedIn("app"), Annotate("reflection-configmap-keys", "value"), Annotate("reflection-auto-configmap", "ca"))
+	r.Create("vault/ca", Value("one"), AllowedIn("app"), Annotate("reflection-configmap-keys", "value"),
+		Annotate("reflection-auto-configmap", "ca"))
 	r.Await("app/db", "one")
 	r.AwaitPullSecrets("app/default", "registry")
 	r.As(ConfigMap).Await("app/ca", "one")

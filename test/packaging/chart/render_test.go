@@ -40,7 +40,8 @@ func TestDefaults(t *testing.T) {
 	assert.True(t, decode[corev1.Service](t, m, "Service/reflector").Spec.PublishNotReadyAddresses)
 
 	deployment := decode[appsv1.Deployment](t, m, "Deployment/reflector")
-	assert.Equal(t, map[string]string{"app.kubernetes.io/name": "reflector", "app.kubernetes.io/instance": "reflector"}, deployment.Spec.Selector.MatchLabels)
+	assert.Equal(t, map[string]string{"app.kubernetes.io/name": "reflector", "app.kubernetes.io/instance": "reflector"},
+		deployment.Spec.Selector.MatchLabels)
 	pod := deployment.Spec.Template.Spec
 	container := pod.Containers[0]
 	assert.Contains(t, container.Args, "--leader-elect")
@@ -60,7 +61,9 @@ func container(t *testing.T, args ...string) corev1.Container {
 
 func TestLeaderElectionFollowsRBAC(t *testing.T) {
 	for values, want := range map[string]bool{
-		"rbac.enabled=false": false, "rbac.enabled=false,leaderElection.enabled=true": true, "leaderElection.enabled=false": false,
+		"rbac.enabled=false":                             false,
+		"rbac.enabled=false,leaderElection.enabled=true": true,
+		"leaderElection.enabled=false":                   false,
 	} {
 		assert.Equal(t, want, slices.Contains(container(t, "--set", values).Args, "--leader-elect"), values)
 	}
@@ -73,7 +76,11 @@ func TestUpstreamValuesKeepTheirMeaning(t *testing.T) {
 	c := pod.Spec.Containers[0]
 	assert.Equal(t, "elsewhere", deployment.Namespace)
 	assert.Nil(t, deployment.Spec.Replicas, "the autoscaler decides")
-	assert.Equal(t, map[string]string{"app.kubernetes.io/name": "mirror", "app.kubernetes.io/instance": "reflector", "team": "platform"}, pod.Labels)
+	assert.Equal(t, map[string]string{
+		"app.kubernetes.io/name":     "mirror",
+		"app.kubernetes.io/instance": "reflector",
+		"team":                       "platform",
+	}, pod.Labels)
 	assert.Regexp(t, `^registry.example.com/reflector:1.2.3@sha256:0+$`, c.Image)
 	assert.Equal(t, []corev1.EnvVar{
 		{Name: "ES_Serilog__MinimumLevel__Default", Value: "debug"},
@@ -84,34 +91,45 @@ func TestUpstreamValuesKeepTheirMeaning(t *testing.T) {
 	}, c.Env)
 	for key, texts := range map[string][]string{
 		"Deployment/reflector-mirror": {
-			`serviceAccountName: "robot"`, "imagePullPolicy: Always", "name: pull", "example.com/note: kept", "fsGroup: 2000", "runAsUser: 1000",
-			"/health/live", "/health/ready", "failureThreshold: 7", "memory: 128Mi", "pool: system", "operator: Exists", "key: fast",
+			`serviceAccountName: "robot"`, "imagePullPolicy: Always", "name: pull",
+			"example.com/note: kept", "fsGroup: 2000", "runAsUser: 1000",
+			"/health/live", "/health/ready", "failureThreshold: 7",
+			"memory: 128Mi", "pool: system", "operator: Exists", "key: fast",
 			"topologyKey: rack", "system-cluster-critical", "emptyDir", "mountPath: /scratch",
 		},
-		"ServiceAccount/robot":                     {"example.com/role"},
-		"ClusterRoleBinding/reflector-mirror":      {`name: "robot"`, `namespace: "elsewhere"`},
-		"HorizontalPodAutoscaler/reflector-mirror": {"minReplicas: 2", "maxReplicas: 3", "averageUtilization: 70", "averageUtilization: 60"},
-		"PodDisruptionBudget/reflector-mirror":     {"maxUnavailable: 1"},
+		"ServiceAccount/robot":                {"example.com/role"},
+		"ClusterRoleBinding/reflector-mirror": {`name: "robot"`, `namespace: "elsewhere"`},
+		"HorizontalPodAutoscaler/reflector-mirror": {
+			"minReplicas: 2", "maxReplicas: 3", "averageUtilization: 70", "averageUtilization: 60",
+		},
+		"PodDisruptionBudget/reflector-mirror": {"maxUnavailable: 1"},
 	} {
 		for _, text := range texts {
 			assert.Contains(t, string(m[key]), text, key)
 		}
 	}
 	assert.NotContains(t, m, "ServiceMonitor/reflector-mirror", "the cluster has no such CRD")
-	assert.Contains(t, render(t, "--set=fullnameOverride=copier", "--set-string=configuration.watcher.timeout=10"), "Deployment/copier")
+	assert.Contains(t, render(t, "--set=fullnameOverride=copier", "--set-string=configuration.watcher.timeout=10"),
+		"Deployment/copier")
 }
 
 func TestCronRunsOnce(t *testing.T) {
 	m := render(t, upstreamValues, "--set=cron.enabled=true")
 	assert.ElementsMatch(t, []string{
-		"CronJob/reflector-mirror", "ServiceAccount/robot", "ClusterRole/reflector-mirror", "ClusterRoleBinding/reflector-mirror",
-		"ValidatingAdmissionPolicy/reflector-mirror", "ValidatingAdmissionPolicyBinding/reflector-mirror", "ClusterRole/reflector-mirror-push",
+		"CronJob/reflector-mirror", "ServiceAccount/robot",
+		"ClusterRole/reflector-mirror", "ClusterRoleBinding/reflector-mirror",
+		"ValidatingAdmissionPolicy/reflector-mirror",
+		"ValidatingAdmissionPolicyBinding/reflector-mirror",
+		"ClusterRole/reflector-mirror-push",
 	}, slices.Collect(maps.Keys(m)))
 	spec := decode[batchv1.CronJob](t, m, "CronJob/reflector-mirror").Spec
 	job := spec.JobTemplate.Spec
 	spec.JobTemplate = batchv1.JobTemplateSpec{}
 	assert.Equal(t, batchv1.CronJobSpec{
-		Schedule: "0 * * * *", Suspend: new(true), ConcurrencyPolicy: batchv1.ReplaceConcurrent, StartingDeadlineSeconds: new(int64(30)),
+		Schedule:                   "0 * * * *",
+		Suspend:                    new(true),
+		ConcurrencyPolicy:          batchv1.ReplaceConcurrent,
+		StartingDeadlineSeconds:    new(int64(30)),
 		SuccessfulJobsHistoryLimit: new(int32(1)), FailedJobsHistoryLimit: new(int32(2)),
 	}, spec)
 	assert.EqualValues(t, 60, *job.ActiveDeadlineSeconds)
@@ -150,8 +168,12 @@ func TestBadValuesAreRefused(t *testing.T) {
 func TestProductionValues(t *testing.T) {
 	production := append([]string{"--values=" + chart + "/values-production.yaml"}, monitoring[1])
 	m := render(t, production...)
-	assert.Subset(t, slices.Collect(maps.Keys(m)), []string{"PodDisruptionBudget/reflector", "ServiceMonitor/reflector", "PrometheusRule/reflector", "ConfigMap/reflector"})
-	assert.Subset(t, container(t, production...).Args, []string{"--delete-grace=5m", "--mass-delete-grace=15m", "--target-namespaces=!kube-*"})
+	assert.Subset(t, slices.Collect(maps.Keys(m)), []string{
+		"PodDisruptionBudget/reflector", "ServiceMonitor/reflector", "PrometheusRule/reflector", "ConfigMap/reflector",
+	})
+	assert.Subset(t, container(t, production...).Args, []string{
+		"--delete-grace=5m", "--mass-delete-grace=15m", "--target-namespaces=!kube-*",
+	})
 
 	for values, want := range map[string][]string{
 		"networkPolicy.enabled=true": {"53/UDP", "53/TCP", "5353/UDP", "5353/TCP", "443/TCP", "6443/TCP"},
@@ -159,7 +181,8 @@ func TestProductionValues(t *testing.T) {
 		"networkPolicy.dns=false":    {"443/TCP", "6443/TCP"},
 	} {
 		var ports []string
-		for _, rule := range decode[networkingv1.NetworkPolicy](t, render(t, production[0], "--set="+values), "NetworkPolicy/reflector").Spec.Egress {
+		for _, rule := range decode[networkingv1.NetworkPolicy](t, render(t, production[0], "--set="+values),
+			"NetworkPolicy/reflector").Spec.Egress {
 			for _, port := range rule.Ports {
 				ports = append(ports, port.Port.String()+"/"+string(*port.Protocol))
 			}
@@ -173,6 +196,9 @@ func TestHubMountsItsKubeconfig(t *testing.T) {
 	require.NoError(t, os.WriteFile(values, []byte(Example(t, "clusters.md", "Set it up", "yml")), 0o600))
 	pod := decode[appsv1.Deployment](t, render(t, "--values="+values), "Deployment/reflector").Spec.Template.Spec
 	assert.Equal(t, "clusters", pod.Volumes[0].Secret.SecretName)
-	assert.Subset(t, pod.Containers[0].Args, []string{"--clusters-kubeconfig=" + pod.Containers[0].VolumeMounts[0].MountPath + "/kubeconfig", "--cluster-name=hub"})
-	assert.Contains(t, run(t, os.DevNull, "helm", "template", chart, "--set=clusters.existingSecret=clusters").Stderr, "needs configuration.controller.clusterName")
+	assert.Subset(t, pod.Containers[0].Args, []string{
+		"--clusters-kubeconfig=" + pod.Containers[0].VolumeMounts[0].MountPath + "/kubeconfig", "--cluster-name=hub",
+	})
+	assert.Contains(t, run(t, os.DevNull, "helm", "template", chart, "--set=clusters.existingSecret=clusters").Stderr,
+		"needs configuration.controller.clusterName")
 }

@@ -53,7 +53,8 @@ func checkImage(k kind) {
 	require.NoError(k.t, err)
 	k.t.Logf("the image is %.1f MB", float64(size)/1e6)
 	assert.Less(k.t, size, 40_000_000)
-	assert.Equal(k.t, tag, k.run("docker", "image", "inspect", `--format={{index .Config.Labels "org.opencontainers.image.version"}}`, "reflector:"+tag))
+	assert.Equal(k.t, tag, k.run("docker", "image", "inspect",
+		`--format={{index .Config.Labels "org.opencontainers.image.version"}}`, "reflector:"+tag))
 	assert.Contains(k.t, k.run("docker", "run", "--rm", "--read-only", "--network=none", "reflector:"+tag, "version"), tag)
 }
 
@@ -61,7 +62,8 @@ func upgradeFromUpstream(k kind) {
 	k.Namespaces(namespace, "vault", "app")
 	// E2E_UPSTREAM_CHART can name a copy of the real one.
 	k.helm("install", cmp.Or(os.Getenv("E2E_UPSTREAM_CHART"), "testdata/upstream"),
-		"--set=image.repository=reflector-reader,image.tag="+tag, "--set=configuration.logging.minimumLevel=Debug,resources.limits.memory=128Mi")
+		"--set=image.repository=reflector-reader,image.tag="+tag,
+		"--set=configuration.logging.minimumLevel=Debug,resources.limits.memory=128Mi")
 	uid := func() string {
 		return k.run("kubectl", "-n", namespace, "get", "deployment/reflector", "-o=jsonpath={.metadata.uid}")
 	}
@@ -72,7 +74,9 @@ func upgradeFromUpstream(k kind) {
 
 	k.helm("upgrade", chart, "--reset-then-reuse-values", "--set=image.repository=reflector", "--wait")
 	assert.Equal(k.t, before, uid())
-	k.Until("the mirror has been checked", func() bool { return strings.Contains(k.metrics(), `reflector_mirrors{kind="secret",state="synced"} 1`) })
+	k.Until("the mirror has been checked", func() bool {
+		return strings.Contains(k.metrics(), `reflector_mirrors{kind="secret",state="synced"} 1`)
+	})
 	k.Untouched(mirror)
 	assert.Contains(k.t, k.metrics(), "go_gc_gomemlimit_bytes 1.07374182e+08", "80% of the container's limit")
 	k.Change("vault/old", Value("two"))
@@ -112,11 +116,13 @@ func checkPolicy(k kind) {
 	k.run("kubectl", "-n", "app", "create", "rolebinding", "tenant", "--clusterrole=admin", "--user=tenant")
 	k.Create("app/own", Value("one"), Allowed)
 	k.Until("the tenant's push is refused", func() bool {
-		result := k.try("kubectl", "--as=tenant", "-n", "app", "annotate", "--dry-run=server", "secret/own", Prefix+"reflection-auto-enabled=true")
+		result := k.try("kubectl", "--as=tenant", "-n", "app", "annotate", "--dry-run=server", "secret/own",
+			Prefix+"reflection-auto-enabled=true")
 		return strings.Contains(result.Stderr, string(PushRule))
 	})
 	k.run("kubectl", "--as=tenant", "-n", "app", "patch", "secret/own", `--patch={"stringData": {"value": "two"}}`)
-	assert.Contains(k.t, k.try("kubectl", "--as=system:serviceaccount:reflector:reflector", "-n", "app", "delete", "secret/own").Stderr, string(FenceRule))
+	assert.Contains(k.t, k.try("kubectl",
+		"--as=system:serviceaccount:reflector:reflector", "-n", "app", "delete", "secret/own").Stderr, string(FenceRule))
 
 	policies := k.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies()
 	for _, name := range []string{"reflector", "reflector-accounts"} {
@@ -133,7 +139,9 @@ func checkPolicy(k kind) {
 }
 
 func podSeesRotation(k kind) {
-	k.Until("the namespace has its ServiceAccount", func() bool { return k.try("kubectl", "-n", "app", "get", "sa/default").Status == 0 })
+	k.Until("the namespace has its ServiceAccount", func() bool {
+		return k.try("kubectl", "-n", "app", "get", "sa/default").Status == 0
+	})
 	_, err := k.Client.CoreV1().Pods("app").Create(k.Ctx(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "reader"},
 		Spec: corev1.PodSpec{
@@ -141,7 +149,9 @@ func podSeesRotation(k kind) {
 				Name: "reader", Image: "reflector-reader:" + tag, Env: []corev1.EnvVar{{Name: "FILE", Value: "/site/value"}},
 				VolumeMounts: []corev1.VolumeMount{{Name: "site", MountPath: "/site"}},
 			}},
-			Volumes: []corev1.Volume{{Name: "site", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "site"}}}},
+			Volumes: []corev1.Volume{
+				{Name: "site", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "site"}}},
+			},
 		},
 	}, metav1.CreateOptions{})
 	k.Must(err)
@@ -162,9 +172,11 @@ func podGetsPullSecret(k kind) {
 	k.Namespace("new")
 	k.AwaitPullSecrets("new/default", "registry")
 	k.Until("admission has seen the account", func() bool {
-		return k.run("kubectl", "-n", "new", "run", "web", "--image=web", "--dry-run=server", "-o=jsonpath={.spec.imagePullSecrets[*].name}") == "registry"
+		return k.run("kubectl", "-n", "new", "run", "web", "--image=web", "--dry-run=server",
+			"-o=jsonpath={.spec.imagePullSecrets[*].name}") == "registry"
 	})
-	assert.Equal(k.t, "registry", k.run("kubectl", "-n", "new", "run", "web", "--image=reflector-reader:"+tag, "-o=jsonpath={.spec.imagePullSecrets[*].name}"))
+	assert.Equal(k.t, "registry", k.run("kubectl", "-n", "new", "run", "web", "--image=reflector-reader:"+tag,
+		"-o=jsonpath={.spec.imagePullSecrets[*].name}"))
 }
 
 func deleteNamespace(k kind) {
@@ -209,10 +221,13 @@ func removeBinding(k kind) {
 	k.Must(err)
 	k.Must(bindings.Delete(k.Ctx(), "reflector", metav1.DeleteOptions{}))
 	k.awaitPods(2, false)
-	k.Until("an unready pod is scraped", func() bool { return strings.Contains(k.metrics(), `reflector_watcher_healthy{resource="secrets"} 0`) })
+	k.Until("an unready pod is scraped", func() bool {
+		return strings.Contains(k.metrics(), `reflector_watcher_healthy{resource="secrets"} 0`)
+	})
 	k.Change("vault/site", Value("while unbound"))
 
-	binding.ResourceVersion, binding.UID = "", ""
+	binding.ResourceVersion = ""
+	binding.UID = ""
 	_, err = bindings.Create(k.Ctx(), binding, metav1.CreateOptions{})
 	k.Must(err)
 	k.Await("app/site", "while unbound")
@@ -221,7 +236,9 @@ func removeBinding(k kind) {
 
 func cronMode(k kind) {
 	k.helm("upgrade", chart, "--set=cron.enabled=true,cron.suspend=true")
-	k.Until("the Deployment's pods are gone", func() bool { return k.run("kubectl", "-n", namespace, "get", "pods", "-o=name") == "" })
+	k.Until("the Deployment's pods are gone", func() bool {
+		return k.run("kubectl", "-n", namespace, "get", "pods", "-o=name") == ""
+	})
 	k.Change("vault/site", Value("by cron"))
 	k.run("kubectl", "-n", namespace, "create", "job", "now", "--from=cronjob/reflector")
 	k.run("kubectl", "-n", namespace, "wait", "--for=condition=complete", "--timeout=3m", "job/now")
@@ -233,14 +250,16 @@ func prepareRollback(k kind) {
 	k.Must(err)
 	k.Create("vault/filtered", Value("one"), PushedTo("app"), Annotate("reflection-keys", "value"))
 	k.As(ConfigMap).Create("vault/fenced", Value("one"), Pushed, Annotate("reflection-excluded-namespaces", "app"))
-	k.run("sh", "-c", string(regexp.MustCompile("(?s)```sh\n(kubectl get secrets,configmaps.*?)```").FindSubmatch(guide)[1]))
+	k.run("sh", "-c",
+		string(regexp.MustCompile("(?s)```sh\n(kubectl get secrets,configmaps.*?)```").FindSubmatch(guide)[1]))
 	assert.Equal(k.t, "false", k.Get("vault/filtered").Annotation("reflection-allowed"))
 	assert.Equal(k.t, "false", k.As(ConfigMap).Get("vault/fenced").Annotation("reflection-allowed"))
 	assert.Equal(k.t, "true", k.Get("vault/site").Annotation("reflection-allowed"))
 }
 
 func uninstall(k kind) {
-	secret, configMap := k.Get("app/site"), k.As(ConfigMap).Get("app/site")
+	secret := k.Get("app/site")
+	configMap := k.As(ConfigMap).Get("app/site")
 	k.helm("uninstall", "--wait")
 	k.Untouched(secret)
 	k.As(ConfigMap).Untouched(configMap)

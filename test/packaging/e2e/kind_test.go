@@ -44,7 +44,8 @@ func connect(t *testing.T) kind {
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(),
 		&clientcmd.ConfigOverrides{CurrentContext: "kind-" + clusterName}).ClientConfig()
 	require.NoError(t, err)
-	config.QPS, config.Timeout = -1, 10*time.Second
+	config.QPS = -1
+	config.Timeout = 10 * time.Second
 	k := kind{&Rig{T: t, Client: kubernetes.NewForConfigOrDie(config), Kind: Secret, Patience: 3 * time.Minute}, t}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -105,7 +106,8 @@ func (k kind) requireSurvived(before []corev1.Pod) {
 
 func (k kind) leader() string {
 	k.t.Helper()
-	pod, _, _ := strings.Cut(k.run("kubectl", "-n", namespace, "get", "lease/reflector", "-o=jsonpath={.spec.holderIdentity}"), "_")
+	pod, _, _ := strings.Cut(k.run("kubectl", "-n", namespace, "get", "lease/reflector",
+		"-o=jsonpath={.spec.holderIdentity}"), "_")
 	return pod
 }
 

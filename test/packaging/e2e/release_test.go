@@ -13,17 +13,22 @@ import (
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-// installRelease releases for this machine's platform alone. The node cannot reach a registry on loopback, so it is handed the image.
+// installRelease releases for this machine's platform alone.
+// The node cannot reach a registry on loopback, so it is handed the image.
 func installRelease(k kind) {
-	registry, platform := k.StartRegistry(), "linux/"+runtime.GOARCH
-	settings, image := fmt.Sprintf(" VERSION=%s PLATFORMS=%s DESKTOPS=", tag, platform), "$REGISTRY/reflector:"+tag
+	registry := k.StartRegistry()
+	platform := "linux/" + runtime.GOARCH
+	settings := fmt.Sprintf(" VERSION=%s PLATFORMS=%s DESKTOPS=", tag, platform)
+	image := "$REGISTRY/reflector:" + tag
 	registry.Run("make release" + settings)
 	requireAlike(k, registry, image)
-	registry.Run(fmt.Sprintf("crane pull --format=oci --annotate-ref $REGISTRY/reflector@$(crane digest %s) %s; tar -c -C %[2]s . | docker exec -i %s-control-plane ctr -n k8s.io images import -",
+	registry.Run(fmt.Sprintf("crane pull --format=oci --annotate-ref $REGISTRY/reflector@$(crane digest %s) %s; "+
+		"tar -c -C %[2]s . | docker exec -i %s-control-plane ctr -n k8s.io images import -",
 		image, k.t.TempDir(), clusterName))
 
 	k.helm("install", "oci://"+registry.Path+"/charts/reflector", "--version="+tag, "--plain-http", "--wait",
-		"--values=../../../charts/reflector/values-production.yaml", "--set=configuration.controller.sourceNamespaces={vault}")
+		"--values=../../../charts/reflector/values-production.yaml",
+		"--set=configuration.controller.sourceNamespaces={vault}")
 	assert.Contains(k.t, k.awaitPods(2, true)[0].Spec.Containers[0].Image, registry.Path+"/reflector:"+tag+"@sha256:")
 	k.Create("vault/released", Value("one"), PushedTo("app,kube-system"))
 	k.Await("app/released", "one")
@@ -32,7 +37,8 @@ func installRelease(k kind) {
 	k.helm("uninstall", "--wait")
 
 	// The same commit gives the same digest, so the node has this image too.
-	assert.Contains(k.t, registry.Run("make --silent install"+settings), "Installing into the context kind-"+clusterName+", namespace reflector\n")
+	assert.Contains(k.t, registry.Run("make --silent install"+settings),
+		"Installing into the context kind-"+clusterName+", namespace reflector\n")
 	k.awaitPods(1, true)
 	k.rotate("by make install")
 }

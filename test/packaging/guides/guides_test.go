@@ -37,8 +37,11 @@ func newShell(t *testing.T) shell {
 
 func (s shell) run(script string) Result {
 	cmd := exec.CommandContext(s.Ctx(), "sh", "-c", script)
-	cmd.Dir, cmd.Env = s.dir, []string{
-		"PATH=" + strings.Join([]string{s.dir, filepath.Dir(s.Binary), os.Getenv("PATH")}, ":"), "HOME=" + s.dir, "KUBECONFIG=" + s.Cluster.Kubeconfig,
+	cmd.Dir = s.dir
+	cmd.Env = []string{
+		"PATH=" + strings.Join([]string{s.dir, filepath.Dir(s.Binary), os.Getenv("PATH")}, ":"),
+		"HOME=" + s.dir,
+		"KUBECONFIG=" + s.Cluster.Kubeconfig,
 	}
 	return Run(s.T, cmd)
 }
@@ -66,7 +69,8 @@ func TestPullRequestCheck(t *testing.T) {
 	s := newShell(t)
 	check := Example(t, "pipelines.md", "Check a pull request", "sh")
 	s.Start("--leader-elect")
-	s.write("manifests/db.yaml", Manifest(Secret, "vault/db", WithData(Data{"user": "u", "password": "p"}), PushedTo("app")))
+	s.write("manifests/db.yaml",
+		Manifest(Secret, "vault/db", WithData(Data{"user": "u", "password": "p"}), PushedTo("app")))
 	require.Zero(t, s.run("kubectl apply -f manifests").Status)
 	s.AwaitData("app/db", Data{"user": "u", "password": "p"})
 	assert.Equal(t, "No changes.\n", s.run(check).Stdout)
@@ -105,13 +109,19 @@ func TestRotationRevokesOnlyOnceEveryMirrorHasTheNewPassword(t *testing.T) {
 
 func TestExplainsDryRunShowsTheServersOwnWords(t *testing.T) {
 	s := newShell(t)
-	quotas, none := s.Client.CoreV1().ResourceQuotas("app"), corev1.ResourceList{"secrets": resource.MustParse("0")}
-	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "tight"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
+	quotas := s.Client.CoreV1().ResourceQuotas("app")
+	none := corev1.ResourceList{"secrets": resource.MustParse("0")}
+	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: "tight"},
+		Spec:       corev1.ResourceQuotaSpec{Hard: none},
+	}, metav1.CreateOptions{})
 	s.Must(err)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
 	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
 	s.Must(err)
-	s.Until("the quota is in force", func() bool { return s.run("kubectl -n app create secret generic x --dry-run=server").Status != 0 })
+	s.Until("the quota is in force", func() bool {
+		return s.run("kubectl -n app create secret generic x --dry-run=server").Status != 0
+	})
 
 	s.Start()
 	s.Create("vault/db", Value("one"), PushedTo("app"))

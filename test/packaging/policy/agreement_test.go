@@ -24,7 +24,9 @@ const absent = "absent"
 // choices are the values of each annotation. NAME stands for the source's own name.
 type choices map[string][]string
 
-var booleans = []string{"true", "true", "true", "True", " TRUE\t", "\ntrue\u00a0", "tRuE", "\u2003true", "false", "", "yes", "1", absent}
+var booleans = []string{
+	"true", "true", "true", "True", " TRUE\t", "\ntrue\u00a0", "tRuE", "\u2003true", "false", "", "yes", "1", absent,
+}
 
 // common has no mistake but in a boolean.
 var common = choices{
@@ -51,10 +53,14 @@ var (
 		"reflection-excluded-namespaces": {absent, absent, "app", "k.*"},
 	}
 	// With oddLists the policy may refuse more than it must.
-	oddPatterns = []string{absent, ",", "team,(", "team\u00a0ops", "team(,ops,)?", "team,o*", "OPS", "team,[,ops,]", `team,\x6fps`, "ops", "team", ".*"}
-	oddLists    = choices{
-		"reflection-allowed-namespaces": oddPatterns, "reflection-allowed-namespaces-selector": {absent, absent, absent, ",", "env in ("},
-		"reflection-auto-namespaces": oddPatterns, "reflection-auto-namespace": {absent, absent, absent, "team"},
+	oddPatterns = []string{
+		absent, ",", "team,(", "team\u00a0ops", "team(,ops,)?", "team,o*",
+		"OPS", "team,[,ops,]", `team,\x6fps`, "ops", "team", ".*",
+	}
+	oddLists = choices{
+		"reflection-allowed-namespaces":          oddPatterns,
+		"reflection-allowed-namespaces-selector": {absent, absent, absent, ",", "env in ("},
+		"reflection-auto-namespaces":             oddPatterns, "reflection-auto-namespace": {absent, absent, absent, "team"},
 		"reflection-excluded-namespaces": {absent, absent, "app(,ops,)?", "ops", ","},
 	}
 )
@@ -72,7 +78,8 @@ func (s sample) key() string { return "team/" + s.name }
 // as gives an object exactly the sample's annotations, as a source of that name would have them.
 func (s sample) as(name string) Edit {
 	return func(o *Object) {
-		o.Annotations, o.Data = map[string]string{}, Data{"value": "one"}
+		o.Annotations = map[string]string{}
+		o.Data = Data{"value": "one"}
 		for annotation, value := range s.annotations {
 			if value != absent {
 				o.Annotations[Prefix+annotation] = strings.ReplaceAll(value, "NAME", name)
@@ -123,18 +130,23 @@ func (s site) placesBySource() map[string]sets.Set[place] {
 }
 
 func within(places sets.Set[place], namespaces ...string) bool {
-	return !slices.ContainsFunc(places.UnsortedList(), func(p place) bool { return !slices.Contains(namespaces, p.namespace) })
+	return !slices.ContainsFunc(places.UnsortedList(), func(p place) bool {
+		return !slices.Contains(namespaces, p.namespace)
+	})
 }
 
 func TestPolicyRecognisesAPushAsTheControllerDoes(t *testing.T) {
 	s := newSite(t)
 	random := rand.New(rand.NewPCG(1, 2))
-	befores, afters := make([]sample, 600), make([]sample, 600)
+	befores := make([]sample, 600)
+	afters := make([]sample, 600)
 	for i := range befores {
 		befores[i], afters[i] = generate(random, i)
 	}
 	samples := slices.Concat(befores, afters)
-	Each(s.Rig, len(samples), func(i int) { s.As(samples[i].kind).Create(samples[i].key(), samples[i].as(samples[i].name)) })
+	Each(s.Rig, len(samples), func(i int) {
+		s.As(samples[i].kind).Create(samples[i].key(), samples[i].as(samples[i].name))
+	})
 	once := s.LinkVia("", s.controller).Run("--once")
 	require.Zero(t, once.Status, once.Stderr)
 	places := s.placesBySource()
@@ -147,7 +159,8 @@ func TestPolicyRecognisesAPushAsTheControllerDoes(t *testing.T) {
 		}{{s.tenant, []string{"team"}}, {s.pair, []string{"team", "app"}}} {
 			err := createAs(user.As(source.kind), "team/new", source.as("new"))
 			harmless := within(places[source.name], user.namespaces...)
-			what := fmt.Sprintf("a user of %v makes the %s %q, which is pushed to %v", user.namespaces, source.kind, source.annotations, places[source.name])
+			what := fmt.Sprintf("a user of %v makes the %s %q, which is pushed to %v", user.namespaces, source.kind,
+				source.annotations, places[source.name])
 			switch {
 			case !harmless:
 				s.expect(PushRule, err, what)
@@ -165,7 +178,8 @@ func TestPolicyRecognisesAPushAsTheControllerDoes(t *testing.T) {
 		gained := places[after.name].Difference(places[before.name])
 		switch {
 		case !within(gained, "team"):
-			require.Error(t, err, "the %s %q becomes %q, and gains %v", before.kind, before.annotations, after.annotations, gained)
+			require.Error(t, err,
+				"the %s %q becomes %q, and gains %v", before.kind, before.annotations, after.annotations, gained)
 			outcomes["widened"]++
 		case err == nil && !within(places[after.name], "team"):
 			outcomes["changed, and still pushed"]++

@@ -37,7 +37,9 @@ func (s site) expectFenced(account *Rig, mirror Edit) {
 		s.expect(FenceRule, changeAs(controller, "app/mirror", func(o *Object) { o.Annotations = nil }), "removing the marks")
 		s.expect(admitted, account.As(kind).TryDelete("app/mirror"), "deleting a mirror")
 	}
-	token := []Edit{mirror, marked, Type(corev1.SecretTypeServiceAccountToken), Note(corev1.ServiceAccountNameKey, "default")}
+	token := []Edit{
+		mirror, marked, Type(corev1.SecretTypeServiceAccountToken), Note(corev1.ServiceAccountNameKey, "default"),
+	}
 	s.expect(FenceRule, createAs(account, "app/token", token...), "a token, though marked")
 }
 
@@ -49,10 +51,13 @@ func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
 	s.CreateServiceAccount("app/default")
 	patchAccount := func(patch string) error {
 		dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
-		_, err := controller.Client.CoreV1().ServiceAccounts("app").Patch(t.Context(), "default", types.MergePatchType, []byte(patch), dryRun)
+		_, err := controller.Client.CoreV1().ServiceAccounts("app").Patch(t.Context(), "default", types.MergePatchType,
+			[]byte(patch), dryRun)
 		return err
 	}
-	s.Until("the fence for accounts is in force", func() bool { return patchAccount(`{"automountServiceAccountToken": true}`) != nil })
+	s.Until("the fence for accounts is in force", func() bool {
+		return patchAccount(`{"automountServiceAccountToken": true}`) != nil
+	})
 	for patch, want := range map[string]Rule{
 		`{"imagePullSecrets": [{"name": "registry"}]}`:             admitted,
 		`{"metadata": {"annotations": {"example.com/role": "a"}}}`: FenceRule,
@@ -92,7 +97,8 @@ func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
 }
 
 func TestHubIsConfinedInAnotherCluster(t *testing.T) {
-	hub, east := newCluster(t), newCluster(t)
+	hub := newCluster(t)
+	east := newCluster(t)
 	hub.Namespace("vault")
 	east.Tool("kubectl", "apply", "--filename", filepath.Join(Chart(), "files", "other-cluster.yaml"))
 	token := east.Tool("kubectl", "--namespace=reflector", "create", "token", "reflector-hub")
@@ -103,7 +109,8 @@ func TestHubIsConfinedInAnotherCluster(t *testing.T) {
 	east.Create("app/stub", Reflects("team/db"))
 	east.expect(FenceRule, changeAs(account, "app/stub", Value("ours")), "a stub of that cluster's own")
 
-	link, path := east.Link(), filepath.Join(t.TempDir(), "clusters")
+	link := east.Link()
+	path := filepath.Join(t.TempDir(), "clusters")
 	link.WriteToken(token)
 	hub.WriteClusters(path, map[string]*Link{"east": link})
 	hub.Start(append(HubFlags("hub", path), "--delete-grace=0s")...)

@@ -27,7 +27,11 @@ var anything = Role{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: 
 
 func mayWrite(resources ...string) (role Role) {
 	for _, resource := range resources {
-		role = append(role, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, Verbs: []string{"create", "get", "update", "patch"}})
+		role = append(role, rbacv1.PolicyRule{
+			APIGroups: []string{""},
+			Resources: []string{resource},
+			Verbs:     []string{"create", "get", "update", "patch"},
+		})
 	}
 	return role
 }

@@ -20,23 +20,31 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 			edits        []Edit
 			tenant, pair Rule
 		}{
-			"a plain object":            {[]Edit{Value("one")}, admitted, admitted},
-			"a stub":                    {[]Edit{Reflects("ops/db")}, admitted, admitted},
-			"a pull-only source":        {[]Edit{AllowedIn(".*"), pushList("ops")}, admitted, admitted},
-			"a mirror, which is inert":  {[]Edit{Pushed, Reflects("ops/db")}, admitted, admitted},
-			"a push to itself":          {[]Edit{PushedTo("team"), Annotate("reflection-name-override", "copy")}, admitted, admitted},
-			"a push to everywhere":      {[]Edit{Pushed}, PushRule, PushRule},
-			"another spelling":          {[]Edit{Annotate("reflection-allowed", "\u00a0True"), Annotate("reflection-auto-enabled", " TRUE\t")}, PushRule, PushRule},
-			"a blank reflects":          {[]Edit{Pushed, Reflects(" ")}, PushRule, PushRule},
-			"a push to app":             {[]Edit{PushedTo("app")}, PushRule, admitted},
-			"the same, among pulls":     {[]Edit{PushedTo(".*"), pushList(" team;\napp ")}, PushRule, admitted},
-			"the same, by two lists":    {[]Edit{PushedTo("app,ops"), pushList("app,default")}, PushRule, admitted},
-			"the same, by an exclusion": {[]Edit{PushedTo("app,ops"), Annotate("reflection-excluded-namespaces", "ops")}, PushRule, admitted},
-			"a push to app and ops":     {[]Edit{PushedTo("app,ops")}, PushRule, PushRule},
-			"a pattern":                 {[]Edit{PushedTo("ap.")}, PushRule, PushRule},
-			"a selector beside app":     {[]Edit{PushedTo("app"), PushedWhere("env=prod")}, PushRule, PushRule},
-			"app in another cluster":    {[]Edit{PushedTo("app"), InClusters("east")}, PushRule, PushRule},
-			"a list of 60 KiB":          {[]Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))}, PushRule, PushRule},
+			"a plain object":           {[]Edit{Value("one")}, admitted, admitted},
+			"a stub":                   {[]Edit{Reflects("ops/db")}, admitted, admitted},
+			"a pull-only source":       {[]Edit{AllowedIn(".*"), pushList("ops")}, admitted, admitted},
+			"a mirror, which is inert": {[]Edit{Pushed, Reflects("ops/db")}, admitted, admitted},
+			"a push to itself": {
+				[]Edit{PushedTo("team"), Annotate("reflection-name-override", "copy")}, admitted, admitted,
+			},
+			"a push to everywhere": {[]Edit{Pushed}, PushRule, PushRule},
+			"another spelling": {
+				[]Edit{Annotate("reflection-allowed", "\u00a0True"), Annotate("reflection-auto-enabled", " TRUE\t")},
+				PushRule,
+				PushRule,
+			},
+			"a blank reflects":       {[]Edit{Pushed, Reflects(" ")}, PushRule, PushRule},
+			"a push to app":          {[]Edit{PushedTo("app")}, PushRule, admitted},
+			"the same, among pulls":  {[]Edit{PushedTo(".*"), pushList(" team;\napp ")}, PushRule, admitted},
+			"the same, by two lists": {[]Edit{PushedTo("app,ops"), pushList("app,default")}, PushRule, admitted},
+			"the same, by an exclusion": {
+				[]Edit{PushedTo("app,ops"), Annotate("reflection-excluded-namespaces", "ops")}, PushRule, admitted,
+			},
+			"a push to app and ops":  {[]Edit{PushedTo("app,ops")}, PushRule, PushRule},
+			"a pattern":              {[]Edit{PushedTo("ap.")}, PushRule, PushRule},
+			"a selector beside app":  {[]Edit{PushedTo("app"), PushedWhere("env=prod")}, PushRule, PushRule},
+			"app in another cluster": {[]Edit{PushedTo("app"), InClusters("east")}, PushRule, PushRule},
+			"a list of 60 KiB":       {[]Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))}, PushRule, PushRule},
 		} {
 			s.expect(row.tenant, createAs(s.tenant.As(kind), "team/db", row.edits...), "the tenant makes "+what)
 			s.expect(row.pair, createAs(s.pair.As(kind), "team/db", row.edits...), "the pair makes "+what)
@@ -45,7 +53,9 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 	}
 
 	refusal := createAs(s.tenant, "team/db", Value("hunter2"), Pushed)
-	for _, wayOut := range []string{"in every namespace", "the ClusterRole reflector-push", "in each target", "at most 10 plain names"} {
+	for _, wayOut := range []string{
+		"in every namespace", "the ClusterRole reflector-push", "in each target", "at most 10 plain names",
+	} {
 		require.ErrorContains(t, refusal, wayOut)
 	}
 	assert.NotContains(t, refusal.Error(), "hunter2")
@@ -56,7 +66,8 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 		s.expect(admitted, createAs(writer.As(kind), "team/db", Pushed), "its own kind")
 		s.expect(PushRule, createAs(writer, "team/db", Pushed, asConfigMap), "both kinds")
 		want := map[Kind]Rule{Secret: PushRule, ConfigMap: admitted}[kind]
-		s.expect(want, createAs(writer, "team/db", Allowed, asConfigMap), "a ConfigMap of a Secret, by a writer of "+kind.Resource())
+		s.expect(want, createAs(writer, "team/db", Allowed, asConfigMap),
+			"a ConfigMap of a Secret, by a writer of "+kind.Resource())
 	}
 
 	t.Log("ten targets, with both kinds in each, and not eleven")
@@ -68,12 +79,14 @@ func TestStartingAPushNeedsTheRightToWriteThere(t *testing.T) {
 	for position := range 10 {
 		list := append([]string{}, targets[:10]...)
 		list[position] = "ops"
-		s.expect(PushRule, createAs(owner, "team/db", PushedTo(strings.Join(list, ","))), fmt.Sprint("a foreign target at ", position))
+		s.expect(PushRule, createAs(owner, "team/db", PushedTo(strings.Join(list, ","))),
+			fmt.Sprint("a foreign target at ", position))
 	}
 
 	t.Log("the chart's role")
 	trusted := s.user("trusted", nil, "team")
-	s.Tool("kubectl", "create", "clusterrolebinding", "trusted", "--clusterrole=reflector-push", "--serviceaccount=default:"+trusted.Name)
+	s.Tool("kubectl", "create", "clusterrolebinding", "trusted",
+		"--clusterrole=reflector-push", "--serviceaccount=default:"+trusted.Name)
 	s.Eventually(func() error { return createAs(trusted.Acting(), "team/db", Pushed, asConfigMap) })
 }
 
@@ -88,12 +101,32 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 		want           Rule
 	}{
 		{"a rotation", []Edit{Pushed}, []Edit{Value("two")}, admitted},
-		{"a rotation by kubectl apply", []Edit{Pushed}, []Edit{Value("two"), Note("kubectl.kubernetes.io/last-applied-configuration", "{}"), Label("a", "b")}, admitted},
-		{"the same beside the largest list", []Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))}, []Edit{Value("two"), Note("a", "b")}, admitted},
-		{"the same beside a misspelling", []Edit{Pushed, Annotate("reflection-lables", "true")}, []Edit{Value("two"), Note("a", "b")}, admitted},
+		{
+			"a rotation by kubectl apply",
+			[]Edit{Pushed},
+			[]Edit{Value("two"), Note("kubectl.kubernetes.io/last-applied-configuration", "{}"), Label("a", "b")},
+			admitted,
+		},
+		{
+			"the same beside the largest list",
+			[]Edit{PushedTo(strings.Join(Numbered("t", 8000), ","))},
+			[]Edit{Value("two"), Note("a", "b")},
+			admitted,
+		},
+		{
+			"the same beside a misspelling",
+			[]Edit{Pushed, Annotate("reflection-lables", "true")},
+			[]Edit{Value("two"), Note("a", "b")},
+			admitted,
+		},
 		{"turning the push off", []Edit{Pushed}, []Edit{Annotate("reflection-auto-enabled", "false")}, admitted},
 		{"a first list", []Edit{Pushed}, []Edit{pushList("o.*")}, admitted},
-		{"a shorter list", []Edit{PushedTo("ops, t-[0-9]{1,3}, (a|b)-.*")}, []Edit{AllowedIn("(a|b)-.*,t-[0-9]{1,3}")}, admitted},
+		{
+			"a shorter list",
+			[]Edit{PushedTo("ops, t-[0-9]{1,3}, (a|b)-.*")},
+			[]Edit{AllowedIn("(a|b)-.*,t-[0-9]{1,3}")},
+			admitted,
+		},
 		{"a name in place of its pattern", []Edit{PushedTo("op.*")}, []Edit{AllowedIn("ops,op-x.*")}, admitted},
 		{"a tighter selector", []Edit{PushedWhere("env=prod")}, []Edit{selector("env=prod,team=a")}, admitted},
 		{"an exclusion", []Edit{Pushed, excluded("ops")}, []Edit{excluded("ops,app")}, admitted},
@@ -102,12 +135,27 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 
 		{"turning the push on", []Edit{AllowedIn("ops")}, []Edit{Pushed}, PushRule},
 		{"correcting a boolean", []Edit{Pushed, Annotate("reflection-allowed", "yes")}, []Edit{Allowed}, PushRule},
-		{"correcting a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{pushList("ops")}, PushRule},
-		{"removing a misspelling", []Edit{Pushed, Annotate("reflection-auto-namespace", "team")}, []Edit{Unannotate("reflection-auto-namespace")}, PushRule},
+		{
+			"correcting a misspelling",
+			[]Edit{Pushed, Annotate("reflection-auto-namespace", "team")},
+			[]Edit{pushList("ops")},
+			PushRule,
+		},
+		{
+			"removing a misspelling",
+			[]Edit{Pushed, Annotate("reflection-auto-namespace", "team")},
+			[]Edit{Unannotate("reflection-auto-namespace")},
+			PushRule,
+		},
 		{"removing reflects", []Edit{Pushed, Reflects("app/db")}, []Edit{Unannotate("reflects")}, PushRule},
 		{"a longer list", []Edit{PushedTo("app")}, []Edit{AllowedIn("app,ops")}, PushRule},
 		{"a piece of a pattern", []Edit{PushedTo("app(,.*,)?")}, []Edit{AllowedIn(".*")}, PushRule},
-		{"removing the push list", []Edit{PushedTo("app,ops"), pushList("app")}, []Edit{Unannotate("reflection-auto-namespaces")}, PushRule},
+		{
+			"removing the push list",
+			[]Edit{PushedTo("app,ops"), pushList("app")},
+			[]Edit{Unannotate("reflection-auto-namespaces")},
+			PushRule,
+		},
 		{"a selector beside the list", []Edit{PushedTo("app")}, []Edit{selector("env=prod")}, PushRule},
 		{"a looser selector", []Edit{PushedWhere("env=prod")}, []Edit{selector("env")}, PushRule},
 		{"a shorter exclusion", []Edit{Pushed, excluded("ops,app")}, []Edit{excluded("app")}, PushRule},
@@ -146,16 +194,46 @@ func TestBlankListIsRefusedWhoeverHoldsTheSources(t *testing.T) {
 			{"no list", []Edit{PushedTo("app")}, []Edit{Unannotate(allowedList)}, BlankListRule},
 			{"a blank selector", []Edit{PushedWhere("env=prod")}, []Edit{Annotate(allowedSelector, "")}, BlankListRule},
 			{"a blank push list that bounded pulls", []Edit{Pushed, pushList("app")}, []Edit{pushList("")}, BlankListRule},
-			{"no list, beside a push list of everything", []Edit{PushedTo("app"), pushList(".*")}, []Edit{Unannotate(allowedList)}, BlankListRule},
-			{"the same, spelt otherwise", []Edit{PushedTo("app"), pushList(".+")}, []Edit{Unannotate(allowedList)}, BlankListRule},
+			{
+				"no list, beside a push list of everything",
+				[]Edit{PushedTo("app"), pushList(".*")},
+				[]Edit{Unannotate(allowedList)},
+				BlankListRule,
+			},
+			{
+				"the same, spelt otherwise",
+				[]Edit{PushedTo("app"), pushList(".+")},
+				[]Edit{Unannotate(allowedList)},
+				BlankListRule,
+			},
 			{"no list, as the source is turned on", []Edit{Annotate(allowedList, "app")}, []Edit{AllowedIn("")}, BlankListRule},
 
 			{"everything, in so many words", []Edit{AllowedIn("app")}, []Edit{AllowedIn(".*")}, admitted},
 			{"no list, where it was everything", []Edit{AllowedIn(".*")}, []Edit{Unannotate(allowedList)}, admitted},
-			{"no list, beside a selector", []Edit{PushedTo("app"), PushedWhere("env=prod")}, []Edit{Unannotate(allowedList)}, admitted},
-			{"no list, beside a push list", []Edit{PushedTo("app,ops"), pushList("app")}, []Edit{Unannotate(allowedList)}, admitted},
-			{"no annotations at all", []Edit{AllowedIn("app")}, []Edit{Unannotate(allowedList), Unannotate("reflection-allowed")}, admitted},
-			{"no list, as the source is turned off", []Edit{AllowedIn("app")}, []Edit{AllowedIn(""), Annotate("reflection-allowed", "false")}, admitted},
+			{
+				"no list, beside a selector",
+				[]Edit{PushedTo("app"), PushedWhere("env=prod")},
+				[]Edit{Unannotate(allowedList)},
+				admitted,
+			},
+			{
+				"no list, beside a push list",
+				[]Edit{PushedTo("app,ops"), pushList("app")},
+				[]Edit{Unannotate(allowedList)},
+				admitted,
+			},
+			{
+				"no annotations at all",
+				[]Edit{AllowedIn("app")},
+				[]Edit{Unannotate(allowedList), Unannotate("reflection-allowed")},
+				admitted,
+			},
+			{
+				"no list, as the source is turned off",
+				[]Edit{AllowedIn("app")},
+				[]Edit{AllowedIn(""), Annotate("reflection-allowed", "false")},
+				admitted,
+			},
 			{"a change to a source that was open", []Edit{AllowedIn("")}, []Edit{Pushed}, admitted},
 		} {
 			key := fmt.Sprint("team/row-", i)

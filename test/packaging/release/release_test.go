@@ -33,21 +33,26 @@ func requireBuiltFor(t *testing.T, binary, os, arch string) {
 	t.Helper()
 	info, err := buildinfo.Read(strings.NewReader(binary))
 	require.NoError(t, err)
-	require.Subset(t, info.Settings, []debug.BuildSetting{{Key: "GOOS", Value: os}, {Key: "GOARCH", Value: arch}, {Key: "CGO_ENABLED", Value: "0"}})
+	require.Subset(t, info.Settings, []debug.BuildSetting{
+		{Key: "GOOS", Value: os}, {Key: "GOARCH", Value: arch}, {Key: "CGO_ENABLED", Value: "0"},
+	})
 }
 
 func TestRelease(t *testing.T) {
-	r, keys := Dedicated(t, ""), t.TempDir()
+	r := Dedicated(t, "")
+	keys := t.TempDir()
 	registry := r.StartRegistry()
 	release := fmt.Sprintf("COSIGN_PASSWORD= COSIGN_KEY=%s/cosign.key make release VERSION=%s", keys, version)
-	registry.Run("cd " + keys + "; COSIGN_PASSWORD= cosign generate-key-pair; COSIGN_PASSWORD= cosign generate-key-pair --output-key-prefix=other")
+	registry.Run("cd " + keys + "; COSIGN_PASSWORD= cosign generate-key-pair; " +
+		"COSIGN_PASSWORD= cosign generate-key-pair --output-key-prefix=other")
 	registry.Run(release)
 	image := "$REGISTRY/reflector:" + version
 	digest := strings.TrimSpace(registry.Run("crane digest " + image))
 
 	verify := "cd dist; VERSION=" + version + "\n" + Example(t, "releases.md", "Verify a release", "sh")
 	registry.Run("cmp dist/cosign.pub " + keys + "/cosign.pub\n" + verify)
-	assert.NotZero(t, registry.Try(strings.Replace(verify, "cosign.pub", keys+"/other.pub", 1)).Status, "another key must not do")
+	assert.NotZero(t, registry.Try(strings.Replace(verify, "cosign.pub", keys+"/other.pub", 1)).Status,
+		"another key must not do")
 	assert.Contains(t, registry.Run("cat dist/sbom.spdx.json"), "k8s.io/client-go")
 
 	checkImages(t, registry, image)
@@ -56,7 +61,8 @@ func TestRelease(t *testing.T) {
 	want := registry.Path + "/reflector:" + version + "@" + digest
 	assert.Contains(t, registry.Run("cat dist/reflector.yaml"), want)
 	for _, helm := range []string{"helm", "helm3"} {
-		registry.Run(fmt.Sprintf("KUBECONFIG=%s %s install %[2]s oci://$REGISTRY/charts/reflector --version=%s --plain-http --values=charts/reflector/values-production.yaml",
+		registry.Run(fmt.Sprintf("KUBECONFIG=%s %s install %[2]s oci://$REGISTRY/charts/reflector --version=%s "+
+			"--plain-http --values=charts/reflector/values-production.yaml",
 			r.Cluster.Kubeconfig, helm, version))
 		deployment, err := r.Client.AppsV1().Deployments("default").Get(t.Context(), helm+"-reflector", metav1.GetOptions{})
 		require.NoError(t, err)
@@ -64,10 +70,13 @@ func TestRelease(t *testing.T) {
 	}
 
 	// From another folder, with other times and permissions, and with a key that is thrown away.
-	identity := "crane digest " + image + "; crane digest $REGISTRY/charts/reflector:" + version + "; cat dist/checksums.txt"
+	identity := "crane digest " + image + "; crane digest $REGISTRY/charts/reflector:" + version +
+		"; cat dist/checksums.txt"
 	first := registry.Run(identity)
-	clone := fmt.Sprintf("revision=$(git rev-parse HEAD || echo unknown); umask 077; cp -R Makefile LICENSE go.* charts cmd hack internal %s; cd %[1]s\n", t.TempDir())
-	assert.Equal(t, first, registry.Run(clone+"TZ=Asia/Tokyo make release REVISION=$revision VERSION="+version+" >&2\n"+identity+"\n{\n"+verify+"} >&2"))
+	clone := fmt.Sprintf("revision=$(git rev-parse HEAD || echo unknown); umask 077; "+
+		"cp -R Makefile LICENSE go.* charts cmd hack internal %s; cd %[1]s\n", t.TempDir())
+	assert.Equal(t, first, registry.Run(
+		clone+"TZ=Asia/Tokyo make release REVISION=$revision VERSION="+version+" >&2\n"+identity+"\n{\n"+verify+"} >&2"))
 }
 
 func checkImages(t *testing.T, registry *Registry, image string) {
@@ -81,7 +90,8 @@ func checkImages(t *testing.T, registry *Registry, image string) {
 	for _, entry := range index.Manifests {
 		p := entry.Platform
 		platform := strings.TrimSuffix(p.OS+"/"+p.Architecture+"/"+p.Variant, "/")
-		requireBuiltFor(t, registry.Run("crane export --platform="+platform+" "+image+" - | tar -xO reflector"), p.OS, p.Architecture)
+		requireBuiltFor(t, registry.Run("crane export --platform="+platform+" "+image+" - | tar -xO reflector"), p.OS,
+			p.Architecture)
 		platforms = append(platforms, platform)
 	}
 	assert.Equal(t, []string{"linux/amd64", "linux/arm64", "linux/arm/v7"}, platforms)
@@ -103,7 +113,8 @@ func checkBinaries(t *testing.T, registry *Registry) {
 		target := p.Selector.MatchLabels
 		requireBuiltFor(t, extract(t, registry, p.URI, p.Bin), target.OS, target.Arch)
 		if target.OS == runtime.GOOS && target.Arch == runtime.GOARCH {
-			assert.Contains(t, registry.Run(fmt.Sprintf("tar -xf dist/%s -C %s; %[2]s/reflector version", p.URI, t.TempDir())), "reflector "+version+" (")
+			assert.Contains(t, registry.Run(fmt.Sprintf("tar -xf dist/%s -C %s; %[2]s/reflector version", p.URI, t.TempDir())),
+				"reflector "+version+" (")
 		}
 	}
 }
@@ -139,11 +150,13 @@ func TestBadInputIsRefusedBeforeAnythingIsBuilt(t *testing.T) {
 }
 
 func TestInstallFromACloneKnowsItsCommit(t *testing.T) {
-	registry, clone := (&Rig{T: t, Patience: time.Minute}).StartRegistry(), t.TempDir()
+	registry := (&Rig{T: t, Patience: time.Minute}).StartRegistry()
+	clone := t.TempDir()
 	output := registry.Run(fmt.Sprintf(`cp -R go.* cmd internal %s; cd %[1]s
 git init --quiet; git add .; git -c user.name=test -c user.email=test@example.com commit --quiet --message=test
 git rev-parse --short=12 HEAD
-CGO_ENABLED=0 GOBIN=$PWD/.git/bin go install -trimpath -buildvcs=auto ./cmd/reflector; .git/bin/reflector version`, clone))
+CGO_ENABLED=0 GOBIN=$PWD/.git/bin go install -trimpath -buildvcs=auto ./cmd/reflector; .git/bin/reflector version`,
+		clone))
 	commit, printed, _ := strings.Cut(output, "\n")
 	assert.Contains(t, printed, "commit "+commit)
 }

@@ -25,7 +25,8 @@ type Scenario struct {
 }
 
 // Scenarios lists every fault, the slowest first.
-var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios, serverScenarios, tokenScenarios)
+var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios,
+	serverScenarios, tokenScenarios)
 
 // Figure is something measured, and its limit.
 type Figure struct {
@@ -76,7 +77,9 @@ func (s *Stage) start(link *Link, flags ...string) *Controller {
 	c.Settle()
 	s.expectWritesFrom(c)
 	if c.Proxy != nil {
-		s.Until("every watch is open", func() bool { return c.Proxy.Watching(faultproxy.Resource("secrets", "configmaps", "namespaces")) == 3 })
+		s.Until("every watch is open", func() bool {
+			return c.Proxy.Watching(faultproxy.Resource("secrets", "configmaps", "namespaces")) == 3
+		})
 	}
 	return c
 }

@@ -50,7 +50,9 @@ var gatewayScenarios = []Scenario{
 		reads := faultproxy.Verb("get").And(faultproxy.In("vault"))
 		end := c.Proxy.Inject(reads, faultproxy.Gateway(http.StatusNotFound, "text/html", "<h1>Not Found</h1>"))
 		s.change()
-		s.Until("a read is answered", func() bool { return c.Proxy.Count(reads.And(faultproxy.Status(http.StatusNotFound))) > 0 })
+		s.Until("a read is answered", func() bool {
+			return c.Proxy.Count(reads.And(faultproxy.Status(http.StatusNotFound))) > 0
+		})
 		throughout(2*time.Second, s.requireUnhealed)
 		end()
 		s.healed(time.Now(), 10*time.Second)

@@ -54,7 +54,8 @@ func failover(target time.Duration, strike func(leader *Controller)) func(*Stage
 	}
 }
 
-// leaseHangs keeps the Lease's default length. The source changes all the while, so that writes would go on if they could.
+// leaseHangs keeps the Lease's default length.
+// The source changes all the while, so that writes would go on if they could.
 func leaseHangs(s *Stage) {
 	c := s.start(s.Link(), "--leader-elect")
 	leases := faultproxy.Resource("leases")
@@ -68,7 +69,8 @@ func leaseHangs(s *Stage) {
 	s.Must(err)
 	writes := c.Proxy.Requests(faultproxy.Writes.And(faultproxy.Since(from)))
 	require.NotEmpty(s.T, writes)
-	s.counted("from the last renewal to the last write", writes[len(writes)-1].At.Sub(lease.Spec.RenewTime.Time).Seconds(), float64(*lease.Spec.LeaseDurationSeconds), "s")
+	s.counted("from the last renewal to the last write", writes[len(writes)-1].At.Sub(lease.Spec.RenewTime.Time).Seconds(),
+		float64(*lease.Spec.LeaseDurationSeconds), "s")
 	assert.EqualValues(s.T, 15, *lease.Spec.LeaseDurationSeconds)
 
 	s.change()

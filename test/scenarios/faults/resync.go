@@ -33,7 +33,10 @@ func lostEvents(s *Stage) {
 		change, healed       func()
 	}{
 		{"a rotation", "secrets", "site", s.change, func() { s.Await("app/site", "1") }},
-		{"a new source", "secrets", "fresh", func() { s.Create("vault/fresh", Value("one"), PushedTo("app")) }, func() { s.Await("app/fresh", "one") }},
+		{
+			"a new source", "secrets",
+			"fresh", func() { s.Create("vault/fresh", Value("one"), PushedTo("app")) }, func() { s.Await("app/fresh", "one") },
+		},
 		{"a deleted mirror", "secrets", "other", func() { s.Delete("app/other") }, func() { s.Await("app/other", "one") }},
 		{"a new namespace", "namespaces", "late", func() { s.Namespace("late") }, func() { s.Await("late/other", "one") }},
 	} {
@@ -42,7 +45,8 @@ func lostEvents(s *Stage) {
 		round := watches.And(faultproxy.Since(time.Now()))
 		s.Until("a round begins", func() bool { return c.Proxy.Watching(round) > 0 })
 		c.CatchUp()
-		before, from := repairs(c, row.resource), time.Now()
+		before := repairs(c, row.resource)
+		from := time.Now()
 		c.Proxy.Inject(watches, faultproxy.Lose(row.name))
 		row.change()
 		// Later events take the watches past the lost one.
@@ -112,12 +116,16 @@ func idleCluster(s *Stage) {
 
 	// A window of whole cycles of two rounds, so that the figure does not depend on where it begins.
 	window := time.Since(from).Truncate(14 * time.Second)
-	requests := c.Proxy.Requests(func(r faultproxy.Request) bool { return r.At.After(from) && r.At.Before(from.Add(window)) })
-	requests = slices.DeleteFunc(requests, func(r faultproxy.Request) bool { return r.Query.Has("limit") && r.Resource != "certificates" }) // The resyncs.
+	requests := c.Proxy.Requests(func(r faultproxy.Request) bool {
+		return r.At.After(from) && r.At.Before(from.Add(window))
+	})
+	requests = slices.DeleteFunc(requests,
+		func(r faultproxy.Request) bool { return r.Query.Has("limit") && r.Resource != "certificates" }) // The resyncs.
 	s.counted("at rest", float64(len(requests))/window.Seconds(), 1, "requests/s")
 	for _, request := range requests {
 		assert.True(s.T, faultproxy.Upkeep(request), "%+v", request)
-		assert.False(s.T, faultproxy.FreshnessChecks(request) && request.Namespace == "" && request.Resource != "namespaces", "a scan: %+v", request)
+		assert.False(s.T, faultproxy.FreshnessChecks(request) && request.Namespace == "" && request.Resource != "namespaces",
+			"a scan: %+v", request)
 	}
 }
 
@@ -136,6 +144,7 @@ func (s *Stage) staysReady(c *Controller, d time.Duration) {
 	s.requireStatus(c, "/healthz", http.StatusOK)
 
 	resyncs := c.Metrics().Sum("reflector_resyncs_total", "resource=secrets")
-	s.counted(fmt.Sprintf("ready throughout %s; between resyncs", d), max(0, float64(c.Proxy.Count(secretLists))-1-resyncs), 0, "relists")
+	s.counted(fmt.Sprintf("ready throughout %s; between resyncs", d),
+		max(0, float64(c.Proxy.Count(secretLists))-1-resyncs), 0, "relists")
 	assert.Equal(s.T, c.Lines("idle until"), c.Lines("watcher"), "a routine round is not worth a line")
 }

@@ -75,7 +75,9 @@ func swallowedWrite(s *Stage) {
 	from := time.Now()
 	endWrites := c.Proxy.Inject(faultproxy.Writes, faultproxy.Hang)
 	s.change()
-	s.Until("the write is under way", func() bool { return c.Proxy.Count(faultproxy.Writes.And(faultproxy.Since(from))) > 0 })
+	s.Until("the write is under way", func() bool {
+		return c.Proxy.Count(faultproxy.Writes.And(faultproxy.Since(from))) > 0
+	})
 	endAll := c.Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
 	s.Until("the controller probes the server", func() bool { return c.Proxy.Count(faultproxy.Probes) > 0 })
 	s.endure(c, from, 0)

@@ -18,15 +18,22 @@ var tokenScenarios = []Scenario{
 		link := s.Link()
 		link.Authenticate(&clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 			APIVersion: version, InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Command: "/bin/sh",
-			Args: []string{"-c", `read -r token <"$0"; printf '{"apiVersion":"` + version + `","kind":"ExecCredential","status":{"token":"%s"}}' "$token"`, link.TokenFile},
+			Args: []string{
+				"-c",
+				`read -r token <"$0"; printf '{"apiVersion":"` + version +
+					`","kind":"ExecCredential","status":{"token":"%s"}}' "$token"`,
+				link.TokenFile,
+			},
 		}})
 		s.rotate(link)
 	}},
 	{Name: "token rotated, only writes get 401", Play: func(s *Stage) {
 		c := s.start(s.Link())
-		old, from := c.Proxy.Requests(faultproxy.Everything)[0].Token, time.Now()
+		old := c.Proxy.Requests(faultproxy.Everything)[0].Token
+		from := time.Now()
 		c.WriteToken(c.Account.Token())
-		c.Proxy.Inject(faultproxy.Writes.And(func(r faultproxy.Request) bool { return r.Token == old }), faultproxy.Answer(http.StatusUnauthorized, 0))
+		c.Proxy.Inject(faultproxy.Writes.And(func(r faultproxy.Request) bool { return r.Token == old }),
+			faultproxy.Answer(http.StatusUnauthorized, 0))
 		s.change()
 		s.healed(from, 2*time.Second)
 		assert.Equal(s.T, 1, c.Proxy.Count(unauthorized))

@@ -41,7 +41,8 @@ var watchScenarios = []Scenario{
 	{Name: "expired continue token", Dedicated: true, Play: func(s *Stage) {
 		Each(s.Rig, 510, func(i int) { s.Create(fmt.Sprint("ops/filler-", i)) })
 		c := s.start(s.Link(), s.flags()...)
-		c.Proxy.Inject(func(r faultproxy.Request) bool { return r.Query.Get("continue") != "" }, faultproxy.Answer(http.StatusGone, 0).Once())
+		c.Proxy.Inject(func(r faultproxy.Request) bool { return r.Query.Get("continue") != "" },
+			faultproxy.Answer(http.StatusGone, 0).Once())
 		c.Proxy.Inject(secretWatches, faultproxy.Expire)
 		s.newSourceArrives(time.Now(), 6*time.Second)
 		assert.Equal(s.T, 1, c.Proxy.Count(faultproxy.Status(http.StatusGone)))

@@ -32,15 +32,22 @@ func sickNamespaces(sick, status int) func(*Stage) {
 		s.Create("vault/wide", Value("0"), PushedTo("t-.*,sick-.*"))
 		awaitSynced(c, len(healthy)+sick+1)
 		update := func(value string) time.Duration {
-			from, written := time.Now(), faultproxy.Writes.And(faultproxy.Status(http.StatusOK)).And(func(r faultproxy.Request) bool { return strings.HasPrefix(r.Namespace, "t-") })
+			from := time.Now()
+			written := faultproxy.Writes.And(faultproxy.Status(http.StatusOK)).And(func(r faultproxy.Request) bool {
+				return strings.HasPrefix(r.Namespace, "t-")
+			})
 			s.Change("vault/wide", Value(value))
-			s.Until("the healthy namespaces have it", func() bool { return c.Proxy.Count(written.And(faultproxy.Since(from))) == len(healthy) })
+			s.Until("the healthy namespaces have it", func() bool {
+				return c.Proxy.Count(written.And(faultproxy.Since(from))) == len(healthy)
+			})
 			return time.Since(from)
 		}
 		usual := update("1")
 		c.AwaitIdle()
 
-		end := c.Proxy.Inject(faultproxy.Writes.And(func(r faultproxy.Request) bool { return strings.HasPrefix(r.Namespace, "sick-") }), faultproxy.Answer(status, 1))
+		end := c.Proxy.Inject(faultproxy.Writes.And(func(r faultproxy.Request) bool {
+			return strings.HasPrefix(r.Namespace, "sick-")
+		}), faultproxy.Answer(status, 1))
 		s.took("the others' update", update("2"), 3*usual+time.Second)
 		s.othersWait("", time.Second, func() {
 			s.AwaitWarning("vault/wide", "WriteFailed: in sick-", fmt.Sprint(status))
@@ -57,7 +64,8 @@ func sickNamespaces(sick, status int) func(*Stage) {
 
 func hungWebhook(s *Stage) {
 	// At the least, enough to take every worker. They sort first, so their turns come first.
-	hung, healthy := Numbered("a", max(40, s.size(200))), Numbered("t", s.size(100))
+	hung := Numbered("a", max(40, s.size(200)))
+	healthy := Numbered("t", s.size(100))
 	Each(s.Rig, len(hung), func(i int) { s.Namespace(hung[i], Label("webhook", "true")) })
 	s.Namespaces(healthy...)
 	s.HangingWebhook(hung[0], admissionv1.Fail)

@@ -56,20 +56,27 @@ func busySelector(s *Stage) {
 	received := 0
 	for _, request := range c.Proxy.Requests(faultproxy.Since(from).And(faultproxy.Not(faultproxy.Upkeep))) {
 		received += request.Bytes
-		assert.False(s.T, request.Resource == "namespaces" && !request.Query.Has("fieldSelector"), "all namespaces are listed")
+		assert.False(s.T, request.Resource == "namespaces" && !request.Query.Has("fieldSelector"),
+			"all namespaces are listed")
 	}
 	s.counted("received for a change", float64(received)/5/1024, 64, "KiB")
 
 	keepChanging := func(what string, pause time.Duration, n int) {
 		s.othersWait(what+": ", time.Second, func() {
-			held, since, longest, arrivals := value, time.Now(), time.Duration(0), 0
+			held := value
+			since := time.Now()
+			longest := time.Duration(0)
+			arrivals := 0
 			for range n {
 				change()
 				for end := time.Now().Add(pause); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
 					now, _ := strconv.Atoi(s.Get("ops/busy").Value())
 					require.GreaterOrEqual(s.T, now, held, "the mirror went back")
-					if longest = max(longest, time.Since(since)); now > held {
-						held, since, arrivals = now, time.Now(), arrivals+1
+					longest = max(longest, time.Since(since))
+					if now > held {
+						held = now
+						since = time.Now()
+						arrivals++
 					}
 				}
 			}

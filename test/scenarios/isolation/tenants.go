@@ -56,7 +56,8 @@ func repeated(n int, format string) string {
 func mappingBomb(s *Stage) {
 	s.Create("vault/bundle", WithData(Data{"k": strings.Repeat("x", 220<<10)}), Allowed)
 	c := s.start(s.direct(), onlyVault)
-	names, warning := s.size(9000), "MirrorTooLarge"
+	names := s.size(9000)
+	warning := "MirrorTooLarge"
 	if names > 1000 {
 		warning = "more than 1000 pairs"
 	}
@@ -95,9 +96,11 @@ func largeAnnotations(annotate Edit) func(*Stage) {
 		c = s.start(c.Link, onlyVault)
 		c.AwaitIdle()
 		s.peak("peak RSS after a restart", c, limit)
-		if mirror := s.Get("ops/large-0"); mirror.Annotation("reflects") != "" && mirror.Annotation("reflection-key-mapping") == "" {
+		if mirror := s.Get("ops/large-0"); mirror.Annotation("reflects") != "" &&
+			mirror.Annotation("reflection-key-mapping") == "" {
 			s.Change("vault/unrelated", PushedTo("app,ops"), Annotate("reflection-auto-namespaces", "app"))
-			assert.Subset(s.T, s.Await("ops/large-0", fmt.Sprint(s.changes)).Annotations, sample.Annotations, "a write keeps them all")
+			assert.Subset(s.T, s.Await("ops/large-0", fmt.Sprint(s.changes)).Annotations, sample.Annotations,
+				"a write keeps them all")
 		}
 		assert.Len(s.T, s.Named("large-0"), 1, "a source out of scope makes no mirror")
 	}
@@ -109,7 +112,12 @@ func manyPatterns(s *Stage) {
 	n := s.size(200)
 	s.othersWait("", 2*time.Second, func() {
 		Each(s.Rig, n, func(i int) {
-			patterns := []string{repeated(167, "team-%d-.*"), repeated(166, ".*-prod-%d"), repeated(166, `app-%d-[a-z]+-\d+`), fmt.Sprintf("t-(%d)", i)}
+			patterns := []string{
+				repeated(167, "team-%d-.*"),
+				repeated(166, ".*-prod-%d"),
+				repeated(166, `app-%d-[a-z]+-\d+`),
+				fmt.Sprintf("t-(%d)", i),
+			}
 			s.Create(fmt.Sprint("vault/source-", i), Value("one"), PushedTo(strings.Join(patterns, ",")))
 		})
 		awaitSynced(c, n+1)
@@ -128,14 +136,16 @@ func brokenMirrors(s *Stage) {
 		c.AwaitLine("SourceUnavailable")
 		key := fmt.Sprint("ops/newer-", round)
 		s.Create(key, Reflects("vault/missing"))
-		s.took(when+"a newer Warning waits", s.Until("it has its Event", func() bool { return s.Warnings(key) != nil }), 5*time.Second)
+		s.took(when+"a newer Warning waits",
+			s.Until("it has its Event", func() bool { return s.Warnings(key) != nil }), 5*time.Second)
 		sent := c.Proxy.Count(faultproxy.Verb("create").And(faultproxy.Resource("events")).And(faultproxy.Since(from)))
 		assert.Less(s.T, sent, n, "the newer Warning waited for all the older ones")
 		if s.Measuring {
 			// Each start may send a burst of 50 Events.
 			time.Sleep(10 * time.Second)
 			requests := c.Proxy.Count(faultproxy.Resource("events").And(faultproxy.Since(from)))
-			s.figure(when+"beyond the first 100 requests", max(0, float64(requests-100))/time.Since(from).Seconds(), 5, "requests/s")
+			s.figure(when+"beyond the first 100 requests", max(0, float64(requests-100))/time.Since(from).Seconds(),
+				5, "requests/s")
 		}
 		c.Stop()
 	}

@@ -25,7 +25,11 @@ import (
 )
 
 var names = []string{
-	trigger.ControllerName, keymanager.ControllerName, requestmanager.ControllerName, issuing.ControllerName, readiness.ControllerName,
+	trigger.ControllerName,
+	keymanager.ControllerName,
+	requestmanager.ControllerName,
+	issuing.ControllerName,
+	readiness.ControllerName,
 	approver.ControllerName, selfsigned.CRControllerName, ca.CRControllerName, issuers.ControllerName,
 }
 

@@ -13,7 +13,8 @@ func isSeparator(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r
 func Split(text string) []string {
 	closes := enclosures(text)
 	var entries []string
-	start, enclosedTo := 0, -1
+	start := 0
+	enclosedTo := -1
 	for i, r := range text + "," {
 		enclosedTo = max(enclosedTo, closes[i])
 		if !isSeparator(r) || i > 0 && i <= enclosedTo {

@@ -11,7 +11,8 @@ var (
 	variable = regexp.MustCompile(`\$[{(A-Za-z_]|\{\{`)
 	yamlList = regexp.MustCompile(`^\[[^\[\]]*(?:[,\s]|[a-z]{3})[^\[\]]*\]$`)
 	// syntax is what a regular expression may hold that stands for no literal text.
-	syntax = regexp.MustCompile(`\\[pP]\{[^}]*\}|\\k<\w+>|\\.|\[(?:\\.|[^\]\\])*\]|\(\?(?:<\w+>|'\w+'|<?[=!]|>|[a-z-]*[:)])|\{\d*,?\d*\}`)
+	syntax = regexp.MustCompile(`\\[pP]\{[^}]*\}|\\k<\w+>|\\.|\[(?:\\.|[^\]\\])*\]|` +
+		`\(\?(?:<\w+>|'\w+'|<?[=!]|>|[a-z-]*[:)])|\{\d*,?\d*\}`)
 	// globStar is a * that repeats one literal character, or nothing.
 	globStar  = regexp.MustCompile(`(^|[A-Za-z0-9/_|(-])\*`)
 	notInName = regexp.MustCompile(`[^a-zA-Z0-9.|()*+?^$\x00-]`)
