@@ -155,6 +155,8 @@ func (l *linter) mirrorProblem(w plan.World, mirror *plan.Object) problem.Proble
 	switch {
 	case isRefusedInAnyCluster(d):
 		return refusal(d, source)
+	case d.Reason == plan.PullsHelmSecret:
+		return explained(d)
 	case d.Problem.Reason == problem.ReasonSourceUnavailable && d.Reason != plan.WrongKind:
 		// The source may be in other files, or get its annotations from other files.
 		return plan.ProtectedProblem(mirror)
@@ -169,6 +171,15 @@ func isRefusedInAnyCluster(d plan.Decision) bool {
 	namespaceKnown := d.Mirror.Namespace != unknownNamespace && !fluxVariable.MatchString(d.Mirror.Namespace)
 	return d.Reason == plan.SourceRefuses && d.Permission.Answer == rules.No &&
 		d.SourceObject.Rules.Source != nil && namespaceKnown
+}
+
+// explained is the decision's Warning, with the cause that the Warning hides from tenants.
+func explained(d plan.Decision) problem.Problem {
+	found := d.Problem
+	cause := d.Explain()
+	found.Cause = cause.Why
+	found.Fix = cause.Fix
+	return found
 }
 
 // refusal says more than the Warning would, as whoever has both files has no secret to keep.

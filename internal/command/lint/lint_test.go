@@ -29,6 +29,7 @@ func TestFindings(t *testing.T) {
 		return secret("vault", "@reflection-allowed: 'true', @reflection-allowed-namespaces: '"+list+"'")
 	}
 	stubIn := func(namespace string) string { return secret(namespace, "@reflects: vault/db") }
+	helmRelease := strings.Replace(allowing("app"), "kind: Secret", "kind: Secret, type: helm.sh/release.v1", 1)
 	const variable = "note NotChecked"
 
 	for name, row := range map[string]struct {
@@ -51,6 +52,7 @@ func TestFindings(t *testing.T) {
 		"a variable for a boolean":      {secret("vault", "@reflection-allowed: '${ON}'"), []string{variable}},
 
 		"a refused stub":                  {allowing("ops") + stubIn("app"), []string{"mistake SourceUnavailable"}},
+		"its source is Helm's":            {helmRelease + stubIn("app"), []string{"mistake SourceUnavailable"}},
 		"its source is in other files":    {stubIn("app"), nil},
 		"its namespace is not known":      {allowing("ops") + stubIn(""), nil},
 		"its namespace is a variable":     {allowing("ops") + stubIn("${NS}"), nil},

@@ -10,10 +10,11 @@ import (
 // DetailedState is State, with the two details that the metrics leave out.
 func (d Decision) DetailedState() State {
 	state := d.State()
+	deleted := d.Current != nil && d.Current.Deleting()
 	switch {
 	case state != Outdated && state != Blocked, d.Unrelated():
 		return state
-	case d.Withheld.Action == Delete && d.Current.Deleting():
+	case deleted && (d.Withheld.Action == Delete || d.Permission.Answer == rules.No):
 		return Unwanted
 	case d.UpToDate() == rules.No:
 		return Differs

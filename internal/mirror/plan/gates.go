@@ -15,7 +15,7 @@ import (
 	"github.com/reflector/reflector/internal/problem"
 )
 
-// A gate is one reason to withhold a change. Nothing else in the program may withhold one.
+// A gate is one reason to withhold the change that the diff has found. Nothing else may withhold that change.
 type gate struct {
 	stage stage
 	// check returns the zero Hold to let the decision pass.

@@ -142,6 +142,12 @@ func (d Decision) Explain() plan.Cause {
 	return cause
 }
 
+// neverWritten lists the reasons for which a mirror's Desired says nothing of what the mirror is, or will be.
+var neverWritten = []plan.Reason{
+	plan.NameClaimed, plan.NameMayBeClaimed, plan.MaintainedByOthers,
+	plan.InvalidOwnKeys, plan.Protected, plan.TemporaryCertificate,
+}
+
 // attaches tests whether the account should name the mirror.
 // The answer is Unknown while the mirror is missing, frozen by a mistake, or about to go.
 func attaches(mirror plan.Decision, account string) rules.Answer {
@@ -154,7 +160,6 @@ func attaches(mirror plan.Decision, account string) rules.Answer {
 		return rules.Unknown
 	}
 	named := mirror.SourceObject.Rules.Source.Matches(annotation.ServiceAccounts, account)
-	neverWritten := []plan.Reason{plan.NameClaimed, plan.NameMayBeClaimed, plan.MaintainedByOthers, plan.InvalidOwnKeys}
 	if mirror.Desired == nil || slices.Contains(neverWritten, mirror.Reason) {
 		return min(named, rules.Unknown)
 	}

@@ -35,6 +35,7 @@ func TestDecide(t *testing.T) {
 		return pullSecret("vault/db", Pushed, Notes{annotation.ServiceAccounts: list})
 	}
 	mirror := pullSecret("app/db", Automatic)
+	token := With(naming("default"), func(o *plan.Object) { o.Body.Type = corev1.SecretTypeServiceAccountToken })
 	without := oneAccount{PullSecrets: []string{"mine"}}
 	attached := oneAccount{PullSecrets: []string{"mine", "db"}, Attached: []string{"db"}}
 	listedByItsOwner := oneAccount{PullSecrets: []string{"db"}}
@@ -54,6 +55,7 @@ func TestDecide(t *testing.T) {
 			naming("other"), mirror, attached, &oneAccount{PullSecrets: []string{"mine"}, Attached: []string{}},
 		},
 		"unwanted, but not ours":    {naming("other"), mirror, listedByItsOwner, nil},
+		"its new type is refused":   {token, mirror, attached, nil},
 		"a slip in the list":        {naming("oth*"), mirror, attached, nil},
 		"a list of separators":      {naming(","), mirror, attached, nil},
 		"its mirror is about to go": {nil, mirror, attached, nil},

@@ -60,6 +60,8 @@ type Reporter struct {
 	// warned holds the logged Warnings of each subject. Only Run and Flush change it, and they do so under mu.
 	mu     sync.Mutex
 	warned map[object.Ref][]plan.Warning
+	// checking is the subject whose Warnings are being worked out, perhaps from an older view than a worker has.
+	checking object.Ref
 	// publishing counts what publish has in hand, on its way to the outbox.
 	publishing atomic.Int64
 }
@@ -130,8 +132,14 @@ func (r *Reporter) warningsOf(subject object.Ref) []plan.Warning {
 // warn tells of each problem once, for as long as the problem lasts.
 func (r *Reporter) warn(subject object.Ref) {
 	r.mu.Lock()
-	before := r.warned[subject]
+	r.checking = subject
+	r.mu.Unlock()
+	// This may parse large lists, so no worker must wait for it.
 	warnings := r.warningsOf(subject)
+
+	r.mu.Lock()
+	r.checking = object.Ref{}
+	before := r.warned[subject]
 	if len(warnings) == 0 {
 		delete(r.warned, subject)
 	} else {
@@ -159,7 +167,7 @@ func (r *Reporter) hasNews(subject object.Ref) bool {
 	warnings := r.warningsOf(subject)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !slices.Equal(warnings, r.warned[subject])
+	return subject == r.checking || !slices.Equal(warnings, r.warned[subject])
 }
 
 func (r *Reporter) tell(w plan.Warning) {

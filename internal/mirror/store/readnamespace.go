@@ -88,14 +88,15 @@ func (s *Store) confirmedByList(ctx context.Context, r *resource, read plan.Read
 		return false
 	}
 	if count == singleReads+1 {
+		defer close(listed)
 		s.confirmNamespaces(ctx, r, read.Selector)
-		close(listed)
-	}
-	done := kube.Waiting(ctx)
-	defer done()
-	select {
-	case <-listed:
-	case <-ctx.Done():
+	} else {
+		done := kube.Waiting(ctx)
+		defer done()
+		select {
+		case <-listed:
+		case <-ctx.Done():
+		}
 	}
 	return !s.Namespace(read.Ref.Name).CurrentAt.Before(read.Since)
 }
