@@ -44,8 +44,10 @@ demo: ## Show the controller at work on a throwaway control plane
 demo-cluster: ## Leave the demo's cluster running, and print its KUBECONFIG
 	@go run ./test/demo -stay
 
+# Linking takes ten times as long as the tests, so -o keeps the binaries. Each directory can hold only one plan.test.
 unit: ## Run the unit tests alone, which need no control plane
-	go test -count=1 $(UNIT)
+	go test -count=1 -ldflags '-s -w' -o bin/unit/ $$(go list $(UNIT) | grep -v /internal/command/)
+	go test -count=1 -ldflags '-s -w' -o bin/unit/command/ $$(go list $(UNIT) | grep /internal/command/)
 
 test: control-plane ## Run the unit and integration tests, with the race detector in the controller
 	go test -race -count=1 $(UNIT)
