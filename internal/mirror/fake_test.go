@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,9 +20,12 @@ import (
 	"github.com/reflector/reflector/internal/problem"
 )
 
-// fakeCluster is a Cluster in memory, and the Reporter too. It has one worker, so it needs no lock.
+// fakeCluster is a Cluster in memory, and the Reporter too. The test and the one worker use it by turns.
 type fakeCluster struct {
 	*plantest.Cluster
+	// testsTurn is held by the test, except while the test waits for the worker.
+	testsTurn sync.Mutex
+
 	listener clusters.Listener
 	monitor  *health.Monitor
 	log      *strings.Builder
@@ -64,12 +68,16 @@ func play(
 		defer finish()
 		defer stop()
 		synctest.Wait()
+		f.testsTurn.Lock()
+		defer f.testsTurn.Unlock()
 		test(t, f)
 	})
 }
 
 // after lets the time pass, and the worker finish.
 func (f *fakeCluster) after(d time.Duration) {
+	f.testsTurn.Unlock()
+	defer f.testsTurn.Lock()
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -77,7 +85,7 @@ func (f *fakeCluster) after(d time.Duration) {
 // change is a user's. A nil object is deleted.
 func (f *fakeCluster) change(ref object.Ref, updated *plan.Object) {
 	f.put(ref, updated)
-	synctest.Wait()
+	f.after(0)
 }
 
 func (f *fakeCluster) put(ref object.Ref, updated *plan.Object) {
@@ -159,7 +167,10 @@ func (f *fakeCluster) Reserve(context.Context, object.Kind, int) (func(), error)
 	return func() {}, f.runScript("reserve")
 }
 
+// World is the first thing that a woken worker asks for, so here the worker waits until the test has finished looking.
 func (f *fakeCluster) World() plan.World {
+	f.testsTurn.Lock()
+	defer f.testsTurn.Unlock()
 	w := f.Cluster.World()
 	w.Now = time.Now()
 	return w
