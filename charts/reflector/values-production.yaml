@@ -5,7 +5,7 @@ configuration:
     # While this is empty, any namespace may, and an admission policy checks who pushes.
     sourceNamespaces: []
     targetNamespaces: ["!kube-*"]
-    # Time to undo a slip. To revoke access sooner, see "Deletions held" in docs/operations.md.
+    # Time to undo a slip, and more for a large one. To revoke access sooner, see "Deletions held" in docs/operations.md.
     deleteGrace: 5m
     massDeleteGrace: 15m
 

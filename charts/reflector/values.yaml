@@ -37,9 +37,9 @@ configuration:
     watchNamespaces: []
     # -- `--kinds`: `secrets`, `configmaps` or both. The chart grants no right to one that is left out.
     kinds: []
-    # -- `--delete-grace`, such as `5m`.
+    # -- `--delete-grace`, which is `5m` if this is empty. `0s` deletes at once.
     deleteGrace: ""
-    # -- `--mass-delete-grace`, such as `10m`.
+    # -- `--mass-delete-grace`, such as `15m`.
     massDeleteGrace: ""
     # -- `--mass-delete-threshold`.
     massDeleteThreshold: ""
@@ -136,6 +136,8 @@ cron:
 rbac:
   # -- Makes the roles and their bindings.
   enabled: true
+  # -- Grants `list` on pods, Ingresses and Gateways, so that a mirror which is in use is not deleted.
+  checkInUse: true
 serviceAccount:
   # -- Makes the ServiceAccount.
   create: true

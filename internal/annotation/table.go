@@ -36,6 +36,7 @@ var (
 	})
 
 	KeepOnDelete = define("reflection-keep-on-delete", Row{On: Source, Syntax: Boolean})
+	SkipChecks   = define("reflection-skip-checks", Row{On: Source, Syntax: Boolean, Shapes: true})
 
 	ConfigMapKeys = define("reflection-configmap-keys", Row{
 		On: Source, Syntax: KeyFilter, SecretOnly: true, Shapes: true,
@@ -70,6 +71,19 @@ var (
 	ReflectedLabels      = define("reflected-labels", Row{On: Mark})
 	ReflectedAnnotations = define("reflected-annotations", Row{On: Mark})
 	ReflectedKeep        = define("reflected-keep", Row{On: Mark})
+	// ReflectedUID is the source's UID, on a mirror that has ReflectedKeep.
+	ReflectedUID = define("reflected-uid", Row{On: Mark})
+	// ReflectedIn is the namespace of an automatic mirror, by which a copy of the mirror can be told from it.
+	ReflectedIn = define("reflected-in", Row{On: Mark})
+	// ReflectedData lists the keys that the controller has written to a direct mirror.
+	ReflectedData = define("reflected-data", Row{On: Mark})
+	// DeleteAt is the deadline of a held mirror. DeleteMany is set if the deadline is that of --mass-delete-grace.
+	DeleteAt   = define("reflected-delete-at", Row{On: Mark})
+	DeleteMany = define("reflected-delete-many", Row{On: Mark})
+	// These are on the backup of a mirror that is being replaced. BackupHeld is the type of a mirror that is held.
+	BackupOf       = define("reflected-backup-of", Row{On: Mark})
+	BackupMetadata = define("reflected-backup-metadata", Row{On: Mark})
+	BackupHeld     = define("reflected-backup-held", Row{On: Mark})
 	// ReflectedFrom takes the place of Reflects where other controllers would look for the source in vain.
 	ReflectedFrom = define("reflected-from", Row{On: Mark})
 	// ReflectedPullSecrets is on a ServiceAccount.

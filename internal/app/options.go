@@ -67,10 +67,10 @@ func (o *Options) AddSharedFlags(flags *pflag.FlagSet) {
 		"the only namespaces to look at, which needs only Roles in them; selectors then grant nothing (default: all)")
 	flags.Var(Parsed(&scope.Kinds, "secrets,configmaps", "kinds", parseKinds), "kinds", "what to mirror")
 
-	flags.Var(Duration(&scope.DeleteGrace, config.DefaultDeleteGrace.String()), "delete-grace",
-		"how long a source must stay missing, or without annotations, before its automatic mirrors go")
+	flags.Var(Duration(&scope.DeleteGrace, "5m"), "delete-grace",
+		"how long an automatic mirror stays once it is no longer wanted, for any cause; 0s deletes at once")
 	flags.Var(Duration(&scope.MassDeleteGrace, "0s"), "mass-delete-grace",
-		"how long to hold one source's mirrors when many of them are due to go; 0 holds none")
+		"a longer wait, for when many mirrors of one source or in one namespace are held; 0s is none")
 	flags.Var(Parsed(&scope.MassDeleteThreshold, "10", "int", parseCount), "mass-delete-threshold",
 		"how many are many, for --mass-delete-grace")
 

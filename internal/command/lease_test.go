@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/reflector/reflector/internal/app"
-	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/leader"
 )
 
@@ -25,7 +24,7 @@ func TestWhichFlagsACommandGoesBy(t *testing.T) {
 		note   string
 		warns  bool
 	}{
-		"no Lease": {grace: config.DefaultDeleteGrace, note: "found no controller's Lease"},
+		"no Lease": {grace: 5 * time.Minute, note: "found no controller's Lease"},
 		"one": {
 			leases: []leader.Lease{lease("a", true, hour)},
 			grace:  time.Hour,
@@ -40,10 +39,10 @@ func TestWhichFlagsACommandGoesBy(t *testing.T) {
 		"a live one wins":      {leases: []leader.Lease{lease("a", false, minute), lease("b", true, hour)}, grace: time.Hour},
 		"two live ones": {
 			leases: []leader.Lease{lease("a", true, minute), lease("b", true, hour)},
-			grace:  config.DefaultDeleteGrace, note: "pick one",
+			grace:  5 * time.Minute, note: "pick one",
 		},
 		"a flag that is not for a Lease to set": {
-			leases: []leader.Lease{lease("a", true, "--kubeconfig=/theirs")}, grace: config.DefaultDeleteGrace, warns: true,
+			leases: []leader.Lease{lease("a", true, "--kubeconfig=/theirs")}, grace: 5 * time.Minute, warns: true,
 		},
 	} {
 		env := &Env{Options: app.NewOptions("test")}

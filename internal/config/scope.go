@@ -8,9 +8,6 @@ import (
 	"github.com/reflector/reflector/internal/object"
 )
 
-// DefaultDeleteGrace is long enough for a tool that deletes a source and creates it again.
-const DefaultDeleteGrace = 3 * time.Second
-
 // Scope is where the controller acts. Whatever falls outside is neither written nor deleted.
 type Scope struct {
 	// Excluded namespaces have their sources and direct mirrors ignored.
@@ -25,9 +22,9 @@ type Scope struct {
 	// ClusterName is the hub's name, by which the hub knows its mirrors in other clusters.
 	ClusterName string
 
-	// DeleteGrace is how long a source must stay missing, or without annotations, before its automatic mirrors go.
+	// DeleteGrace is how long an automatic mirror is held once it is no longer wanted.
 	DeleteGrace time.Duration
-	// MassDeleteGrace is how long a source's mirrors are held if MassDeleteThreshold of them are due to go.
+	// MassDeleteGrace is the longer wait once MassDeleteThreshold mirrors of one source, or in one namespace, are held.
 	MassDeleteGrace     time.Duration
 	MassDeleteThreshold int
 }

@@ -76,7 +76,7 @@ type term struct {
 
 func (c *Controller) newTerm(once *onceResult) *term {
 	t := &term{Controller: c, reporter: c.sinks.Begin(), once: once, others: map[*clusters.Cluster]otherRun{}}
-	setup := t.setupFor(c.clusters.Hub, &massDeletions{})
+	setup := t.setupFor(c.clusters.Hub)
 	setup.queueMetrics = c.queueMetrics
 	if accounts := c.clusters.Hub.Accounts(); accounts != nil {
 		setup.accounts = accounts
@@ -86,15 +86,14 @@ func (c *Controller) newTerm(once *onceResult) *term {
 }
 
 // setupFor has what the runs of all clusters have in common.
-func (t *term) setupFor(cluster *clusters.Cluster, held *massDeletions) setup {
+func (t *term) setupFor(cluster *clusters.Cluster) setup {
 	return setup{
-		cluster:       cluster,
-		hub:           t.clusters.Hub,
-		reporter:      t.reporter,
-		config:        t.config,
-		monitor:       cluster.Monitor(),
-		massDeletions: held,
-		once:          t.once,
+		cluster:  cluster,
+		hub:      t.clusters.Hub,
+		reporter: t.reporter,
+		config:   t.config,
+		monitor:  cluster.Monitor(),
+		once:     t.once,
 	}
 }
 

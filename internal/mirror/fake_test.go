@@ -17,7 +17,6 @@ import (
 	"github.com/reflector/reflector/internal/mirror/plan/plantest"
 	"github.com/reflector/reflector/internal/mirror/queue"
 	"github.com/reflector/reflector/internal/object"
-	"github.com/reflector/reflector/internal/problem"
 )
 
 // fakeCluster is a Cluster in memory, and the Reporter too. The test and the one worker use it by turns.
@@ -36,7 +35,6 @@ type fakeCluster struct {
 	script map[string][]func() error
 
 	statuses map[object.Ref]plan.Status
-	holds    int
 }
 
 // play runs a controller on the cluster, on a fake clock, and lets the test look whenever the worker is idle.
@@ -54,14 +52,14 @@ func play(
 			script:   script,
 			statuses: map[object.Ref]plan.Status{},
 		}
+		f.LookedAt = time.Time{}
 		r := newRun(setup{
-			cluster:       f,
-			hub:           f,
-			reporter:      f,
-			config:        Config{Concurrency: 1, CallTimeout: 20 * time.Second, Log: log},
-			monitor:       f.monitor,
-			queueMetrics:  queue.NewMetrics(prometheus.NewRegistry()),
-			massDeletions: &massDeletions{},
+			cluster:      f,
+			hub:          f,
+			reporter:     f,
+			config:       Config{Concurrency: 1, CallTimeout: 20 * time.Second, Log: log},
+			monitor:      f.monitor,
+			queueMetrics: queue.NewMetrics(prometheus.NewRegistry()),
 		})
 		ctx, stop := context.WithCancel(t.Context())
 		finish := r.start(ctx, ctx)
@@ -124,6 +122,10 @@ func (f *fakeCluster) count(request string) (n int) {
 func (f *fakeCluster) Read(_ context.Context, read plan.Read) (plan.ReadResult, error) {
 	began := time.Now()
 	err := f.request("read "+string(read.What), read.Ref)
+	if read.What == plan.ListUsers {
+		f.LookedAt = began
+		return plan.ReadResult{}, err
+	}
 	found := f.Objects[read.Ref]
 	if err == nil && found != nil && !found.Foreign {
 		found.Body.CurrentAt = began
@@ -151,7 +153,8 @@ func (f *fakeCluster) TryCreate(_ context.Context, o *plan.Object) error {
 	return f.request("try", o.Ref)
 }
 
-func (f *fakeCluster) RestoreTrimmed(_ context.Context, o *plan.Object) error {
+func (f *fakeCluster) Complete(_ context.Context, o *plan.Object, donor object.Ref) error {
+	f.Cluster.Complete(o, donor)
 	return f.request("restore", o.Ref)
 }
 
@@ -194,11 +197,11 @@ func (f *fakeCluster) Record(ref object.Ref, statuses []plan.Status) {
 	f.statuses[ref] = append(statuses, plan.Status{})[0]
 }
 
-func (f *fakeCluster) Held(string, object.Ref, problem.Problem) { f.holds++ }
-func (f *fakeCluster) Changed(string, object.Ref)               {}
-func (f *fakeCluster) Checked(object.Ref)                       {}
-func (f *fakeCluster) Queued(string, object.Ref, []object.Ref)  {}
-func (f *fakeCluster) Count(object.Ref, plan.Action, error)     {}
-func (f *fakeCluster) Wrote(plan.Decision, time.Time)           {}
-func (f *fakeCluster) Patched(plan.Status)                      {}
-func (f *fakeCluster) Retrying(object.Ref)                      {}
+func (f *fakeCluster) Decided(plan.Decision)                   {}
+func (f *fakeCluster) Changed(string, object.Ref)              {}
+func (f *fakeCluster) Checked(object.Ref)                      {}
+func (f *fakeCluster) Queued(string, object.Ref, []object.Ref) {}
+func (f *fakeCluster) Count(object.Ref, plan.Action, error)    {}
+func (f *fakeCluster) Wrote(plan.Decision, time.Time)          {}
+func (f *fakeCluster) Patched(plan.Status)                     {}
+func (f *fakeCluster) Retrying(object.Ref)                     {}

@@ -8,7 +8,6 @@ import (
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/pullsecret"
 	"github.com/reflector/reflector/internal/object"
-	"github.com/reflector/reflector/internal/problem"
 )
 
 // This file has what a run needs of the packages below it. Unit tests put stand-ins behind these.
@@ -17,7 +16,7 @@ import (
 type Store interface {
 	Read(context.Context, plan.Read) (plan.ReadResult, error)
 	Reserve(ctx context.Context, kind object.Kind, size int) (release func(), err error)
-	RestoreTrimmed(context.Context, *plan.Object) error
+	Complete(ctx context.Context, o *plan.Object, donor object.Ref) error
 	TryCreate(context.Context, *plan.Object) error
 	Create(context.Context, *plan.Object) (stored *object.Body, err error)
 	Update(context.Context, *plan.Object) (stored *object.Body, err error)
@@ -44,6 +43,7 @@ type Cluster interface {
 type Accounts interface {
 	pullsecret.Accounts
 	All() []object.Ref
+	In(namespace string) []object.Ref
 	Concerning(mirror object.Ref) []object.Ref
 	Patch(context.Context, *pullsecret.Account) error
 	Refresh(context.Context, object.Ref) error
@@ -59,5 +59,5 @@ type Reporter interface {
 	Patched(account plan.Status)
 	Record(ref object.Ref, statuses []plan.Status)
 	Retrying(object.Ref)
-	Held(cluster string, source object.Ref, held problem.Problem)
+	Decided(plan.Decision)
 }

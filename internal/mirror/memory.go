@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"sync"
-	"time"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/queue"
@@ -15,16 +14,12 @@ type memory struct {
 	queue.RepairDelay
 	// altered has each write whose data a mutating webhook changed. The planner sees for itself a key that was
 	// only added. A changed or removed key looks like anyone's edit, and only the answer to the write tells.
-	altered      byMirror[plan.AlteredWrite]
-	replacements byMirror[plan.Replacement]
+	altered byMirror[plan.AlteredWrite]
+	holds   holds
 }
 
 func (m *memory) AlteredWrite(mirror object.Ref) (plan.AlteredWrite, bool) {
 	return m.altered.get(mirror)
-}
-
-func (m *memory) Replacement(mirror object.Ref) (plan.Replacement, bool) {
-	return m.replacements.get(mirror)
 }
 
 func (m *memory) Stalled(mirror object.Ref) bool {
@@ -32,16 +27,22 @@ func (m *memory) Stalled(mirror object.Ref) bool {
 	return contested || m.run.queues[mirror.Kind].Stalled(queue.Item{Task: queue.SyncMirror, Ref: mirror})
 }
 
-func (m *memory) MassDeletionDeadline(source, mirror object.Ref) (deadline time.Time, known bool) {
+func (m *memory) Deadline(mirror object.Ref) plan.Deadline { return m.holds.deadline(mirror) }
+
+func (m *memory) IsOneOfMany(source, mirror object.Ref) (many, known bool) {
 	if !m.run.cluster.Synced() {
-		return time.Time{}, false // Mirrors that have yet to be listed would be missing from the count.
+		return false, false // Mirrors that have yet to be listed would be missing from the count.
 	}
-	return m.run.massDeletionDeadline(source, mirror), true
+	w := m.run.world()
+	// Once many are held, no other has to look at them all.
+	if m.holds.largestGroup(source, mirror) >= w.Scope.MassDeleteThreshold {
+		return true, true
+	}
+	return plan.ManyAreDue(w, w.Target.MirrorsOf(source)) || plan.ManyAreDue(w, w.Target.MirrorsIn(mirror.Namespace)), true
 }
 
 // noteStored takes the answer to a create or an update.
 func (m *memory) noteStored(sent *plan.Object, stored *object.Body) {
-	m.replacements.forget(sent.Ref)
 	keys := sent.Body.Content.ChangedKeys(stored.Content)
 	if keys == nil {
 		m.altered.forget(sent.Ref)
@@ -52,15 +53,8 @@ func (m *memory) noteStored(sent *plan.Object, stored *object.Body) {
 
 // forgetFinished drops what no later decision about the mirror will need.
 func (m *memory) forgetFinished(d plan.Decision) {
-	gone := d.Current == nil && !d.State().Counts()
-	if gone || d.State() == plan.InSync {
-		m.replacements.forget(d.Mirror)
-	}
-	if gone {
+	if d.Current == nil && !d.State().Counts() {
 		m.altered.forget(d.Mirror)
-	}
-	if !d.DueToGo() {
-		m.run.leaveMassDeletion(d.Mirror)
 	}
 }
 

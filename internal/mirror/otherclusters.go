@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/mirror/queue"
@@ -24,25 +23,13 @@ type otherRun struct {
 	stop func()
 }
 
-// clusterIdentity stays the same when a context's credentials change.
-type clusterIdentity struct {
-	context string
-	id      types.UID
-}
-
 // followOthers returns once accepting has ended, and every other cluster's run with it.
 func (t *term) followOthers(ctx, accepting context.Context) {
-	// A rotated token starts a new run, which must not start a hold afresh. So the holds outlast the runs.
-	holds := map[clusterIdentity]*massDeletions{}
 	for accepting.Err() == nil {
 		wanted := t.clusters.Others()
 		t.stopOthers(wanted)
 		for _, cluster := range wanted {
-			identity := clusterIdentity{context: cluster.Name(), id: t.clusters.Contexts()[cluster.Name()].ID}
-			if holds[identity] == nil {
-				holds[identity] = &massDeletions{}
-			}
-			t.startOther(ctx, accepting, cluster, holds[identity])
+			t.startOther(ctx, accepting, cluster)
 		}
 		select {
 		case <-t.clusters.Changed():
@@ -64,14 +51,13 @@ func (t *term) stopOthers(except []*clusters.Cluster) {
 }
 
 // startOther does nothing for a cluster that has a run.
-func (t *term) startOther(ctx, accepting context.Context, cluster *clusters.Cluster, held *massDeletions) {
+func (t *term) startOther(ctx, accepting context.Context, cluster *clusters.Cluster) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if _, running := t.others[cluster]; running {
 		return
 	}
-	held.invalidateAll()
-	setup := t.setupFor(cluster, held)
+	setup := t.setupFor(cluster)
 	setup.config.Log = t.config.Log.With("cluster", cluster.Name())
 	setup.queueMetrics = queue.NewMetrics(prometheus.NewRegistry()) // Only the hub's queues are exported.
 	r := newRun(setup)

@@ -31,6 +31,7 @@ func (r *run) recordFailure(turn *queue.Turn, d plan.Decision, err error) {
 		culprit = d.Source
 	}
 	if failed := r.scheduleRetry(turn, culprit, err); !failed {
+		r.recordHold(d)
 		r.reporter.Retrying(d.Mirror)
 		return
 	}
@@ -41,19 +42,30 @@ func (r *run) recordFailure(turn *queue.Turn, d plan.Decision, err error) {
 func (r *run) publish(d plan.Decision) {
 	r.queueDependents(d)
 	r.unmet.update(d)
+	r.recordHold(d)
 	r.reporter.Record(d.Mirror, d.Statuses())
+}
+
+// recordHold remembers the decision's deadline, even if its mark could not be written.
+func (r *run) recordHold(d plan.Decision) {
+	scope := r.cluster.World().Scope
+	for _, mirror := range r.memory.holds.record(d, &scope) {
+		r.add(queue.SyncMirror, mirror, d.Source)
+	}
+	r.reporter.Decided(d)
 }
 
 // scheduleNext asks for the turn that a decision wants at retryAt, if any.
 func (r *run) scheduleNext(turn *queue.Turn, status plan.Status, retryAt time.Time) {
-	if r.once == nil || status.State().Summary() == plan.Pending {
+	// --once leaves a distant deadline to a later run, which finds it in the mirror's mark.
+	if r.once == nil || status.State().Summary() == plan.Pending && time.Until(retryAt) <= r.once.patience {
 		turn.RetryAt(retryAt)
 	}
 	switch {
 	case r.once == nil:
 	case status.Reason == plan.Contested:
 		r.once.failed(turn.Ref, errors.New(status.Problem.Message()))
-	case status.State() != plan.Blocked:
+	case status.State().Summary() != plan.Blocked:
 		r.once.succeeded(turn.Ref)
 	}
 }

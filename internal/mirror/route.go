@@ -28,7 +28,9 @@ func (r *run) ObjectChanged(ref object.Ref, old, updated *plan.Object) {
 		asMirror = asMirror || mirror != nil
 		if mirror != nil && mirror.Valid() {
 			lane = mirror.Source
-			r.massDeletions.invalidate(mirror.Source)
+		}
+		if o.IsBackup() && updated == nil {
+			r.add(queue.SyncMirror, ref.At(ref.Namespace, mirror.BackupOf), lane) // The backup may have been in the way.
 		}
 	}
 	if asMirror {
@@ -40,20 +42,17 @@ func (r *run) ObjectChanged(ref object.Ref, old, updated *plan.Object) {
 }
 
 func (r *run) SourceChanged(source object.Ref) {
-	r.massDeletions.invalidate(source)
 	r.reporter.Changed(r.cluster.Name(), source)
 	r.add(queue.CheckSource, source, source)
 }
 
 func (r *run) NamespaceChanged(namespace object.Ref) {
-	r.massDeletions.invalidateAll()
 	for _, kind := range r.cluster.Kinds() {
 		r.queues[kind].Add(queue.Item{Task: queue.CheckNamespace, Ref: namespace}, namespace)
 	}
 }
 
 func (r *run) CertificateChanged(secret object.Ref) {
-	r.massDeletions.invalidate(secret)
 	r.add(queue.SyncMirror, secret, secret)
 	if secret.Cluster == "" {
 		r.add(queue.CheckSource, secret, queue.RoutineLane)
@@ -87,12 +86,19 @@ func (r *run) checkSource(ctx context.Context, turn *queue.Turn) {
 	for _, kind := range r.cluster.Kinds() {
 		r.queues[kind].RedoInFlight()
 	}
+	r.queueAccounts(source, source)
 	r.fanOut(source, append(plan.Targets(r.world(), source), r.unmet.of(source)...))
 }
 
 // checkNamespace does work for each source that may want the namespace, but none for each other namespace.
 func (r *run) checkNamespace(kind object.Kind, namespace object.Ref) {
 	r.queues[kind].RedoInFlight()
+	if r.accounts != nil && kind == object.KindSecret {
+		// A pull secret in the namespace itself may have begun or ceased to pass its own lists.
+		for _, account := range r.accounts.In(namespace.Name) {
+			r.add(queue.SyncAccount, account, namespace)
+		}
+	}
 	w := r.cluster.World()
 	names := slices.DeleteFunc(ofKind(kind, r.cluster.NamesIn(namespace.Name)), func(ref object.Ref) bool {
 		// The index may promise too much, and a name that nothing wants should cost no turn.
@@ -134,15 +140,24 @@ func (r *run) fanOut(cause object.Ref, mirrors []object.Ref) {
 	}
 }
 
-// queueDependents queues what depends on how a Secret mirror stands, which can change with no write to the mirror:
-// the ServiceAccounts that may name it, and the ConfigMaps that pull from it.
+// queueAccounts queues the ServiceAccounts that may name the Secret.
+func (r *run) queueAccounts(secret, lane object.Ref) {
+	if r.accounts == nil {
+		return
+	}
+	for _, account := range r.accounts.Concerning(secret) {
+		r.add(queue.SyncAccount, account, lane)
+	}
+}
+
+// queueDependents queues what depends on how a mirror stands, which can change with no write to
+// the mirror: its backup, the ServiceAccounts that may name it, and the ConfigMaps that pull from it.
 func (r *run) queueDependents(d plan.Decision) {
 	lane := cmp.Or(d.Source, d.Mirror)
-	if r.accounts != nil {
-		for _, account := range r.accounts.Concerning(d.Mirror) {
-			r.add(queue.SyncAccount, account, lane)
-		}
+	if backup, _ := r.cluster.World().Target.Object(plan.BackupRef(d.Mirror)); backup.IsBackup() {
+		r.add(queue.SyncMirror, backup.Ref, lane)
 	}
+	r.queueAccounts(d.Mirror, lane)
 	if d.Mirror.Kind == object.KindSecret && r.cluster.HasMirrors(d.Mirror) {
 		for _, configMap := range ofKind(object.KindConfigMap, plan.Copies(r.world(), d.Mirror)) {
 			r.add(queue.SyncMirror, configMap, lane)

@@ -23,10 +23,9 @@ type setup struct {
 	accounts Accounts
 	reporter Reporter
 
-	config        Config
-	monitor       *health.Monitor
-	queueMetrics  *queue.Metrics
-	massDeletions *massDeletions
+	config       Config
+	monitor      *health.Monitor
+	queueMetrics *queue.Metrics
 	// once is nil unless the run is for --once.
 	once *onceResult
 }

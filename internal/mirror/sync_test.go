@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/reflector/reflector/internal/annotation"
-	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/plan/plantest"
@@ -97,7 +96,8 @@ func TestOneTurn(t *testing.T) {
 			state:    plan.Failing,
 		},
 		"a deletion reads the source last": {
-			mirror: mirrorIn("app", "old"), requests: []string{"read certificates vault/db", readSource, "delete app/db"},
+			mirror:   mirrorIn("app", "old"),
+			requests: []string{"read users app/db", "read certificates vault/db", readSource, "delete app/db"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,46 +138,6 @@ func TestTurnEndsThoughEveryWriteConflicts(t *testing.T) {
 		f.after(transientRetry)
 		assert.Equal(t, plan.InSync, f.statuses[mirrorRef].State())
 	})
-}
-
-func TestReplacementKeepsOthersLabelsThoughItsCreateFailsOnce(t *testing.T) {
-	old := plantest.With(mirrorIn("app", "old"), func(o *plan.Object) {
-		o.Body.Immutable = true
-		o.Labels = map[string]string{"theirs": "kept"}
-	})
-	cluster := plantest.NewCluster(pushedTo("app", "new"), old)
-	play(t, cluster, script{"create app/db": {refusal}}, func(t *testing.T, f *fakeCluster) {
-		f.after(time.Second)
-		assert.Equal(t, 2, f.count("create app/db"))
-		assert.Equal(t, old.Labels, f.Objects[mirrorRef].Labels)
-	})
-}
-
-func TestMassDeletionWaitsUnlessItBecomesSmall(t *testing.T) {
-	for name, row := range map[string]struct {
-		// thenPushedTo is the list after the first change, which narrowed it to nothing.
-		thenPushedTo     string
-		atOnce, inAnHour int
-	}{
-		"left alone":    {"nowhere", 0, 2},
-		"undone":        {"app,ops", 0, 0},
-		"partly undone": {"app", 1, 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			cluster := plantest.NewCluster(pushedTo("nowhere", "one"), mirrorIn("app", "one"), mirrorIn("ops", "one"))
-			cluster.Scope = config.Scope{MassDeleteGrace: time.Hour, MassDeleteThreshold: 2}
-			play(t, cluster, nil, func(t *testing.T, f *fakeCluster) {
-				deletions := func() int { return f.count("delete app/db") + f.count("delete ops/db") }
-				assert.Equal(t, plan.MassDeleteGrace, f.statuses[mirrorRef].Reason)
-				f.after(time.Minute)
-				f.change(sourceRef, pushedTo(row.thenPushedTo, "one"))
-				assert.Equal(t, row.atOnce, deletions())
-				f.after(59 * time.Minute)
-				assert.Equal(t, row.inAnHour, deletions())
-				assert.Equal(t, 1, f.holds)
-			})
-		})
-	}
 }
 
 func TestPanicCostsOnlyItsTurn(t *testing.T) {

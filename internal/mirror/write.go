@@ -62,7 +62,11 @@ func requestSizes(d plan.Decision) []int {
 	case plan.Delete:
 		return []int{0}
 	case plan.Replace:
-		return []int{d.Desired.Body.Size, 0, 0} // A dry run, a delete and a create, one after the other.
+		// A dry run, perhaps a backup, a delete and a create, one after the other.
+		if d.NeedsBackup() {
+			return []int{d.Desired.Body.Size, 0, 0, 0}
+		}
+		return []int{d.Desired.Body.Size, 0, 0}
 	default:
 		return []int{d.Desired.Body.Size}
 	}
@@ -75,6 +79,10 @@ func (r *run) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wro
 	switch {
 	case err == nil:
 		r.memory.Wrote(d.Write())
+		// By the turn's next decision, the mirror may be unwanted again, or another object.
+		if d.EndsHoldOnceWritten() {
+			r.memory.holds.forget(d.Mirror)
+		}
 		r.reporter.Wrote(d, turn.Began)
 		return true, nil
 	case refusedByNamespace(err):
@@ -89,10 +97,10 @@ func (r *run) send(ctx context.Context, turn *queue.Turn, d plan.Decision) error
 	target := d.Current
 	if d.Action != plan.Delete {
 		target = plan.Stamp(d, time.Now())
-	}
-	if d.Action != plan.Delete && d.Current != nil && d.Current.Trimmed > 0 {
-		if err := r.cluster.RestoreTrimmed(ctx, target); err != nil {
-			return err
+		if target.Body.Content.LacksValues() || target.Trimmed > 0 || d.Current != nil && d.Current.Trimmed > 0 {
+			if err := r.cluster.Complete(ctx, target, d.Donor()); err != nil {
+				return err
+			}
 		}
 	}
 	if d.Action == plan.Replace {
@@ -103,16 +111,18 @@ func (r *run) send(ctx context.Context, turn *queue.Turn, d plan.Decision) error
 }
 
 // replace deletes a mirror only once a dry run has shown that the mirror can come back.
-// The queue may abandon the dry run, but not the two requests after it. Only the end of the run cuts those short.
+// The queue may abandon the dry run, but not the requests after it. Only the end of the run cuts those short.
 func (r *run) replace(ctx context.Context, turn *queue.Turn, d plan.Decision, successor *plan.Object) error {
 	dryRun, timed := turn.BeginWrite(ctx)
 	if err := timed.End(r.cluster.TryCreate(dryRun, successor)); err != nil {
 		r.reporter.Count(d.Mirror, plan.Create, err)
 		return err
 	}
-	// This comes first, as a delete can succeed and its answer be lost.
-	carriedOver := plan.Replacement{Source: d.Source, Metadata: successor.Metadata, OldBody: d.Current.Body}
-	r.memory.replacements.put(d.Mirror, carriedOver)
+	if d.NeedsBackup() {
+		if err := r.backUp(ctx, plan.Backup(r.world(), d, successor)); err != nil {
+			return err
+		}
+	}
 	if err := r.request(ctx, plan.Delete, d.Current); err != nil {
 		return err
 	}
@@ -120,6 +130,13 @@ func (r *run) replace(ctx context.Context, turn *queue.Turn, d plan.Decision, su
 		return nil // A later turn creates the mirror, once the old one has gone.
 	}
 	return r.request(ctx, plan.Create, successor)
+}
+
+func (r *run) backUp(ctx context.Context, backup *plan.Object) error {
+	if backup.Version == "" {
+		return r.request(ctx, plan.Create, backup)
+	}
+	return r.request(ctx, plan.Update, backup)
 }
 
 // request makes one create, update or delete, and notes what came of it.

@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Metadata is the part of an object's metadata that a write must keep.
+// Metadata is the part of an object's metadata that a write must keep. A backup stores it as JSON.
 type Metadata struct {
-	GenerateName        string
-	Labels, Annotations map[string]string
-	Finalizers          []string
-	Owners              []metav1.OwnerReference
+	GenerateName string                  `json:"generateName,omitzero"`
+	Labels       map[string]string       `json:"labels,omitzero"`
+	Annotations  map[string]string       `json:"annotations,omitzero"`
+	Finalizers   []string                `json:"-"`
+	Owners       []metav1.OwnerReference `json:"ownerReferences,omitzero"`
 }
 
 // Body is the part of an object that a watch of metadata does not tell.
@@ -27,17 +28,17 @@ type Body struct {
 	Leaves    Leaves
 	// Content is kept only for a source, and for an object about to be written.
 	Content *Content
-	// Extras is nil unless the object is a mirror with keys that may not be its source's.
+	// Extras is nil unless the object is a mirror with keys that someone else has added.
 	Extras *Extras
 	// The object held this content from SeenAt, or earlier, until at least CurrentAt.
 	// For a source, the same goes for the annotations.
 	SeenAt, CurrentAt time.Time
 }
 
-// Extras describes the keys of a mirror that may not be its source's.
+// Extras names the keys of a mirror that its managed fields show to be someone else's.
 type Extras struct {
-	// Own holds the keys that reflection-own-keys names.
-	Own *Content
+	// Added names the keys that only another field manager has set.
+	Added sets.Set[string]
 	// Admitted names the keys that a mutating webhook added, and would add again if they were removed.
 	Admitted []string
 	// withoutAdmitted is the digest of all other keys.
@@ -46,7 +47,7 @@ type Extras struct {
 
 // NewBody describes the content, and keeps it.
 func NewBody(secretType corev1.SecretType, content *Content) *Body {
-	content.sumValues()
+	content.describeValues()
 	b := &Body{Type: secretType}
 	b.SetContent(content)
 	if secretType != "" {
@@ -61,31 +62,14 @@ func (b *Body) SetContent(content *Content) {
 	b.Digest, b.Size = content.digest()
 }
 
-// SetExtras notes a mirror's own and admitted keys. The body must still have its Content.
-func (b *Body) SetExtras(own sets.Set[string], admitted []string) {
-	admitted = slices.DeleteFunc(admitted, own.Has)
-	if own == nil && len(admitted) == 0 {
+// SetExtras notes a mirror's added and admitted keys. The body must still have its Content.
+func (b *Body) SetExtras(added, admitted []string) {
+	if len(added)+len(admitted) == 0 {
 		return
 	}
-	slices.Sort(admitted)
-	notAdmitted := b.Content.filter(func(key string) bool { return !slices.Contains(admitted, key) })
-	b.Extras = &Extras{Own: b.Content.filter(own.Has), Admitted: admitted}
+	b.Extras = &Extras{Added: sets.New(added...), Admitted: slices.Sorted(slices.Values(admitted))}
+	notAdmitted := b.Content.Filter(func(key string) bool { return !slices.Contains(admitted, key) })
 	b.Extras.withoutAdmitted, _ = notAdmitted.digest()
-}
-
-// KeepOwnKeys adds the own keys of a mirror's present body. Where both have a key, b's value wins.
-func (b *Body) KeepOwnKeys(present *Body) {
-	if present.Extras == nil {
-		return
-	}
-	own := present.Extras.Own
-	merged := b.Content.filter(func(string) bool { return true })
-	for key := range own.sums {
-		if !merged.Has(key) {
-			merged.Take(key, own, key)
-		}
-	}
-	b.SetContent(merged)
 }
 
 // Holds reports whether b has the wanted content, and nothing more than a webhook has added.

@@ -33,7 +33,7 @@ func (leaves Leaves) Under(key string) Leaf {
 // NewBody does this for a Secret. For a ConfigMap, it is worth the time only if the source is a Secret.
 func (b *Body) FindCertificates() {
 	b.Leaves = nil
-	for key := range b.Content.sums {
+	for key := range b.Content.entries {
 		certificate := firstCertificate(b.Content.Value(key))
 		if certificate == nil {
 			continue

@@ -35,14 +35,19 @@ func TestDigestTellsContentApart(t *testing.T) {
 	assert.Equal(t, NewBody("", &Content{}).Digest, NewBody("", &Content{Text: map[string]string{}}).Digest)
 }
 
-func TestOwnKeysStayAndTheSourceWins(t *testing.T) {
-	have := secretBody("", "shared", "mine", "own", "mine", "stray", "x")
-	have.SetExtras(sets.New("shared", "own"), nil)
-	offered := secretBody("", "shared", "source's")
-	merged := *offered
-	merged.KeepOwnKeys(have)
+func TestLackingValuesAreTakenOnlyIfUnchanged(t *testing.T) {
+	have := secretBody("", "shared", "mine", "own", "mine").Content
+	offered := secretBody("", "shared", "source's").Content
+	merged := &Body{}
+	merged.SetContent(offered.With(have.WithoutValues()))
 	assert.Equal(t, secretBody("", "shared", "source's", "own", "mine").Digest, merged.Digest)
-	assert.Equal(t, []string{"shared"}, offered.Content.Keys(), "other mirrors share the offer")
+	assert.Equal(t, []string{"shared"}, offered.Keys(), "other mirrors share the offer")
+	assert.True(t, merged.Content.LacksValues())
+
+	filled := merged.Content.WithValuesFrom(have)
+	assert.Equal(t, map[string][]byte{"shared": []byte("source's"), "own": []byte("mine")}, filled.Bytes)
+	assert.False(t, filled.LacksValues())
+	assert.True(t, merged.Content.WithValuesFrom(secretBody("", "own", "edited").Content).LacksValues())
 }
 
 func TestBodyHoldsContentBesideWhatAWebhookAdded(t *testing.T) {

@@ -30,6 +30,20 @@ func (b *Body) MissingRequiredKey() string {
 	return ""
 }
 
+// Placeholder is a Content with a value for the key that holds no secret, and that the API server accepts.
+func Placeholder(key string) *Content {
+	var value string
+	switch key {
+	case corev1.DockerConfigJsonKey, corev1.DockerConfigKey:
+		value = "{}"
+	case corev1.SSHAuthPrivateKey:
+		value = "none"
+	}
+	content := &Content{Bytes: map[string][]byte{key: []byte(value)}}
+	content.describeValues()
+	return content
+}
+
 // IsLiveCredential reports whether the Secret itself grants access to the cluster.
 func (b *Body) IsLiveCredential() bool {
 	return b.Type == corev1.SecretTypeServiceAccountToken || b.Type == corev1.SecretTypeBootstrapToken

@@ -3,7 +3,6 @@ package problem
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,7 +11,8 @@ import (
 	"github.com/reflector/reflector/internal/object"
 )
 
-// This file has each Warning: its reason, and then its words. docs/warnings.md must list every reason.
+// This file has each Warning: its reason, and then its words. The ones about a change that is
+// held back, or a deletion, are in holds.go. docs/warnings.md must list every reason.
 
 // ReasonInvalidAnnotation is for a value that cannot be read, or has no effect.
 const ReasonInvalidAnnotation Reason = "InvalidAnnotation"
@@ -94,7 +94,7 @@ func KeyMissing(key annotation.Key, missing []string) Problem {
 	return Problem{
 		Reason:     ReasonKeyMissing,
 		Annotation: key,
-		Cause:      "the source gives no key " + display.Enumerate(missing) + ", and the other keys are mirrored",
+		Cause:      "the source gives no key " + display.Enumerate(missing),
 		Fix:        "correct the name, or add the key",
 	}
 }
@@ -234,7 +234,7 @@ func NameTakenByMirror(mirror object.Ref) Problem {
 func NameTakenByForeignObject(mirror, source object.Ref) Problem {
 	p := nameTaken("an object that is not a mirror", mirror)
 	if mirror.Cluster == "" && mirror.Kind == source.Kind {
-		p.Fix += "; or to hand it over, which overwrites its data, annotate it with " +
+		p.Fix += "; or to hand it over, which overwrites the keys that the source has too, annotate it with " +
 			string(annotation.Reflects) + "=" + source.Path() +
 			", or for a copy by kubed or kubernetes-replicator, run reflector adopt"
 	}
@@ -489,36 +489,6 @@ func OpenedToAll(pushed bool) Problem {
 		Reason: ReasonOpenedToAll,
 		Cause:  "a list or selector limited this source, and now " + now,
 		Fix:    "if that was not meant, put the list or the selector back, and rotate the value",
-	}
-}
-
-// ReasonDeletionHeld is sent once, for mirrors that wait out --mass-delete-grace.
-const ReasonDeletionHeld Reason = "DeletionHeld"
-
-// DeletionHeld is about the source's mirrors in one cluster, which is "" for the hub.
-func DeletionHeld(source object.Ref, cluster string, mirrors int, why string, deadline time.Time) Problem {
-	which := display.Count(mirrors, "mirror")
-	if cluster != "" {
-		which += " in the cluster " + cluster
-	}
-	return Problem{
-		Reason: ReasonDeletionHeld,
-		Cause:  fmt.Sprintf("the deletion of %s is held until %s (for each, %s)", which, display.Time(deadline), why),
-		Fix: fmt.Sprintf("undo the change to keep them, or to delete them now, run the command that this prints: "+
-			"reflector explain %s/%s -n %s", source.Kind.Singular(), source.Name, source.Namespace),
-	}
-}
-
-// ReasonMirrorsDeleted is sent once, after a deletion.
-const ReasonMirrorsDeleted Reason = "MirrorsDeleted"
-
-// MirrorsDeleted takes the namespace of each mirror, and each different cause.
-func MirrorsDeleted(namespaces, causes []string) Problem {
-	return Problem{
-		Reason: ReasonMirrorsDeleted,
-		Cause: fmt.Sprintf("deleted %s, in %s (for each, %s)",
-			display.Count(len(namespaces), "mirror"), display.Enumerate(namespaces), strings.Join(causes, ", or ")),
-		Fix: "if that was not meant, undo the change, and they are made again",
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 func (s stage) hubOf(links map[string]*Link) *Controller {
 	path := filepath.Join(s.t.TempDir(), "clusters")
 	s.WriteClusters(path, links)
-	c := s.link.Start(append(HubFlags("hub", path), "--delete-grace=0s")...)
+	c := s.link.Start(HubFlags("hub", path)...)
 	c.AwaitMetric(float64(len(links)), "reflector_cluster_healthy")
 	return c
 }

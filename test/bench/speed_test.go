@@ -116,8 +116,7 @@ func TestFanOut(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(r.n), func(t *testing.T) {
 			s := newStage(t, r.n)
-			// No grace, or the time of a deletion would be mostly that.
-			c := s.link.Start("--delete-grace=0s")
+			c := s.link.Start()
 			c.Settle()
 			unready := pollReadiness(c)
 			r.sources = s

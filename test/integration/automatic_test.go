@@ -24,7 +24,8 @@ func TestAutomaticMirrorsFollowTheirSource(t *testing.T) {
 		assert.Equal(t, source.ResourceVersion, mirror.Annotation("reflected-version"))
 		_, err := time.Parse(time.RFC3339, mirror.Annotation("reflected-at"))
 		require.NoError(t, err)
-		assert.Len(t, mirror.Annotations, 4)
+		assert.Equal(t, "app", mirror.Annotation("reflected-in"))
+		assert.Len(t, mirror.Annotations, 5)
 		assert.Empty(t, mirror.Labels)
 		assert.Nil(t, mirror.Immutable)
 		assert.Equal(t, "reflector", mirror.ManagedFields[0].Manager)
@@ -190,7 +191,7 @@ func TestUnlabelledNamespaceNeverSeesTheNewValueThoughItsWatchLags(t *testing.T)
 func TestDeletionIsConfirmedByALiveRead(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		r.Relabel("ops", "env=prod")
-		c := r.Start("--delete-grace=0s")
+		c := r.Start()
 		r.Create("vault/a", Value("one"), PushedTo("app"))
 		r.Create("vault/b", Value("one"), PushedWhere("env=prod"))
 		mirrors := []*Object{r.Await("app/a", "one"), r.Await("ops/b", "one")}

@@ -43,15 +43,12 @@ func TestCertificates(t *testing.T) {
 	}
 }
 
-// noGrace makes sure that only a Certificate can be what keeps a mirror.
-func noGrace(flags ...string) []string { return append([]string{"--delete-grace=0s"}, flags...) }
-
 func awaitCertificateWatcher(c *Controller, healthy float64) {
 	c.AwaitMetric(healthy, "reflector_watcher_healthy", "resource=certificates")
 }
 
 func crdComesAndGoes(t *testing.T, r *Rig) {
-	c := r.Start(noGrace(shortTimers...)...)
+	c := r.Start(shortTimers...)
 	r.Until("it has looked three times", func() bool { return c.Proxy.Count(certificateRequests) >= 3 })
 	assert.Len(t, c.Lines("certificates watcher"), 1)
 	assert.NotContains(t, c.AwaitStatus("/metrics", http.StatusOK), `reflector_watcher_healthy{resource="certificates"}`)
@@ -78,7 +75,7 @@ func crdComesAndGoes(t *testing.T, r *Rig) {
 
 func missingRight(t *testing.T, r *Rig) {
 	r.Role = UpstreamRole()
-	c := r.Start(noGrace(shortTimers...)...)
+	c := r.Start(shortTimers...)
 	r.Create("vault/plain", Value("one"), PushedTo("app"))
 	r.Await("app/plain", "one")
 	r.Delete("vault/plain")
@@ -96,7 +93,7 @@ func revokedRight(t *testing.T, r *Rig) {
 	r.CreateCertificate(NewCertificate("vault/held", PushedTo("app")))
 	held := r.Create("app/held", Value("one"), Reflects("vault/held"), Annotate("auto-reflects", "True"))
 	r.Create("app/stray", Value("one"), Reflects("vault/stray"), Annotate("auto-reflects", "True"))
-	c := r.Start(noGrace(shortTimers...)...)
+	c := r.Start(shortTimers...)
 	r.AwaitGone("app/stray")
 
 	c.Account.Grant(LeastRole().Without("certificates"))
@@ -109,7 +106,7 @@ func revokedRight(t *testing.T, r *Rig) {
 }
 
 func dormantAfterFailedResync(_ *testing.T, r *Rig) {
-	c := r.Start(noGrace(append(shortTimers, quickResync)...)...)
+	c := r.Start(append(shortTimers, quickResync)...)
 	awaitCertificateWatcher(c, 1)
 	endFailure := c.Proxy.Inject(faultproxy.Lists("certificates"), faultproxy.Answer(http.StatusInternalServerError, 0))
 	c.AwaitLine("cannot list certificates")
@@ -126,7 +123,7 @@ func dormantAfterFailedResync(_ *testing.T, r *Rig) {
 func gatewayHidesCertificates(_ *testing.T, r *Rig) {
 	r.CreateCertificate(NewCertificate("vault/renewing", PushedTo("app")))
 	held := r.Create("app/renewing", Value("one"), Reflects("vault/renewing"), Annotate("auto-reflects", "True"))
-	c := r.Start(noGrace(append(shortTimers, quickResync)...)...)
+	c := r.Start(append(shortTimers, quickResync)...)
 	c.Settle()
 	c.Proxy.Inject(certificateRequests, foreignAnswers["a text 404"])
 	r.Until("several requests are answered", func() bool {
@@ -139,7 +136,7 @@ func gatewayHidesCertificates(_ *testing.T, r *Rig) {
 }
 
 func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	pair := r.KeyPair("site", nextYear)
 	r.CreateCertificate(NewCertificate("vault/site", PushedTo("app,ops")))
 	r.Create("vault/site", TLS(pair), PushedTo("app,ops,default"))
@@ -150,7 +147,7 @@ func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
 	r.Delete("vault/site")
 	r.AwaitGone("default/site")
 	c.Stop()
-	c = c.Start(noGrace()...)
+	c = c.Start()
 	c.AwaitMetric(float64(nextYear.Unix()), expiryMetric, "namespace=vault", "name=site")
 	c.Settle()
 	r.Untouched(kept)
@@ -171,7 +168,7 @@ func mirrorsOutliveTheSecret(t *testing.T, r *Rig) {
 }
 
 func lateCertificateWatch(_ *testing.T, r *Rig) {
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	awaitCertificateWatcher(c, 1)
 	c.Proxy.Inject(faultproxy.Watches("certificates"), faultproxy.Silence)
 	r.Create("vault/rushed", Value("one"), PushedTo("app"))
@@ -194,7 +191,7 @@ func unlistedCertificates(_ *testing.T, r *Rig) {
 }
 
 func claimedMirror(t *testing.T, r *Rig) {
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	r.CreateCertificate(NewCertificate("default/shared"))
 	r.Create("vault/shared", Value("one"), PushedTo("app,ops,default"))
 	r.AwaitWarning("vault/shared", "ClaimedByCertificate: in default:")
@@ -210,7 +207,7 @@ func claimedMirror(t *testing.T, r *Rig) {
 	r.Change("vault/shared", Value("two"))
 	r.Await("ops/shared", "two")
 	c.Stop()
-	c = c.Start(noGrace()...)
+	c = c.Start()
 	c.Settle()
 	assert.Len(t, r.Warnings("vault/shared"), 2, "one for each state")
 	explains(r, reader(r), "app/shared", "", "rule: ClaimedByCertificate")
@@ -222,7 +219,7 @@ func claimedMirror(t *testing.T, r *Rig) {
 }
 
 func misplacedAnnotations(t *testing.T, r *Rig) {
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	own := NewCertificate("vault/own")
 	legacy := NewCertificate("vault/legacy")
 	templated := NewCertificate("vault/templated", Annotate("secret-reflection-allowed", "true"))
@@ -245,7 +242,7 @@ func misplacedAnnotations(t *testing.T, r *Rig) {
 
 func TestTemporaryCertificateNeverReplacesAGoodOne(t *testing.T) {
 	r := lease(t)
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	good := r.KeyPair("site", nextYear)
 	temporary := r.KeyPair("cert-manager.local", nextYear.AddDate(1, 0, 0))
 	r.Create("vault/site", TLS(good), PushedTo("app"))
@@ -281,7 +278,7 @@ func TestExpiryIsTheEarliestAmongASourceAndItsMirrors(t *testing.T) {
 	garbage := Data{"tls.crt": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n", "tls.key": ""}
 	r.Create("vault/garbage", TLS(garbage), PushedTo("ops"))
 
-	c := r.Start(noGrace()...)
+	c := r.Start()
 	r.AwaitData("ops/garbage", garbage)
 	c.AwaitMetric(float64(soon.Unix()), expiryMetric, "namespace=vault", "name=site")
 	r.Delete("app/refused")

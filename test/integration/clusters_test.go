@@ -53,7 +53,7 @@ func (f fleet) run(l *Link, args ...string) Result { return l.Run(slices.Concat(
 
 func TestLifeOfMirrorsInOtherClusters(t *testing.T) {
 	f := newFleet(t)
-	c := f.Start(append(f.flags, "--delete-grace=0s")...)
+	c := f.Start(f.flags...)
 	l := reader(f.Rig)
 	f.east.Namespace("web", Label("env", "prod"))
 	f.Namespace("web")
@@ -138,21 +138,21 @@ func TestOtherControllersLeaveAHubsMirrorsAlone(t *testing.T) {
 	f.WriteClusters(second, map[string]*Link{"edge": f.links["east"]})
 	f.west.Create("vault/db", Value("second"), PushedTo("app"), InClusters("edge"))
 	f.east.Create("vault/local", Value("local"), PushedTo("app"))
-	own := f.east.Start("--delete-grace=0s")
-	f.west.Start(append(HubFlags("second", second), "--delete-grace=0s")...)
+	own := f.east.Start()
+	f.west.Start(HubFlags("second", second)...)
 	f.west.AwaitWarning("vault/db", "NameTaken: in edge:app")
 	local := f.east.Await("app/local", "local")
 	own.Settle()
 	assert.Empty(t, own.Lines("level=WARN"))
 
-	require.Zero(t, f.run(f.Link(), "--once", "--delete-grace=0s").Status)
+	require.Zero(t, f.run(f.Link(), "--once").Status)
 	f.east.Untouched(mirror)
 	f.east.Untouched(local)
 }
 
 func TestDarkClusterIsUnknown(t *testing.T) {
 	f := newFleet(t)
-	c := f.Start(slices.Concat(f.flags, shortTimers, []string{"--leader-elect", "--delete-grace=0s"})...)
+	c := f.Start(slices.Concat(f.flags, shortTimers, []string{"--leader-elect"})...)
 	for _, name := range []string{"db", "doomed"} {
 		f.Create("vault/"+name, Value("one"), PushedTo("app"), InClusters("east,west"))
 		f.east.Await("app/"+name, "one")
@@ -199,7 +199,7 @@ func TestDarkClusterIsUnknown(t *testing.T) {
 
 func TestGraceAndHoldsApplyInOtherClusters(t *testing.T) {
 	f := newFleet(t)
-	f.flags = append(f.flags, "--delete-grace=1h", "--mass-delete-grace=1h", "--mass-delete-threshold=2",
+	f.flags = append(f.flags, "--delete-grace=1h", "--mass-delete-grace=2h", "--mass-delete-threshold=2",
 		"--target-namespaces=!default")
 	c := f.Start(f.flags...)
 	f.Create("vault/only-there", Value("one"), PushedTo("vault"), InClusters("west"))
@@ -213,7 +213,7 @@ func TestGraceAndHoldsApplyInOtherClusters(t *testing.T) {
 	f.AwaitWarning("vault/db", "DeletionHeld: the deletion of 2 mirrors in the cluster east")
 	assert.Contains(t, f.run(reader(f.Rig), "explain", "secret/db", "-n", "vault").Stdout,
 		"| kubectl --context='east' delete")
-	f.west.Untouched(mirror)
+	assert.Equal(t, mirror.UID, f.west.Get(mirror.Key()).UID)
 	assert.Len(t, f.east.Named("db"), 2)
 }
 
@@ -272,7 +272,7 @@ func TestNewContextDeletesNothingUntilTheOldOneIsIdentified(t *testing.T) {
 
 func TestTroubleInAnotherClusterIsToldOnTheSource(t *testing.T) {
 	f := newFleet(t)
-	f.Start(append(f.flags, "--delete-grace=0s")...)
+	f.Start(f.flags...)
 	f.Create("vault/db", Value("one"), PushedTo("app,vault"), InClusters("east"))
 	f.east.Await("app/db", "one")
 	f.east.Await("vault/db", "one")
@@ -284,7 +284,8 @@ func TestTroubleInAnotherClusterIsToldOnTheSource(t *testing.T) {
 
 	f.links["east"].Proxy.Inject(faultproxy.Verb("delete"), faultproxy.Answer(http.StatusForbidden, 0))
 	f.Delete("vault/db")
-	f.AwaitWarning("vault/db", "WriteFailed: in east:app, east:vault:")
+	f.AwaitWarning("vault/db", "WriteFailed: in east:vault:")
+	f.AwaitWarning("vault/db", "MirrorInUse: in east:app (own keys that cannot be told)")
 }
 
 func TestWaitListsAnotherClusterThatItMayNotWatch(t *testing.T) {
@@ -310,7 +311,7 @@ func TestHoldKeepsItsDeadlineWhenATokenIsRotated(t *testing.T) {
 	f.Create("vault/db", Value("one"), PushedTo("app,vault"), InClusters("east"))
 	c.AwaitMetric(2, "reflector_remote_mirrors", "state=synced")
 	f.Change("vault/db", Unannotate("reflection-clusters"))
-	c.AwaitLine("DeletionHeld")
+	deadline := awaitDeadline(f.east, "app/db")
 
 	f.links["east"].RotateToken()
 	f.WriteClusters(f.path, f.links)
@@ -321,7 +322,7 @@ func TestHoldKeepsItsDeadlineWhenATokenIsRotated(t *testing.T) {
 	f.east.Await("app/later", "one")
 	c.AwaitMetric(2, "reflector_held_deletions")
 	c.SettleIn("vault")
-	assert.Len(t, c.Lines("DeletionHeld"), 1)
+	assert.Equal(t, deadline, awaitDeadline(f.east, "app/db"))
 }
 
 func TestBrokenContextShowsNoPasswordAndIsTriedAgain(t *testing.T) {

@@ -117,7 +117,7 @@ func TestStoredMarksAndLeaseOpenUnchanged(t *testing.T) {
 	c.Stop()
 
 	t.Log("one that it holds is left alone, until it runs out")
-	c = r.Link().Launch(append(noGrace("--leader-elect"), shortTimers...)...)
+	c = r.Link().Launch(append(shortTimers, "--leader-elect")...)
 	r.Until("the Lease was read twice", func() bool {
 		return c.Proxy.Count(leaseRequests.And(faultproxy.Verb("get"))) > 1
 	})

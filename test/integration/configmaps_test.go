@@ -104,14 +104,14 @@ func TestConfigMapOfASecretIsFrozenWhileEitherKindIsLeftOut(t *testing.T) {
 	r.Change("vault/ca", Value("two"))
 	assert.Contains(t, r.Link().Run("--once", "--kinds=secrets").Stderr, "--kinds leaves out configmaps")
 	r.Delete("vault/ca")
-	assert.Zero(t, r.Link().Run("--once", "--kinds=configmaps", "--delete-grace=0s").Status)
+	assert.Zero(t, r.Link().Run("--once", "--kinds=configmaps").Status)
 	r.As(ConfigMap).Untouched(mirror)
 }
 
 func TestConfigMapOfACAFollowsTheRealCertManager(t *testing.T) {
 	i := startCertManager(t)
 	configMaps := i.As(ConfigMap)
-	c := i.Start("--delete-grace=0s")
+	c := i.Start()
 	follows := func(revision int) *Object {
 		i.awaitRevision("vault", "authority", revision)
 		return configMaps.AwaitData("app/trust", Data{"ca.crt": i.Get("vault/authority").Data["ca.crt"]})

@@ -53,7 +53,7 @@ func TestDeclaredSourceActsAsIfAnnotated(t *testing.T) {
 		}
 
 		t.Log("off")
-		assert.Zero(t, c.Run("--once", "--delete-grace=0s").Status)
+		assert.Zero(t, c.Run("--once").Status)
 		r.AwaitCopies("db", "")
 		r.Untouched(source)
 	})
@@ -64,7 +64,7 @@ func TestMirrorsOfADeclaredSourceWaitForItsCertificate(t *testing.T) {
 	r.InstallCRDs("certificates")
 	r.CreateCertificate(NewCertificate("vault/site"))
 	r.Create("vault/site", Value("one"))
-	c := r.Start("--delete-grace=0s", "--sources-file="+file(t,
+	c := r.Start("--sources-file=" + file(t,
 		"sources: [{kind: Secret, namespace: vault, name: site, annotations: {reflection-allowed: true, "+
 			"reflection-auto-enabled: true, reflection-auto-namespaces: app}}]"))
 	mirror := r.Await("app/site", "one")

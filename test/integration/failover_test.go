@@ -92,7 +92,7 @@ func TestAddressThatFailsOverToAnotherClusterIsRefused(t *testing.T) {
 		t.Run(protocol, func(t *testing.T) {
 			f := newFleet(t)
 			g := f.putWestBehindAGateway(http2)
-			c := f.Start(slices.Concat(f.flags, shortTimers, []string{"--delete-grace=0s"})...)
+			c := f.Start(slices.Concat(f.flags, shortTimers)...)
 			f.Create("vault/for-east", Value("one"), PushedTo("app"), InClusters("east"))
 			f.Create("vault/for-west", Value("one"), PushedTo("app,vault"), InClusters("west"))
 			easts := f.east.Await("app/for-east", "one")
@@ -142,7 +142,7 @@ func TestFailoverIsRefusedAfterANewTokenAndAfterARestart(t *testing.T) {
 	g := f.putWestBehindAGateway(true)
 	f.Create("vault/for-east", Value("one"), PushedTo("app"), InClusters("east"))
 	f.Create("vault/for-west", Value("one"), PushedTo("app"), InClusters("west"))
-	c := f.Start(append(f.flags, "--delete-grace=0s")...)
+	c := f.Start(f.flags...)
 	easts := f.east.Await("app/for-east", "one")
 	f.west.Await("app/for-west", "one")
 
@@ -154,7 +154,7 @@ func TestFailoverIsRefusedAfterANewTokenAndAfterARestart(t *testing.T) {
 	})
 	c.Stop()
 
-	c = c.Start(append(f.flags, "--delete-grace=0s")...)
+	c = c.Start(f.flags...)
 	f.AwaitWarning("vault/for-west", `"west" is refused: it leads to the same cluster as "east"`)
 	status := f.run(reader(f.Rig), "status")
 	assert.Equal(t, 1, status.Status)

@@ -238,7 +238,7 @@ func TestDeletionRestsOnASourceAndANamespaceSeenTogether(t *testing.T) {
 
 func TestDeletionThatWaitedForItsTurnReadsTheSourceAgain(t *testing.T) {
 	r := lease(t)
-	c := r.Start("--concurrency=1", "--delete-grace=0s")
+	c := r.Start("--concurrency=1")
 	r.Create("vault/db", Value("one"), PushedTo("app"))
 	mirror := r.Await("app/db", "one")
 

@@ -21,7 +21,7 @@ func TestCommandsFindTheController(t *testing.T) {
 	r.Create("vault/db", Value("one"), PushedTo("app,ops"))
 	r.Await("app/db", "one")
 
-	l := reader(r)
+	l := reader(r).WithDefaultGrace()
 	status := l.Run("status")
 	assert.Zero(t, status.Status, status)
 	assert.Regexp(t, `^note: a leader is alive on the Lease ops/mine; version \S+; `+

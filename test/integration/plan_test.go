@@ -22,13 +22,12 @@ func TestPlanFollowsAChainAndAHandover(t *testing.T) {
 	r.Create("ops/token", Value("ops"), PushedTo("app"))
 	r.Create("app/token", Value("vault"), Reflects("vault/token"), Annotate("auto-reflects", "True"))
 	l := reader(r)
-	assert.Equal(t, Result{Status: 1, Stderr: noLease, Stdout: `ACTION   KIND     NAMESPACE   NAME    SOURCE        WHY
-update   secret   app         db      ops/relay     it holds other content
-delete   secret   app         token   vault/token   its source is gone
-create   secret   app         token   ops/token     it is missing
-update   secret   ops         relay   vault/db      it holds other content
+	assert.Equal(t, Result{Status: 1, Stderr: noLease, Stdout: `ACTION   KIND     NAMESPACE   NAME    SOURCE      WHY
+update   secret   app         db      ops/relay   it holds other content
+update   secret   app         token   ops/token   it is handed over from vault/token
+update   secret   ops         relay   vault/db    it holds other content
 
-1 to create, 2 to update, 1 to delete.
+0 to create, 3 to update, 0 to delete.
 `}, l.Run("plan"))
 	assert.Equal(t, noChanges, l.Run("plan", "-n", "default"))
 }
@@ -101,13 +100,15 @@ func plannedWrites(t *testing.T, r *Rig, flags ...string) (planned []string) {
 func requireOnceWrites(t *testing.T, r *Rig, planned []string, flags ...string) {
 	t.Helper()
 	l := r.Link()
-	once := l.Run(append([]string{"--once"}, flags...)...)
+	// With more workers, a write that stalls on a busy machine is abandoned and sent again.
+	const noPreemption = "--concurrency=4"
+	once := l.Run(append([]string{"--once", noPreemption}, flags...)...)
 	require.Zero(t, once.Status, once.Stderr)
 	var made []string
 	for _, request := range l.Proxy.Requests(faultproxy.Writes) {
 		made = append(made, request.Verb+" "+request.Namespace+"/"+request.Name)
 	}
-	require.ElementsMatch(t, planned, made)
+	require.ElementsMatch(t, planned, made, once.Stderr)
 	require.Equal(t, noChanges, reader(r).Run(append([]string{"plan"}, flags...)...))
 }
 

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
@@ -121,4 +124,65 @@ func TestAccountsFollowThoughTheMirrorCannotBeWritten(t *testing.T) {
 	c.Proxy.Inject(faultproxy.Writes, faultproxy.Answer(http.StatusForbidden, 0))
 	r.Change("vault/registry", WithData(Data{".dockerconfigjson": `{"auths":{}}`}), attachedTo("other"))
 	r.AwaitPullSecrets("app/default")
+}
+
+func TestPullSecretIsAttachedInItsOwnNamespace(t *testing.T) {
+	r := dedicated(t)
+	r.Role = LeastRole().WithAccounts()
+	r.CreateServiceAccount("vault/default", "mine")
+	r.CreateServiceAccount("vault/other")
+	r.Relabel("vault", "env=prod")
+	r.Create("vault/elsewhere", PullSecret, PushedTo("app"), attachedTo("default"))
+	r.Create("vault/registry", PullSecret, PushedWhere("env=prod"), attachedTo("def.*"))
+	assert.Regexp(t, `update +serviceaccount +vault +default +secret vault/registry`, r.Link().Run("plan", attach).Stdout)
+	r.Start(attach)
+	for range 2 {
+		r.AwaitPullSecrets("vault/default", "mine", "registry")
+		r.Relabel("vault", "env-")
+		r.AwaitPullSecrets("vault/default", "mine")
+		r.Relabel("vault", "env=prod")
+	}
+	r.Change("vault/registry", attachedTo("other"))
+	r.AwaitPullSecrets("vault/other", "registry")
+	r.AwaitPullSecrets("vault/default", "mine")
+	r.Delete("vault/registry")
+	r.AwaitPullSecrets("vault/other")
+}
+
+// Helm 4 applies server-side, and does not force.
+func TestAppliedAccountCanBeAppliedAgain(t *testing.T) {
+	r := dedicated(t)
+	r.Role = LeastRole().WithAccounts()
+	apply := func(name string, pullSecrets ...string) {
+		account := applycorev1.ServiceAccount(name, "app")
+		if name != "listed" {
+			account.WithLabels(map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+		}
+		for _, secret := range pullSecrets {
+			account.WithImagePullSecrets(applycorev1.LocalObjectReference().WithName(secret))
+		}
+		asHelm := metav1.ApplyOptions{FieldManager: "helm"}
+		_, err := r.Client.CoreV1().ServiceAccounts("app").Apply(t.Context(), account, asHelm)
+		require.NoError(t, err)
+	}
+	apply("listed", "charts")
+	apply("bare")
+	apply("earlier", "charts")
+	r.PatchServiceAccount("reflector", "app/earlier", `{"imagePullSecrets": [{"name": "charts"}, {"name": "registry"}],
+		"metadata": {"annotations": {"`+Prefix+`reflected-pull-secrets": "registry"}}}`)
+	r.Create("vault/registry", PullSecret, PushedTo("app"), attachedTo("listed,bare,earlier"))
+	c := r.Start(attach)
+	r.AwaitPullSecrets("app/bare", "registry")
+
+	for _, name := range []string{"listed", "bare", "earlier"} {
+		for _, list := range [][]string{{"charts"}, {"changed"}} {
+			c.AwaitIdle()
+			apply(name, list...)
+			r.AwaitPullSecrets("app/"+name, list[0], "registry")
+		}
+	}
+	t.Log("the chart still owns its list, and can drop it")
+	c.AwaitIdle()
+	apply("listed")
+	r.AwaitPullSecrets("app/listed", "registry")
 }

@@ -70,8 +70,8 @@ func TestDeleteGrace(t *testing.T) {
 		assert.Contains(t, c.Run("status", "--delete-grace=1h").Stdout, "held in app, ops")
 		assert.Contains(t, c.Run("plan", "--delete-grace=1h").Stdout, "its source is gone (after --delete-grace)")
 
-		r.Create("vault/db", Value("two"), PushedTo("app"))
-		r.AwaitCopies("db", "two", "app")
+		r.Create("vault/db", Value("two"), PushedTo("app,ops"))
+		r.AwaitCopies("db", "two", "app", "ops")
 		assert.Equal(t, mirror.UID, r.Get("app/db").UID)
 		c.Stop()
 

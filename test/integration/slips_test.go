@@ -2,17 +2,11 @@ package integration
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	. "github.com/reflector/reflector/test/harness/rig"
 )
@@ -81,151 +75,6 @@ func TestOpeningASourceToEveryNamespaceIsToldOnce(t *testing.T) {
 	})
 }
 
-func TestSourceThatIsReplacedKeepsItsMirrors(t *testing.T) {
-	eachKind(t, func(t *testing.T, r *Rig) {
-		c := r.Start("--delete-grace=1h")
-		r.Create("vault/db", Value("one"), PushedTo("app"))
-		mirror := r.Await("app/db", "one")
-		r.Change("vault/db", func(o *Object) { o.Annotations = nil })
-		c.AwaitMetric(1, "reflector_held_deletions")
-		assert.Contains(t, c.Run("plan", "--delete-grace=1h").Stdout,
-			"its source has lost its annotations (after --delete-grace)")
-		r.Change("vault/db", PushedTo("app"))
-		c.AwaitMetric(0, "reflector_held_deletions")
-		c.Stop()
-
-		c.Start()
-		r.Delete("vault/db")
-		r.Create("vault/db", Value("two"), PushedTo("app"))
-		assert.Equal(t, mirror.UID, r.Await("app/db", "two").UID)
-		deleted := time.Now()
-		r.Delete("vault/db")
-		r.AwaitGone("app/db")
-		assert.GreaterOrEqual(t, time.Since(deleted), 3*time.Second, "the default grace")
-		r.AwaitWarning("vault/db", "MirrorsDeleted: deleted 1 mirror, in app", "its source is gone")
-	})
-}
-
-var holdThree = []string{"--mass-delete-grace=1h", "--mass-delete-threshold=3"}
-
-func TestMassDeletionIsHeld(t *testing.T) {
-	eachKind(t, func(t *testing.T, r *Rig) {
-		tenants := Numbered("t", 4)
-		Each(r, len(tenants), func(i int) { r.Namespace(tenants[i], Label("env", "prod")) })
-		c := r.Start(holdThree...)
-		l := reader(r)
-		l.Env = append(l.Env, "REFLECTOR_MASS_DELETE_GRACE=1h", "REFLECTOR_MASS_DELETE_THRESHOLD=3")
-		source := []Edit{Value("one"), PushedTo("app"), Annotate("reflection-allowed-namespaces-selector", "env=prod")}
-		r.Create("vault/db", source...)
-		r.AwaitCopies("db", "one", append(tenants, "app")...)
-
-		r.Change("vault/db", Unannotate("reflection-allowed-namespaces-selector"), Value("two"))
-		r.Await("app/db", "two")
-		r.AwaitWarning("vault/db", "DeletionHeld: the deletion of 4 mirrors is held until 20",
-			"reflection-allowed-namespaces no longer wants it", "undo the change", "reflector explain")
-		c.AwaitLine("level=WARN", "DeletionHeld")
-		c.AwaitMetric(4, "reflector_held_deletions")
-		assert.Contains(t, l.Run("status").Stdout, "held in t-0, t-1, t-2, t-3")
-		assert.Equal(t, 4, strings.Count(l.Run("plan").Stdout, "(after --mass-delete-grace)"))
-		r.Change("vault/db", source...)
-		c.AwaitMetric(0, "reflector_held_deletions")
-		c.Settle()
-		assert.Equal(t, []string{"update app", "update app"}, c.Writes()[5:],
-			"held mirrors get no new value, and the undo needs no write")
-
-		// While the controller is down, so that it must count at its start.
-		c.Stop()
-		for _, tenant := range tenants {
-			r.Relabel(tenant, "env-")
-		}
-		c = c.Start(holdThree...)
-		c.AwaitMetric(4, "reflector_held_deletions")
-		r.AwaitCopies("db", "one", append(tenants, "app")...)
-
-		r.Relabel("t-0", "env=prod")
-		r.Relabel("t-1", "env=prod")
-		r.AwaitCopies("db", "one", "app", "t-0", "t-1")
-		r.AwaitWarning("vault/db", "MirrorsDeleted: deleted 2 mirrors, in t-2, t-3")
-
-		r.Delete("vault/db")
-		r.AwaitWarning("vault/db", "DeletionHeld: the deletion of 3 mirrors", "its source is gone")
-		assert.ElementsMatch(t, []string{"app/db", "t-0/db", "t-1/db"},
-			deletedByFix(t, r, explains(r, l, "vault/db", "", "does not exist, but has mirrors", "app, t-0, t-1: held")))
-		c.AwaitMetric(0, "reflector_held_deletions")
-	})
-}
-
-// deletedByFix runs the command that explain printed, with a kubectl that hands its input to the rig.
-func deletedByFix(t *testing.T, r *Rig, explanation string) (deleted []string) {
-	t.Helper()
-	_, command, _ := strings.Cut(explanation, "delete them now:\n")
-	command, _, _ = strings.Cut(command, "\n\n")
-	dir := t.TempDir()
-	require.NoError(t,
-		os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\n[ \"$1\" = delete ] && exec cat\n"), 0o700))
-	shell := exec.CommandContext(t.Context(), "sh", "-c", command)
-	shell.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH")}
-	for decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(Run(t, shell).Stdout), 100); ; {
-		var o struct {
-			Kind     Kind
-			Metadata struct{ Namespace, Name string }
-		}
-		if decoder.Decode(&o) != nil {
-			return deleted
-		}
-		deleted = append(deleted, o.Metadata.Namespace+"/"+o.Metadata.Name)
-		r.As(o.Kind).Delete(deleted[len(deleted)-1])
-	}
-}
-
-func TestHeldDeletionGoesAheadAtItsDeadline(t *testing.T) {
-	r := lease(t)
-	c := r.Start("--mass-delete-grace=3s", "--mass-delete-threshold=2")
-	for range 2 {
-		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
-		r.AwaitCopies("db", "one", "app", "ops")
-		narrowed := time.Now()
-		r.Change("vault/db", PushedTo("nowhere"))
-		r.AwaitCopies("db", "")
-		assert.GreaterOrEqual(t, time.Since(narrowed), 3*time.Second)
-		r.Delete("vault/db")
-	}
-	r.Until("each change has its two Events", func() bool { return len(r.Warnings("vault/db")) == 4 })
-	assert.Len(t, c.Lines("level=WARN", "MirrorsDeleted"), 2)
-}
-
-func TestKeptMirrorsOutliveTheirSource(t *testing.T) {
-	keep := Annotate("reflection-keep-on-delete", "true")
-	eachKind(t, func(t *testing.T, r *Rig) {
-		c := r.Start("--delete-grace=0s")
-		l := reader(r)
-		r.Create("vault/db", Value("one"), PushedTo("app,ops"))
-		r.AwaitCopies("db", "one", "app", "ops")
-		r.Change("vault/db", keep)
-		c.Settle()
-		mirror := r.Get("app/db")
-		r.Delete("vault/db")
-		c.AwaitMetric(2, "reflector_mirrors", "state=kept")
-		c.Stop()
-		c = c.Start("--delete-grace=0s")
-		c.AwaitMetric(2, "reflector_mirrors", "state=kept")
-		r.Untouched(mirror)
-		status := l.Run("status")
-		assert.Zero(t, status.Status)
-		assert.Contains(t, status.Stdout, "vault/db: kept in app, ops")
-		assert.Equal(t, noChanges, l.Run("plan"))
-		explains(r, l, "app/db", "", "app: kept", "reflection-keep-on-delete")
-
-		r.Create("vault/db", Value("two"), PushedTo("app"), keep)
-		r.AwaitCopies("db", "two", "app")
-		assert.Equal(t, mirror.UID, r.Get("app/db").UID)
-		r.Change("vault/db", Unannotate("reflection-keep-on-delete"))
-		c.Settle()
-		r.Delete("vault/db")
-		r.AwaitGone("app/db")
-	})
-}
-
 func TestUpstreamsExclusionThatIsNoGlobOnlyWarns(t *testing.T) {
 	r := lease(t)
 	r.Create("kube-system/db", Value("one"), PushedTo("app"))
@@ -238,18 +87,6 @@ func TestUpstreamsExclusionThatIsNoGlobOnlyWarns(t *testing.T) {
 	r.Await("app/db", "one")
 	c.Settle()
 	r.Absent("app/ignored")
-}
-
-func TestHoldEndsOnceTooFewAreLeft(t *testing.T) {
-	r := lease(t)
-	c := r.Start(holdThree...)
-	r.Create("vault/db", Value("one"), PushedTo("app,ops,default"))
-	r.AwaitCopies("db", "one", "app", "ops", "default")
-	r.Change("vault/db", PushedTo("nowhere"))
-	c.AwaitMetric(3, "reflector_held_deletions")
-	c.Settle()
-	r.Delete("app/db")
-	r.AwaitCopies("db", "")
 }
 
 func TestListOfSeparatorsAloneIsAMistake(t *testing.T) {

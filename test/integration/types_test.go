@@ -77,7 +77,8 @@ func TestImmutableMirrors(t *testing.T) {
 		c.AwaitWarning("app/direct", "MirrorImmutable")
 		r.AwaitThat("ops/db", func(o *Object) bool { return o.DeletionTimestamp != nil })
 		c.AwaitResyncs(2)
-		assert.ElementsMatch(t, []string{"delete app", "create app", "delete ops"}, c.Writes()[3:])
+		backups := []string{"create app", "delete app", "create ops"}
+		assert.ElementsMatch(t, append(backups, "delete app", "create app", "delete ops"), c.Writes()[3:])
 		assert.Len(t, c.Lines("MirrorImmutable"), 1)
 		r.Untouched(direct)
 
@@ -110,7 +111,7 @@ func TestRefusedDryRunKeepsTheMirror(t *testing.T) {
 
 func TestUnwantedMirrorWithAFinalizerIsDeletedOnce(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c := r.Start(quickResync, "--delete-grace=0s")
+		c := r.Start(quickResync)
 		r.Create("vault/db", Value("one"), PushedTo("app"))
 		r.Await("app/db", "one")
 		r.Change("app/db", Finalizers("example.com/hold"))

@@ -194,7 +194,7 @@ func TestKeysByWhichToolsClaimAnObjectAreNotCopied(t *testing.T) {
 
 func TestStubAppliedOverAnAutomaticMirrorIsNeverDeleted(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
-		c := r.Start("--delete-grace=0s")
+		c := r.Start()
 		l := reader(r)
 		r.Create("vault/db", Value("one"), PushedTo("app,ops,default"))
 		r.AwaitCopies("db", "one", "app", "ops", "default")

@@ -84,7 +84,7 @@ func (r *run) checkRequest(s *site, at ref, q request, end int) {
 	if target := s.past.at(at, revisionOf(named)); revisionOf(named) < end && q.Verb != "patch" {
 		require.NotNil(r.t, target, "tried to %s a version of %v that never was", q.Verb, at)
 		_, isMirror := linkOf(s.name, at.resource, target)
-		require.True(r.t, isMirror, "tried to %s %s, which is no mirror", q.Verb, describe(target))
+		require.True(r.t, isMirror || isBackup(target), "tried to %s %s, which is no mirror", q.Verb, describe(target))
 	}
 }
 
@@ -95,6 +95,10 @@ func (r *run) checkMirrorWrite(s *site, c change) (sort string) {
 	if old == nil {
 		old = &Object{ObjectMeta: written.ObjectMeta}
 	}
+	if isBackup(old) {
+		r.checkBackup(s, c)
+		return "backups"
+	}
 	l, isMirror := linkOf(s.name, c.resource, old)
 	require.True(r.t, isMirror, "wrote %s, which is no mirror", describe(old))
 	require.True(r.t, l.automatic || c.before.object != nil && written != nil,
@@ -104,21 +108,36 @@ func (r *run) checkMirrorWrite(s *site, c change) (sort string) {
 		sort = "configmaps of secrets"
 	}
 
+	ever := func(holds func(*Object, place) bool) bool {
+		return r.ever(s, l.source, old.Namespace, span{c.before.revision, c.after.revision}, holds)
+	}
 	if written == nil {
-		justified := r.ever(s, l.source, old.Namespace, span{c.before.revision, c.after.revision},
-			func(source *Object, p place) bool {
-				wanted := l.wanted(source, p, old.Name)
-				return wanted == no && !isKept(old, source) || wanted == yes && l.stuck(source, old)
-			})
+		justified := ever(func(source *Object, p place) bool {
+			wanted := l.wanted(source, p, old.Name)
+			return wanted == no && !isKept(old, source) || wanted == yes && l.stuck(source, old)
+		})
 		require.True(r.t, justified,
 			"at %d, deleted %s %s %s, which was wanted or kept throughout", c.after.revision, s.name, c.resource, describe(old))
 		return sort
 	}
 
-	after, _ := linkOf(s.name, c.resource, written)
-	require.Equal(r.t, l, after, describe(written))
+	if after, _ := linkOf(s.name, c.resource, written); after != l {
+		released := ever(func(source *Object, p place) bool {
+			return l.wanted(source, p, old.Name) == no && (!isKept(old, source) || maps.Equal(old.Data, written.Data))
+		})
+		require.True(r.t, l.automatic && after.automatic && released, "handed over %s", describe(old))
+		l = after
+	}
+	_, marked := old.Annotations[Prefix+"reflected-data"]
+	if !l.automatic && (marked || old.Annotation("reflected-at") == "") {
+		for key := range old.Data {
+			_, stays := written.Data[key]
+			require.True(r.t, stays || names(old, "reflected-data", key), "removed its own %s from %s", key, describe(old))
+		}
+	}
 	for key, value := range written.Data {
-		permitted := value == old.Data[key] ||
+		isPlaceholder := value == "{}" && old.Data[key] != ""
+		permitted := value == old.Data[key] || isPlaceholder || c.before.object == nil && r.heldBefore(s, c, key) ||
 			r.ever(s, l.source, written.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
 				if l.allowed(source, p) != yes || l.automatic && l.wanted(source, p.welcoming(), written.Name) != yes {
 					return false
@@ -134,6 +153,25 @@ func (r *run) checkMirrorWrite(s *site, c change) (sort string) {
 			c.resource, describe(written), value)
 	}
 	return sort
+}
+
+// heldBefore reports whether a mirror that has just been made had the same value before its deletion.
+func (r *run) heldBefore(s *site, c change, key string) bool {
+	replaced := s.past.at(c.ref, c.before.revision-1)
+	return replaced != nil && replaced.Data[key] == c.after.object.Data[key]
+}
+
+// checkBackup lets a backup have only values that its mirror has had.
+func (r *run) checkBackup(s *site, c change) {
+	backup := c.after.object
+	if backup == nil {
+		return
+	}
+	versions := s.past.of(ref{c.resource, backup.Namespace + "/" + backup.Annotation("reflected-backup-of")})
+	for key, value := range backup.Data {
+		had := func(v version) bool { return v.object != nil && v.object.Data[key] == value }
+		require.True(r.t, slices.ContainsFunc(versions, had), "%s has a value from elsewhere", describe(backup))
+	}
 }
 
 func withOnly(o *Object, value string) *Object {
@@ -171,7 +209,13 @@ func (r *run) checkAccountWrite(c change) {
 					return false
 				}
 				l, isMirror := linkOf("", "secrets", v.object)
-				return isMirror && l.automatic &&
+				if !isMirror {
+					// No live read is promised here, so the namespace's labels may be from any time.
+					return slices.ContainsFunc(r.hub.past.of(namespaceRef(old.Namespace)), func(ns version) bool {
+						return attachesItself(v.object, place{"", old.Namespace, ns.object}.welcoming(), old.Name) == yes
+					})
+				}
+				return l.automatic &&
 					r.ever(r.hub, l.source, old.Namespace, span{0, c.after.revision}, func(source *Object, p place) bool {
 						return attaches(source, old.Name) && l.wanted(source, p.welcoming(), name) == yes
 					})

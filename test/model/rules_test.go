@@ -111,6 +111,8 @@ type link struct {
 func linkOf(cluster, resource string, o *Object) (l link, isMirror bool) {
 	from, hub, _ := strings.Cut(o.Annotation("reflected-from"), "@")
 	switch kind, key, _ := strings.Cut(from, "/"); {
+	case isBackup(o):
+		return link{}, false
 	case o.Annotation("reflects-secret") != "":
 		return link{source: ref{"secrets", o.Annotation("reflects-secret")}, public: true}, cluster == ""
 	case o.Annotation("reflects") != "":
@@ -125,6 +127,8 @@ func linkOf(cluster, resource string, o *Object) (l link, isMirror bool) {
 		(strings.HasSuffix(l.source.key, "/"+o.Name) || o.Annotation("reflected-as") == o.Name)
 	return l, isMirror
 }
+
+func isBackup(o *Object) bool { return o != nil && o.Annotation("reflected-backup-of") != "" }
 
 // pulls reports whether an object in the hub is itself a mirror.
 func pulls(o *Object) bool {
@@ -190,9 +194,17 @@ func reaches(source *Object, cluster string) answer {
 	}
 }
 
-// isKept reports whether the mirror outlives a source that is gone.
+// isKept reports whether the mirror outlives a source that is gone, or whose name another object has taken.
 func isKept(mirror, source *Object) bool {
-	return source == nil && mirror.Annotation("reflected-keep") != ""
+	if mirror.Annotation("reflected-keep") == "" || source == nil {
+		return mirror.Annotation("reflected-keep") != ""
+	}
+	l, _ := linkOf("", "", source)
+	pushes := !pulls(source) && boolean(source, "reflection-allowed") != no &&
+		(boolean(source, "reflection-auto-enabled") != no || source.Annotation("reflection-auto-configmap") != "")
+	declines := source.Annotation("reflection-allowed") == "false" ||
+		source.Annotation("reflection-auto-enabled") == "false"
+	return l.automatic || string(source.UID) != mirror.Annotation("reflected-uid") && !pushes && !declines
 }
 
 // shared is the part of the source's data that may leave it.
@@ -206,14 +218,50 @@ func (l link) shared(source *Object) Data {
 	return data
 }
 
+func (l link) mapping(source, mirror *Object) string {
+	if l.automatic {
+		return source.Annotation("reflection-auto-key-mapping")
+	}
+	return mirror.Annotation("reflection-key-mapping")
+}
+
+// written is the part of a mirror's data that is not the mirror's own.
+func (l link) written(mirror *Object) Data {
+	data := maps.Clone(mirror.Data)
+	maps.DeleteFunc(data, func(key, _ string) bool { return !l.automatic && !names(mirror, "reflected-data", key) })
+	return data
+}
+
+// mayBeHeld reports whether the source is empty or names a key in vain, and the mirror would lose a key.
+func (l link) mayBeHeld(source, mirror *Object, given Data) bool {
+	named := source.Annotation("reflection-keys") + "," + l.mapping(source, mirror)
+	if l.public || sharesOnlyConfigMap(source) {
+		named += "," + source.Annotation("reflection-configmap-keys")
+	}
+	shared := l.shared(source)
+	broken := len(source.Data) == 0
+	for entry := range strings.SplitSeq(named, ",") {
+		key, _, _ := strings.Cut(entry, ":")
+		broken = broken || key != "" && shared[key] == ""
+	}
+	isLost := func(key string) bool { return given[key] == "" }
+	return broken && slices.ContainsFunc(slices.Collect(maps.Keys(l.written(mirror))), isLost)
+}
+
+// holds reports whether the mirror has the data, and otherwise only keys of its own.
+func (l link) holds(mirror *Object, data Data) bool {
+	have := Data{}
+	maps.Copy(have, l.written(mirror))
+	for key := range data {
+		have[key] = mirror.Data[key]
+	}
+	return maps.Equal(have, data)
+}
+
 // given is what the mirror should hold. It reports false if two keys would have one name.
 func (l link) given(source, mirror *Object) (Data, bool) {
-	mapping := source.Annotation("reflection-auto-key-mapping")
-	if !l.automatic {
-		mapping = mirror.Annotation("reflection-key-mapping")
-	}
 	renamed := map[string][]string{}
-	for pair := range strings.SplitSeq(mapping, ",") {
+	for pair := range strings.SplitSeq(l.mapping(source, mirror), ",") {
 		from, to, _ := strings.Cut(pair, ":")
 		renamed[from] = append(renamed[from], to)
 	}
@@ -259,6 +307,13 @@ func (l link) stuck(source, mirror *Object) bool {
 func attaches(source *Object, account string) bool {
 	return source != nil && source.Type == corev1.SecretTypeDockerConfigJson &&
 		listed(source.Annotation("reflection-service-accounts"), account) == yes
+}
+
+// attachesItself tests whether a Secret that is no mirror belongs in a ServiceAccount of its own namespace.
+func attachesItself(source *Object, p place, account string) answer {
+	elsewhere := *source
+	elsewhere.Namespace = ""
+	return min(when(attaches(source, account)), link{automatic: true}.wanted(&elsewhere, p, source.Name))
 }
 
 func describe(o *Object) string {

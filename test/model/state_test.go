@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -101,16 +100,17 @@ func (s state) settled(mirror *Object, l link, p place) bool {
 	}
 	data, fits := l.given(source, mirror)
 	switch {
-	case !fits:
+	case !fits, l.mayBeHeld(source, mirror, data):
 		return true
 	case l.automatic:
-		return maps.Equal(mirror.Data, data) && mirror.Type == l.typeOf(source, data) &&
+		return l.holds(mirror, data) && mirror.Type == l.typeOf(source, data) &&
+			mirror.Annotation("reflected-delete-at") == "" &&
 			mirror.Annotation("reflected-keep") == source.Annotation("reflection-keep-on-delete")
 	case l.public && (pulls(source) || len(data) == 0):
 		// What a chain may give is left to the checks of each write.
 		return true
 	default:
-		return maps.Equal(mirror.Data, data) || l.stuck(source, mirror) || s.inCycle(l.source, mirror)
+		return l.holds(mirror, data) || l.stuck(source, mirror) || s.inCycle(l.source, mirror)
 	}
 }
 
@@ -157,14 +157,17 @@ func (s state) belongs(mirror *Object, p place, account string) answer {
 		return no
 	}
 	l, isMirror := linkOf("", "secrets", mirror)
-	if !isMirror || !l.automatic {
+	if !isMirror {
+		return attachesItself(mirror, p, account)
+	}
+	if !l.automatic {
 		return no
 	}
 	source := s.objects[l.source]
 	if l.wanted(source, p, mirror.Name) != yes {
 		return unknown
 	}
-	if _, fits := l.given(source, mirror); !fits {
+	if data, fits := l.given(source, mirror); !fits || l.mayBeHeld(source, mirror, data) {
 		return unknown
 	}
 	return when(attaches(source, account) && mirror.Type == corev1.SecretTypeDockerConfigJson)

@@ -60,6 +60,14 @@ groups:
         annotations:
           summary: Some {{ $labels.kind }} mirrors will be deleted unless a change is undone.
           runbook_url: docs/operations.md#deletions-held
+      - alert: ReflectorBrokenValueHeld
+        expr: |
+          max by (job, namespace, kind) (max_over_time(reflector_held_updates{job="reflector"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A source has a broken value, so some {{ $labels.kind }} mirrors keep their last good one.
+          runbook_url: docs/operations.md#broken-value-held
       - alert: ReflectorResyncRepaired
         expr: |
           sum by (job, namespace, resource) (increase(reflector_resync_repairs_total{job="reflector"}[30m])) > 0

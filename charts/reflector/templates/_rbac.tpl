@@ -37,6 +37,18 @@ subjects:
   resources: [namespaces]
   {{- /* In a Role, get reaches that Role's own Namespace alone. */}}
   verbs: {{ include "reflector.watched" . | empty | ternary "[list, watch]" "[get]" }}
+{{- /* A release that was upgraded with --reuse-values lacks this value. */}}
+{{- if ne (toString .Values.rbac.checkInUse) "false" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [list]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways]
+  verbs: [list]
+{{- end }}
 {{- if .Values.configuration.controller.attachPullSecrets }}
 - apiGroups: [""]
   resources: [serviceaccounts]

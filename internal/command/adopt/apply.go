@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/kube"
@@ -74,8 +76,17 @@ func (c *Change) patch(adding bool) patch {
 	// By this, reflector wait knows that it has had the data.
 	if !c.inGit() || c.Role == Stub && c.object.has(replicatedVersion) {
 		p.Annotations[string(annotation.ReflectedAt)] = new(time.Now().UTC().Format(time.RFC3339))
+		if c.Role != Automatic {
+			p.Annotations[string(annotation.ReflectedData)] = new(strings.Join(c.copiedKeys(), ","))
+		}
 	}
 	return p
+}
+
+// copiedKeys lists the keys that the old tool wrote. Reflector may take those back, and no others.
+func (c *Change) copiedKeys() []string {
+	own := strings.Split(c.Set[annotation.OwnKeys], ",")
+	return sets.List(sets.KeySet(c.object.Digests).Delete(own...))
 }
 
 // send makes the first patch of an object only to the version that was judged.

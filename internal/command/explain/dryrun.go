@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +24,7 @@ func dryRun(d plan.Decision) string {
 		return fmt.Sprintf("%s -n %s delete %s/%s --dry-run=server",
 			kubectl.In(mirror.Cluster), mirror.Namespace, mirror.Kind.Singular(), mirror.Name)
 	}
-	desired := plan.Stamp(d, d.SourceObject.SeenAt)
+	desired := plan.Stamp(d, time.Now())
 	sample := corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: string(mirror.Kind)},
 		ObjectMeta: metav1.ObjectMeta{

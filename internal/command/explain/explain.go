@@ -11,7 +11,6 @@ import (
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/command/survey"
 	"github.com/reflector/reflector/internal/display"
-	"github.com/reflector/reflector/internal/kubectl"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/pullsecret"
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -31,8 +30,8 @@ type explainer struct {
 	failures survey.Failures
 	// dryRuns has a command for each way in which writes fail, so that mirrors which fail alike make one finding.
 	dryRuns map[problem.Problem]string
-	// deletions has, for each cluster, the command that ends a hold.
-	deletions map[string]string
+	// revocations has the mirrors of interest that wait to be deleted, by what they have in common.
+	revocations map[revocationKey]*revocation
 }
 
 // explain lists the cluster, and explains the object called ref.
@@ -53,7 +52,6 @@ func explain(ctx context.Context, view *survey.View, ref object.Ref, to string) 
 		world:       survey.World(view.Hub),
 		to:          to,
 		dryRuns:     map[problem.Problem]string{},
-		deletions:   map[string]string{},
 	}
 	x.addProblems(x.world, ref)
 	if x.world.Scope.Declared[ref] != nil {
@@ -141,6 +139,10 @@ func (x *explainer) asMirror(ctx context.Context, mirror *plan.Object) error {
 		chain = append(chain, d)
 	}
 	x.failures = x.view.Failures(ctx, chain[:1], nil)
+	if !chain[0].Automatic && x.Role == RoleAutomatic && chain[0].State().Counts() {
+		x.Role = RoleDirect // It is someone's copy of an automatic mirror.
+	}
+	x.noteRevocations(chain[:1])
 	state := survey.States(x.world, chain)[x.Ref]
 	x.add(x.Ref, state, x.causeOf(chain[0], state))
 
@@ -211,6 +213,10 @@ func (x *explainer) addMirrors(ctx context.Context) (served sets.Set[string], er
 	states := survey.States(x.world, decisions)
 	copies := sets.New(plan.Copies(x.world, x.Ref)...)
 
+	x.noteRevocations(slices.DeleteFunc(slices.Clone(decisions), func(d plan.Decision) bool {
+		return d.Source != x.Ref || !x.asksAbout(d.Mirror)
+	}))
+
 	served = sets.New[string]()
 	for _, d := range decisions {
 		if d.Mirror == x.Ref || !x.asksAbout(d.Mirror) {
@@ -250,11 +256,10 @@ func (x *explainer) causeOf(d plan.Decision, state plan.State) plan.Cause {
 	if d.State() == plan.InSync && state != plan.InSync {
 		return plan.LinkBehind(d.Source)
 	}
-	cause := d.Explain()
-	if d.Reason == plan.MassDeleteGrace {
-		cause.Fix += x.deletion(d.Mirror.Cluster, d.Source)
+	if d.CanBeRevoked() {
+		return x.revocationCause(d)
 	}
-	return cause
+	return d.Explain()
 }
 
 func (x *explainer) accountCause(d pullsecret.Decision) plan.Cause {
@@ -270,12 +275,4 @@ func (x *explainer) failureCause(failure problem.Problem, dryRun string) plan.Ca
 	cause.Fix = "to see the API server's own words, run this, " +
 		"with --as for the controller's account if the rule depends on who asks:\n" + x.dryRuns[failure]
 	return cause
-}
-
-// deletion is the command that deletes the source's held mirrors in one cluster.
-func (x *explainer) deletion(cluster string, source object.Ref) string {
-	if x.deletions[cluster] == "" {
-		x.deletions[cluster] = kubectl.Delete(plan.MassDeletion(survey.World(x.view.Named(cluster)), source))
-	}
-	return x.deletions[cluster]
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -43,9 +44,12 @@ func explainAsTenant(ctx context.Context, hub *clusters.Cluster, ref object.Ref,
 		if err != nil {
 			return nil, err
 		}
-		if readable {
+		switch deadline := o.MarkedDeadline().At; {
+		case !deadline.IsZero() && o.Automatic():
+			e.add(ref, plan.Held, heldUntil(deadline))
+		case readable:
 			e.addVisibleMirror(w, o)
-		} else {
+		default:
 			e.add(ref, plan.Unknown, uncompared(o))
 		}
 	case o.Rules.Shares():
@@ -81,6 +85,15 @@ func addSource(
 	return true, nil
 }
 
+// heldUntil goes by the mirror's mark, as the cause and the users may be out of sight.
+func heldUntil(deadline time.Time) plan.Cause {
+	return plan.Cause{
+		Rule: annotation.DeleteAt.Name(),
+		Why:  "its source no longer wants it, so it is deleted at " + display.Time(deadline) + ", or once it is not in use",
+		Fix:  "ask the source's owner to undo the change; or remove reflects, to keep this copy",
+	}
+}
+
 func uncompared(mirror *plan.Object) plan.Cause {
 	if !mirror.Filled() {
 		return plan.Cause{
@@ -98,7 +111,7 @@ func uncompared(mirror *plan.Object) plan.Cause {
 
 func (e *Explanation) addVisibleMirror(w plan.World, mirror *plan.Object) {
 	d := plan.Decide(w, mirror.Ref)
-	if d.State().Summary() != plan.Pending || d.Action != plan.None {
+	if d.State().Summary() != plan.Pending || d.Action != plan.None || d.DueToGo() {
 		e.add(mirror.Ref, d.DetailedState(), d.Explain())
 		return
 	}

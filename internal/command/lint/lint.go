@@ -75,9 +75,6 @@ func describe(m *manifest.Object) *plan.Object {
 	if typeUnknown && annotation.ServiceAccounts.In(annotations) != "" {
 		body.Type = corev1.SecretTypeDockerConfigJson
 	}
-	if o.Rules.Mirror != nil {
-		body.SetExtras(o.Rules.Mirror.OwnKeys.Names, nil)
-	}
 	o.SetBody(body)
 	return o
 }

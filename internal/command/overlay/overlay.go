@@ -118,6 +118,17 @@ func (o *Overlay) MirrorsOf(source object.Ref) []object.Ref {
 	return append(unchanged, o.mirrors.List(source)...)
 }
 
+// MirrorsIn implements plan.Cluster.
+func (o *Overlay) MirrorsIn(namespace string) []object.Ref {
+	mirrors := slices.DeleteFunc(o.Cluster.MirrorsIn(namespace), o.hides)
+	for ref, changed := range o.ChangedObjects {
+		if ref.Namespace == namespace && changed != nil && changed.Rules.Mirror != nil {
+			mirrors = append(mirrors, ref)
+		}
+	}
+	return mirrors
+}
+
 // AutoSources implements plan.Cluster.
 func (o *Overlay) AutoSources(mirror object.Ref, ns *rules.Namespace) []*plan.Object {
 	isChanged := func(source *plan.Object) bool { return o.hides(source.Ref) }
@@ -148,6 +159,8 @@ func (noCluster) Object(object.Ref) (*plan.Object, bool)                     { r
 func (noCluster) Certificates(object.Ref) ([]*certmanager.Certificate, bool) { return nil, true }
 func (noCluster) AutoSources(object.Ref, *rules.Namespace) []*plan.Object    { return nil }
 func (noCluster) MirrorsOf(object.Ref) []object.Ref                          { return nil }
+func (noCluster) MirrorsIn(string) []object.Ref                              { return nil }
+func (noCluster) Usage(object.Ref) plan.Usage                                { return plan.Usage{} }
 func (noCluster) Namespaces([]rules.Hint) []*rules.Namespace                 { return nil }
 func (noCluster) MissingSince(object.Ref) time.Time                          { return time.Time{} }
 func (noCluster) Fresh(object.Ref) bool                                      { return true }

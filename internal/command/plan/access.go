@@ -54,13 +54,12 @@ type accessTally map[accessGroup]sets.Set[string]
 
 func accessChanges(ctx context.Context, view *survey.View, after *applied, writes []plan.Decision) ([]Access, error) {
 	t := accessTally{}
-	reader := keyReader{view: view, byDigest: map[object.Digest][]string{}}
 	for _, d := range writes {
-		liveKeys, err := reader.liveKeys(ctx, d)
+		keysBefore, err := liveKeys(ctx, view, d)
 		if err != nil {
 			return nil, err
 		}
-		t.addWrite(d, liveKeys)
+		t.addWrite(d, keysBefore)
 	}
 
 	// Each changed source is tried in every namespace, and every other source in the changed namespaces.
@@ -82,6 +81,8 @@ func (t accessTally) addWrite(d plan.Decision, keysBefore []string) {
 	var keysAfter []string
 	if d.Action != plan.Delete {
 		keysAfter = d.Desired.Body.Content.Keys()
+		// A key that stays as the mirror has it is neither gained nor lost.
+		keysBefore = append(slices.DeleteFunc(slices.Clone(keysAfter), d.Desired.Body.Content.HoldsValue), keysBefore...)
 	}
 	group := accessGroup{source: d.Source, inConfigMap: d.Mirror.Kind != d.Source.Kind}
 	t.addDifference(group, Gains, d.Mirror.Place(), keysAfter, keysBefore)
@@ -149,27 +150,18 @@ func pullableKeys(w plan.World, ref object.Ref, namespace string) []string {
 	return slices.DeleteFunc(source.Body.Content.Keys(), func(key string) bool { return !given.Gives(key) })
 }
 
-// keyReader reads one mirror for each different content, as the cache keeps no names of keys.
-type keyReader struct {
-	view     *survey.View
-	byDigest map[object.Digest][]string
-}
-
 // liveKeys lists the keys that the mirror now has from the decision's source.
-func (r keyReader) liveKeys(ctx context.Context, d plan.Decision) ([]string, error) {
-	cluster := r.view.Named(d.Mirror.Cluster)
+func liveKeys(ctx context.Context, view *survey.View, d plan.Decision) (_ []string, err error) {
+	cluster := view.Named(d.Mirror.Cluster)
 	mirror, _ := cluster.Object(d.Mirror)
 	if mirror == nil || mirror.Rules.Mirror == nil || mirror.Rules.Mirror.Source != d.Source || !mirror.Filled() {
 		return nil, nil
 	}
-	if mirror.Body != nil && r.byDigest[mirror.Body.Digest] != nil {
-		return r.byDigest[mirror.Body.Digest], nil
+	if mirror.Outline == nil {
+		mirror, err = cluster.Get(ctx, d.Mirror)
 	}
-	full, err := cluster.GetFull(ctx, d.Mirror)
-	if full == nil {
+	if mirror == nil || mirror.Outline == nil {
 		return nil, err
 	}
-	keys := full.Body.Content.Keys()
-	r.byDigest[full.Body.Digest] = keys
-	return keys, nil
+	return mirror.Outline.Keys(), nil
 }

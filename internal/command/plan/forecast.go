@@ -15,10 +15,18 @@ import (
 
 // Forecast is every write that the controller would make.
 type Forecast struct {
-	// Access and Warnings are nil unless the forecast is for manifests.
+	// Access, Held and Warnings are nil unless the forecast is for manifests.
 	Access   []Access         `json:"access,omitzero"`
 	Changes  []Change         `json:"changes"`
+	Held     []Hold           `json:"held,omitzero"`
 	Warnings []survey.Problem `json:"warnings,omitzero"`
+}
+
+// Hold is a mirror that would keep its data, though its source asks otherwise.
+type Hold struct {
+	object.Ref
+	Source object.Ref `json:"source"`
+	Why    string     `json:"why"`
 }
 
 // Change is one write. A replacement is a delete and a create.
@@ -29,7 +37,9 @@ type Change struct {
 	Why    string     `json:"why"`
 }
 
-func (f *Forecast) isEmpty() bool { return len(f.Access)+len(f.Changes)+len(f.Warnings) == 0 }
+func (f *Forecast) isEmpty() bool {
+	return len(f.Access)+len(f.Changes)+len(f.Held)+len(f.Warnings) == 0
+}
 
 // forecastNow is for the cluster as it is.
 func forecastNow(ctx context.Context, view *survey.View, filter survey.Filter) (*Forecast, error) {
@@ -67,6 +77,13 @@ func forecastApply(ctx context.Context, view *survey.View, manifests []*manifest
 	}
 
 	f := &Forecast{Changes: with.changes(), Warnings: applied.openedSources()}
+	// A hold that exists already counts only if its source is among the manifests, which then do not end it.
+	oldHolds := sets.New(without.holds()...)
+	for _, hold := range with.holds() {
+		if !oldHolds.Has(hold) || applied.ChangedObjects[hold.Source] != nil {
+			f.Held = append(f.Held, hold)
+		}
+	}
 	old := sets.New(without.problems(objects)...)
 	for _, found := range with.problems(objects) {
 		keysUnknown := found.Reason == problem.ReasonKeyMissing && applied.unmade.Has(found.Ref)

@@ -50,7 +50,7 @@ func TestSimulation(t *testing.T) {
 		"a name that passes to another source": {
 			objects: []*plan.Object{Secret("app/db", "old", Automatic), Secret("ops/db", "new", Pushed, inApp)},
 			scope:   config.Scope{DeleteGrace: time.Hour},
-			want:    []string{"delete app/db: its source is gone (after --delete-grace)", "create app/db: it is missing"},
+			want:    []string{"update app/db: it is handed over from vault/db (after --delete-grace)"},
 		},
 		"a mass deletion": {
 			objects: []*plan.Object{Secret("vault/db", "new", Allowed), Secret("app/db", "old", Automatic)},

@@ -31,7 +31,7 @@ type simulation struct {
 	writes  []plan.Decision
 	last    map[object.Ref]plan.Decision
 	patches []pullsecret.Decision
-	// graces names the flag that each deletion would first wait out.
+	// graces names the flag that each deletion or handover would first wait out.
 	graces map[object.Ref]string
 }
 
@@ -101,7 +101,7 @@ func (s *simulation) play(ctx context.Context, ref object.Ref) error {
 			s.writes = append(s.writes, d)
 			s.cluster.Put(ref, written(d))
 		}
-		// Only a deletion can be followed by a second write: another source's create.
+		// Only a deletion can be followed by a second write: the create of a source that could not take the mirror over.
 		if d.Action != plan.Delete {
 			return nil
 		}
@@ -134,8 +134,8 @@ func written(d plan.Decision) *plan.Object {
 func (s *simulation) changes() []Change {
 	changes := []Change{}
 	for _, d := range s.writes {
-		why := d.WhyChanged()
-		if grace := s.graces[d.Mirror]; d.Action == plan.Delete && grace != "" {
+		why := d.WhyWritten()
+		if grace := s.graces[d.Mirror]; grace != "" && d.Withheld.Action == plan.None {
 			why += " (after " + grace + ")"
 		}
 		actions := []plan.Action{d.Action}
@@ -148,11 +148,39 @@ func (s *simulation) changes() []Change {
 			changes = append(changes, Change{Action: action, Ref: d.Mirror, Source: d.Source, Why: why})
 		}
 	}
+	for _, d := range s.writes {
+		changes = append(changes, backupChanges(d)...)
+	}
 	for _, d := range s.patches {
 		changes = append(changes, Change{Action: plan.Update, Ref: d.Mirror, Source: d.Source, Why: d.Explain().Why})
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return object.CompareRefs(a.Ref, b.Ref) })
 	return changes
+}
+
+// backupChanges lists the writes to the backup that a replacement needs, if it needs one.
+func backupChanges(d plan.Decision) []Change {
+	if !d.NeedsBackup() {
+		return nil
+	}
+	create := Change{Action: plan.Create, Ref: plan.BackupRef(d.Mirror), Source: d.Source}
+	create.Why = "it keeps what others have put on " + d.Mirror.Name + ", while that is replaced"
+	if keptByFinalizer(d) {
+		return []Change{create}
+	}
+	remove := create
+	remove.Action = plan.Delete
+	return []Change{create, remove}
+}
+
+// holds lists, in order, the mirrors that would keep their data: from a broken value, or because they are in use.
+func (s *simulation) holds() (held []Hold) {
+	for _, ref := range slices.SortedFunc(maps.Keys(s.last), object.CompareRefs) {
+		if d := s.last[ref]; d.Reason == plan.BrokenValue || d.State() == plan.InUse {
+			held = append(held, Hold{Ref: ref, Source: d.Source, Why: d.Explain().Why})
+		}
+	}
+	return held
 }
 
 // problems lists the Warnings that would last once all is played: of the objects, and of whatever else has a status.

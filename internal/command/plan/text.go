@@ -32,6 +32,10 @@ func (f *Forecast) Print(p *page.Page) {
 		cells := []string{string(c.Action), c.Kind.Singular(), c.Place(), c.Name, page.SourceName(c.Ref, c.Source), c.Why}
 		rows = append(rows, page.Row{Style: actionStyles[c.Action], Cells: cells})
 	}
+	for _, h := range f.Held {
+		cells := []string{"hold", h.Kind.Singular(), h.Place(), h.Name, page.SourceName(h.Ref, h.Source), h.Why}
+		rows = append(rows, page.Row{Style: page.Red, Cells: cells})
+	}
 	if rows != nil {
 		p.Table([]string{"ACTION", "KIND", "NAMESPACE", "NAME", "SOURCE", "WHY"}, rows)
 		p.Line(page.Plain)
@@ -39,6 +43,9 @@ func (f *Forecast) Print(p *page.Page) {
 
 	summary := fmt.Sprintf("%d to create, %d to update, %d to delete",
 		counts[plan.Create], counts[plan.Update], counts[plan.Delete])
+	if len(f.Held) > 0 {
+		summary += fmt.Sprintf(", %d held", len(f.Held))
+	}
 	if len(f.Warnings) > 0 {
 		p.Line(page.Bold, "New Warnings:")
 		for _, warning := range f.Warnings {

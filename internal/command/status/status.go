@@ -51,6 +51,8 @@ type Mirror struct {
 	Name      string      `json:"name"`
 	State     plan.State  `json:"state"`
 	Expires   time.Time   `json:"expires,omitzero"`
+	// KeptBy names the users, or the own keys, of a mirror that is in use.
+	KeptBy string `json:"keptBy,omitzero"`
 }
 
 // take lists the cluster, and judges every mirror.
@@ -149,6 +151,7 @@ func (t *tally) add(status plan.Status, state plan.State, expires time.Time) {
 
 	ref := status.Mirror
 	mirror := Mirror{Cluster: ref.Cluster, Namespace: ref.Namespace, Name: ref.Name, State: state, Expires: expires}
+	mirror.KeptBy = status.KeptBy
 	if ref.Kind != status.Source.Kind {
 		mirror.Kind = ref.Kind
 	}
@@ -159,7 +162,7 @@ func (t *tally) add(status plan.Status, state plan.State, expires time.Time) {
 		source.Synced++
 	case plan.Kept:
 		source.Kept = append(source.Kept, mirror)
-	case plan.Unwanted:
+	case plan.Unwanted, plan.InUse:
 		source.OutOfSync = append(source.OutOfSync, mirror)
 	default:
 		source.Wanted++

@@ -148,7 +148,7 @@ func (s *Source) row() page.Row {
 
 // worstFirst is the order in which a source's mirrors are listed.
 var worstFirst = []plan.State{
-	plan.Differs, plan.Missing, plan.Blocked, plan.Held, plan.Outdated, plan.Unwanted, plan.Kept,
+	plan.Differs, plan.Missing, plan.Blocked, plan.InUse, plan.Held, plan.Outdated, plan.Unwanted, plan.Kept,
 }
 
 // details has a line for each state that some of the mirrors are in.
@@ -161,7 +161,11 @@ func (s *Source) details(mirrors []Mirror, unabridged bool) (lines []string) {
 				continue
 			}
 			ref := object.Ref{Cluster: m.Cluster, Kind: cmp.Or(m.Kind, s.Kind), Namespace: m.Namespace, Name: m.Name}
-			names = append(names, page.MirrorName(ref, s.Ref))
+			name := page.MirrorName(ref, s.Ref)
+			if m.KeptBy != "" {
+				name += " (" + m.KeptBy + ")"
+			}
+			names = append(names, name)
 			expiry = plan.Earliest(expiry, m.Expires)
 		}
 		if names == nil {

@@ -62,11 +62,17 @@ func (v *View) Peers() map[object.Ref]string {
 	return maps.Clone(v.peers)
 }
 
-// NotLookedAt has lines about the clusters that the view lacks. source, unless it is zero, is the only one of interest.
+// NotLookedAt has lines about what the view lacks. source, unless it is zero, is the only one of interest.
 func (v *View) NotLookedAt(source object.Ref) (lines []string) {
 	unreached := v.Unreached()
 	for _, name := range slices.Sorted(maps.Keys(unreached)) {
 		lines = append(lines, "did not look everywhere, as "+unreached[name])
+	}
+	for _, cluster := range v.All() {
+		if unlisted := cluster.UnlistedUsers(); len(unlisted) > 0 {
+			lines = append(lines, "no right to list "+strings.Join(unlisted, ", ")+
+				", so a mirror that seems due for deletion may be in use, and stay")
+		}
 	}
 	named := sets.New[string]()
 	for _, o := range v.Hub.Sources() {

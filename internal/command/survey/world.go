@@ -2,47 +2,39 @@ package survey
 
 import (
 	"sync"
-	"time"
 
 	"github.com/reflector/reflector/internal/clusters"
-	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/object"
 )
 
 // World is what the planner may know of a cluster, for a subcommand.
-// It leaves out the default --delete-grace, which is over before anyone has read about it.
-func World(cluster *clusters.Cluster) plan.World {
-	w := cluster.World()
-	if w.Scope.DeleteGrace <= config.DefaultDeleteGrace {
-		w.Scope.DeleteGrace = 0
-	}
-	return WithMassHolds(w)
-}
+func World(cluster *clusters.Cluster) plan.World { return WithMassHolds(cluster.World()) }
 
-// WithMassHolds gives a World the Memory of a controller that has just found each mass deletion in it.
+// WithMassHolds gives a World the Memory of a controller that has just counted the mirrors that are due to go.
 func WithMassHolds(w plan.World) plan.World {
-	w.Memory = &massHolds{world: w, held: map[object.Ref]bool{}}
+	w.Memory = &massHolds{world: w, many: map[object.Ref]bool{}}
 	return w
 }
 
-// massHolds counts each source's mirrors once. A subcommand cannot know the controller's own deadlines.
+// massHolds counts the mirrors of each source, and those in each namespace, once.
 type massHolds struct {
 	plan.NoMemory
 	world plan.World
 
 	mu   sync.Mutex
-	held map[object.Ref]bool
+	many map[object.Ref]bool
 }
 
-func (m *massHolds) MassDeletionDeadline(source, _ object.Ref) (deadline time.Time, known bool) {
+func (m *massHolds) IsOneOfMany(source, mirror object.Ref) (many, known bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if _, counted := m.held[source]; !counted {
-		m.held[source] = plan.MassDeletion(m.world, source) != nil
+	if _, counted := m.many[source]; !counted {
+		m.many[source] = plan.ManyAreDue(m.world, m.world.Target.MirrorsOf(source))
 	}
-	if m.held[source] {
-		deadline = m.world.Now.Add(m.world.Scope.MassDeleteGrace)
+	namespace := mirror.NamespaceRef()
+	if _, counted := m.many[namespace]; !counted {
+		m.many[namespace] = plan.ManyAreDue(m.world, m.world.Target.MirrorsIn(mirror.Namespace))
 	}
-	return deadline, true
+	return m.many[source] || m.many[namespace], true
 }

@@ -113,9 +113,9 @@ func whyBehind(d plan.Decision) (plan.State, plan.Cause) {
 	switch {
 	case matchesItsSource(d):
 		return plan.Pending, plan.Cause{Why: plan.LinkBehind(d.Source).Why}
-	case d.Action != plan.None:
+	case d.Action != plan.None && d.Withheld.Action == plan.None:
 		return plan.Pending, writeIsDue(d.WhyChanged())
-	case d.State() == plan.Held, d.State() == plan.Kept:
+	case d.State() == plan.Held, d.State() == plan.Kept, d.State() == plan.InUse:
 		cause := d.Explain()
 		cause.Fix = "" // The fix is about keeping the mirror, and not about its content.
 		return plan.Held, cause

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/mirror/scan"
 	"github.com/reflector/reflector/internal/object"
@@ -33,12 +34,14 @@ type Offers struct {
 
 	toOwnKind, toConfigMap func() *Offer
 	privateKeys            func() sets.Set[string]
+	outline                func() *outline.Outline
 }
 
 // New does no work yet.
 func New(source Source) *Offers {
 	o := &Offers{source: source, search: &search{content: source.Body.Content}}
 	o.privateKeys = sync.OnceValue(o.findPrivateKeys)
+	o.outline = sync.OnceValue(func() *outline.Outline { return outline.Of(source.Body, false) })
 	o.toOwnKind = sync.OnceValue(func() *Offer { return o.newOffer(o.sharedKeys(), false) })
 	o.toConfigMap = sync.OnceValue(func() *Offer { return o.newOffer(o.publicKeys(), true) })
 	return o
@@ -83,6 +86,9 @@ func (o *Offers) publicKeys() rules.KeyFilter {
 // findPrivateKeys picks the names in reflection-configmap-keys that must stay out of a ConfigMap.
 func (o *Offers) findPrivateKeys() sets.Set[string] {
 	private := sets.New[string]()
+	if o.source.Rules.Source == nil {
+		return private
+	}
 	for key := range o.source.Rules.Source.KeyFilter(annotation.ConfigMapKeys).Names {
 		if key == corev1.TLSPrivateKeyKey || scan.HoldsPrivateKey(o.source.Body.Content.Bytes[key]) {
 			private.Insert(key)
@@ -133,8 +139,11 @@ func (o *Offer) Gives(key string) bool {
 }
 
 // GivesAnyKey reports whether a mirror would get any data.
-func (o *Offer) GivesAnyKey() bool {
-	return slices.ContainsFunc(o.offers.source.Body.Content.Keys(), o.Keys.Admits)
+func (o *Offer) GivesAnyKey() bool { return len(o.givenKeys()) > 0 }
+
+// givenKeys lists, in order, the keys that leave the source.
+func (o *Offer) givenKeys() []string {
+	return slices.DeleteFunc(o.offers.source.Body.Content.Keys(), func(key string) bool { return !o.Keys.Admits(key) })
 }
 
 // Automatic is the data for automatic mirrors, which the source's own mapping renames.
@@ -158,7 +167,7 @@ func (o *Offer) build(mapping rules.Mapping) Data {
 		return Data{Body: body}
 	}
 
-	keys := slices.DeleteFunc(source.Content.Keys(), func(key string) bool { return !o.Keys.Admits(key) })
+	keys := o.givenKeys()
 	// The size comes first, as a mapping can give one large value a thousand names.
 	if tooLarge := CheckSize(source.Content, keys, mapping); !tooLarge.IsZero() {
 		return Data{Problem: tooLarge}

@@ -25,7 +25,10 @@ func (d Decision) DetailedState() State {
 
 // Unrelated reports whether the mirror's content is not meant to be, or never was, its source's.
 func (d Decision) Unrelated() bool {
-	return d.Reason == NameClaimed || d.Problem.Reason == problem.ReasonSourceUnavailable && !d.Current.Filled()
+	if d.Reason == NameClaimed || d.Current.IsBackup() {
+		return true
+	}
+	return d.Problem.Reason == problem.ReasonSourceUnavailable && !d.Current.Filled()
 }
 
 // UpToDate compares the mirror's content with what its source gives. It answers Unknown unless both have been read.
@@ -40,9 +43,9 @@ func (d Decision) UpToDate() rules.Answer {
 		return max(rules.Unknown, rules.AnswerOf(have.Holds(d.SourceObject.Body)))
 	}
 	want := d.data(given)
-	if !want.Problem.IsZero() {
+	if !want.Problem.IsZero() || d.Current.Rules.Mirror == nil {
 		return rules.Unknown
 	}
-	want.Body.KeepOwnKeys(have)
+	d.keepOwnKeys(&want.Body)
 	return rules.AnswerOf(have.Holds(&want.Body))
 }

@@ -4,7 +4,7 @@
 //  1. Find the mirror's source, and ask whether that allows the mirror (decide.go).
 //  2. Take what the source shares, from the package offer.
 //  3. Compare the offer with the mirror, which gives the change to make (diff.go).
-//  4. Let the first gate that objects withhold the change (gates.go).
+//  4. Let the first gate that objects withhold the change (gates.go). A held mirror still gets its upkeep (upkeep.go).
 //
 // Decide judges by the caches. Next adds the live reads that a write must rest on (reads.go).
 // Each decision has a Reason, which reasons.go puts into words.
@@ -27,7 +27,7 @@ import (
 //
 //	What is there    A source wants the name   Then
 //	nothing          yes                       the mirror is created
-//	a mirror         either way                the mirror is updated, kept or deleted
+//	a mirror         either way                the mirror is updated, kept, handed over or deleted
 //	another object   yes                       NameTaken
 func Decide(w World, ref object.Ref) Decision {
 	current, known := w.Target.Object(ref)
@@ -48,10 +48,11 @@ func Decide(w World, ref object.Ref) Decision {
 	candidates := candidatesFor(w, ref, d.namespace)
 	switch {
 	case isMirror:
-		judgeExisting(w, &d)
-		passGates(w, &d, always)
+		d = decideExisting(w, d, candidates)
 	case current == nil && w.Scope.Declared[ref] == nil:
-		giveName(w, &d, candidates)
+		if !restoreHeld(w, &d) {
+			giveName(w, &d, candidates)
+		}
 	}
 	addRivals(&d, candidates)
 	if d.Settled() && d.mayFallBehind() {
@@ -60,10 +61,35 @@ func Decide(w World, ref object.Ref) Decision {
 	return d
 }
 
+// decideExisting is for an object that names a source.
+func decideExisting(w World, d Decision, candidates []candidate) Decision {
+	judgeExisting(w, &d)
+	if d.Current.IsBackup() {
+		return d
+	}
+	heir, hasHeir := findHeir(w, d, candidates)
+	passGates(w, &d, always)
+	if hasHeir && d.givesWayTo(heir) {
+		return heir
+	}
+	keepUp(w, &d)
+	return d
+}
+
 // candidate is a source that certainly wants an automatic mirror.
 type candidate struct {
 	source     *Object
 	permission rules.Permission
+}
+
+// decision begins the candidate's decision about the name that d is about.
+func (c candidate) decision(d Decision) Decision {
+	return Decision{
+		Status:       Status{Mirror: d.Mirror, Source: c.source.Ref, Automatic: true},
+		SourceObject: c.source,
+		Permission:   c.permission,
+		namespace:    d.namespace,
+	}
 }
 
 func candidatesFor(w World, mirror object.Ref, ns *rules.Namespace) (found []candidate) {
@@ -108,13 +134,9 @@ func Wants(source *Object, mirror object.Ref, ns *rules.Namespace) rules.Permiss
 // giveName gives a free name to the first candidate that can use it.
 func giveName(w World, d *Decision, candidates []candidate) {
 	for _, c := range candidates {
-		*d = Decision{
-			Status:       Status{Mirror: d.Mirror, Source: c.source.Ref, Automatic: true},
-			SourceObject: c.source,
-			Permission:   c.permission,
-			Rivals:       d.Statuses(),
-			namespace:    d.namespace,
-		}
+		rivals := d.Statuses()
+		*d = c.decision(*d)
+		d.Rivals = rivals
 		fill(w, d)
 		passGates(w, d, always)
 		if d.State() != Blocked || d.Reason == NameClaimed {
@@ -140,7 +162,7 @@ func addRivals(d *Decision, candidates []candidate) {
 	}
 }
 
-// judgeExisting decides about an object that names a source.
+// judgeExisting finds the change that an existing mirror needs.
 func judgeExisting(w World, d *Decision) {
 	mirror := d.Current.Rules.Mirror
 	d.Source = mirror.Source
@@ -180,16 +202,39 @@ func judgeSource(w World, d *Decision) {
 	switch {
 	case !known:
 		d.Reason = AwaitsCache
+	case d.Current.IsBackup():
+		judgeBackup(w, d)
 	case d.Automatic:
 		judgeAutomatic(w, d)
 	default:
 		judgeDirect(w, d)
 	}
+	if d.Action == Delete && d.Current.Copied {
+		judgeCopy(w, d)
+	}
+}
+
+// judgeCopy is for what looks like an unwanted automatic mirror, and may be a user's copy of one.
+func judgeCopy(w World, d *Decision) {
+	d.Action = None
+	d.Orphan = false
+	if annotation.Reflects.In(d.Current.Annotations) == "" {
+		d.Reason = UsersCopy // Only reflects makes a direct mirror of its source's kind.
+		return
+	}
+	d.Automatic = false
+	d.BarredBy = w.Scope.BarsWrites(d.Mirror.Namespace, false)
+	if d.BarredBy != "" {
+		d.Reason = MirrorOutOfScope
+		return
+	}
+	judgeDirect(w, d)
 }
 
 func judgeAutomatic(w World, d *Decision) {
 	source := d.SourceObject
-	d.Orphan = source == nil || source.Foreign
+	replaced := source != nil && source.Rules.Mirror != nil && source.Automatic()
+	d.Orphan = source == nil || source.Foreign || replaced
 	if source == nil {
 		d.Permission = templatePermission(w, *d)
 		d.propose(Delete, SourceGone)
@@ -205,6 +250,8 @@ func judgeAutomatic(w World, d *Decision) {
 	switch {
 	case source.Foreign:
 		d.propose(Delete, SourceUnannotated)
+	case replaced:
+		d.propose(Delete, SourceReplaced)
 	case d.Permission.Answer == rules.No:
 		d.propose(Delete, NoLongerWanted)
 	case d.Permission.Answer == rules.Unknown && d.Permission.Rule == annotation.AutoDisabled && namespaceCached:

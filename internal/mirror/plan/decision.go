@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/mirror/offer"
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -42,6 +43,8 @@ type Decision struct {
 	RetryAt time.Time
 	// Withheld is the change that a gate holds back, if any.
 	Withheld Change
+	// Deadline is zero unless the mirror's deletion waits out a grace.
+	Deadline Deadline
 
 	// Permission is the source's answer about the mirror's namespace.
 	Permission rules.Permission
@@ -50,6 +53,7 @@ type Decision struct {
 	// SourceObject and Current are the source and the mirror as they were judged. Each is nil if it does not exist.
 	SourceObject, Current *Object
 	// Desired is what a create, update or replace should leave, apart from the marks that Stamp adds.
+	// Its content lacks the values that stay as they are. The Donor has those.
 	Desired *Object
 	// Rivals are the statuses of other sources that want the mirror's name.
 	Rivals []Status
@@ -62,6 +66,12 @@ type Decision struct {
 	permitted bool
 	// changesMetadata is set if the mirror's labels, annotations or marks must change, whatever its data is.
 	changesMetadata bool
+	// given is the content that the source gives the mirror, once the diff has it.
+	given *object.Content
+	// upkeep is set if the write is the one that a held mirror still gets.
+	upkeep bool
+	// former is the deletion that the mirror is spared by being handed over to this source, or nil.
+	former *Decision
 	// chainKeys are the keys that a ConfigMap may get through a chain of Secrets, or nil.
 	chainKeys sets.Set[string]
 }
@@ -86,7 +96,7 @@ func (d Decision) Statuses() []Status {
 // DueToGo reports whether the mirror is to be deleted, now or after a wait that ends by itself.
 func (d Decision) DueToGo() bool {
 	switch d.Reason {
-	case DeleteGrace, MassDeleteGrace, NotCounted, WatcherStale, Contested:
+	case DeleteGrace, MassDeleteGrace, NotCounted, AwaitsUsage, WatcherStale, Contested:
 		return d.Withheld.Action == Delete
 	default:
 		return d.Action == Delete
@@ -96,7 +106,11 @@ func (d Decision) DueToGo() bool {
 // Write identifies the decision's write.
 func (d Decision) Write() Write {
 	write := Write{Target: d.Mirror, Goal: Goal{Namespace: d.namespace.UID, Source: d.Source}}
-	if d.Action != Delete {
+	switch {
+	case d.upkeep:
+		write.Goal.Version = annotation.DeleteAt.In(d.Desired.Annotations)
+		write.Goal.Digest = d.Desired.Body.Digest
+	case d.Action != Delete:
 		write.Goal.Version = d.SourceObject.Version
 		write.Goal.Digest = d.Desired.Body.Digest
 	}
@@ -111,10 +125,10 @@ func (d Decision) fromSecret() bool {
 	return d.Mirror.Kind == object.KindConfigMap && d.Source.Kind == object.KindSecret
 }
 
-// offer is what the source gives this mirror, or nil while that is not known.
+// offer is what the source gives this mirror, or nil if the source shares nothing or has not been read.
 func (d Decision) offer() *offer.Offer {
 	source := d.SourceObject
-	if source == nil || source.Offers == nil {
+	if source == nil || source.Offers == nil || !source.Rules.Shares() {
 		return nil
 	}
 	given := source.Offers.To(d.Mirror.Kind)

@@ -45,7 +45,7 @@ func EarliestExpiry(w World, ref object.Ref) time.Time {
 	for _, mirror := range w.Target.MirrorsOf(ref) {
 		d := Decide(w, mirror)
 		state := d.State()
-		if source != nil && state.Counts() || state == Held || state == Kept {
+		if source != nil && state.Counts() || state == Held || state == Kept || state == InUse {
 			expiry = Earliest(expiry, d.Expiry())
 		}
 	}

@@ -47,9 +47,11 @@ func init() {
 		// The value should not go out, or the mirror cannot take it.
 		{always, temporaryCertificate},
 		{always, liveCredential},
+		{always, brokenValue},
 		{always, oversizedData},
 		{always, missingRequiredKey},
 		{always, immutableStub},
+		{always, backupInTheWay},
 
 		// The mirror is to stay.
 		{always, unidentifiedCluster},
@@ -63,8 +65,9 @@ func init() {
 		{always, oversizedAnnotations},
 
 		// The write must wait.
-		{always, massDeleteGrace},
 		{always, deleteGrace},
+		{always, holdsOwnKeys},
+		{always, inUse},
 		{beforeWrite, earlierLink},
 		{beforeWrite, staleWatcher},
 		{beforeWrite, contestedMirror},
@@ -78,6 +81,11 @@ type Hold struct {
 	Until time.Time
 	// Problem is the Warning to give, if any.
 	Problem problem.Problem
+	// Read is set by a gate that cannot answer without one.
+	Read Read
+	// Deadline is set for a deletion that waits out a grace, and KeptBy for a mirror that is in use.
+	Deadline Deadline
+	KeptBy   string
 }
 
 // passGates asks the gates of one stage, and applies the first Hold.
@@ -93,9 +101,13 @@ func passGates(w World, d *Decision, stage stage) {
 		if hold.Reason == 0 {
 			continue
 		}
-		d.Withheld = Change{Action: d.Action, Reason: d.Reason}
+		if !d.upkeep {
+			d.Withheld = Change{Action: d.Action, Reason: d.Reason}
+			d.Deadline = hold.Deadline
+			d.KeptBy = hold.KeptBy
+		}
 		d.Action = None
-		d.Read = Read{}
+		d.Read = hold.Read
 		d.Reason = hold.Reason
 		d.RetryAt = hold.Until
 		// A mirror that only waits keeps the Warning that it had.
@@ -187,6 +199,18 @@ func temporaryCertificate(w World, d Decision) Hold {
 	return Hold{Reason: TemporaryCertificate, Until: leaf.NotAfter, Problem: problem.KeepsRealCertificate()}
 }
 
+// brokenValue keeps a good value in a mirror, unless the source or an earlier link of its chain skips the checks.
+func brokenValue(w World, d Decision) Hold {
+	if d.Desired == nil || d.Current == nil || d.Current.Body.Holds(d.Desired.Body) {
+		return Hold{}
+	}
+	regression := d.offer().Check(d.forChecks(w), w.Now)
+	if regression.Problem.IsZero() || skipsChecks(w, d.SourceObject) {
+		return Hold{}
+	}
+	return Hold{Reason: BrokenValue, Until: regression.Until, Problem: regression.Problem}
+}
+
 // liveCredential neither makes nor changes a Secret that would itself grant access to the cluster.
 func liveCredential(_ World, d Decision) Hold {
 	if d.Desired == nil {
@@ -208,7 +232,7 @@ func ProtectedProblem(mirror *Object) problem.Problem {
 
 // oversizedData adds the mirror's own keys to the offer, which has checked the rest.
 func oversizedData(_ World, d Decision) Hold {
-	if d.Desired == nil || d.Current == nil || d.Current.Body.Extras == nil {
+	if d.Desired == nil || d.Desired.Body.Content == d.given {
 		return Hold{}
 	}
 	content := d.Desired.Body.Content
@@ -218,12 +242,19 @@ func oversizedData(_ World, d Decision) Hold {
 	return Hold{}
 }
 
+// missingRequiredKey does not count a stub's own placeholder as the key that the stub's type requires.
 func missingRequiredKey(_ World, d Decision) Hold {
 	if d.Desired == nil || d.Current == nil {
 		return Hold{}
 	}
-	if key := d.Desired.Body.MissingRequiredKey(); key != "" {
-		return Hold{Reason: TypeNeedsKey, Problem: problem.TypeNeedsKey(d.Desired.Body.Type, key)}
+	body := *d.Desired.Body
+	if content := body.Content; content != d.given {
+		body.Content = content.Filter(func(key string) bool {
+			return d.given.Has(key) || content.Sum(key) != object.Placeholder(key).Sum(key)
+		})
+	}
+	if key := body.MissingRequiredKey(); key != "" {
+		return Hold{Reason: TypeNeedsKey, Problem: problem.TypeNeedsKey(body.Type, key)}
 	}
 	return Hold{}
 }
@@ -234,46 +265,6 @@ func immutableStub(_ World, d Decision) Hold {
 		return Hold{}
 	}
 	return Hold{Reason: Immutable, Problem: problem.Immutable()}
-}
-
-// unidentifiedCluster keeps a mirror in a cluster that reflection-clusters seems to leave out,
-// while a name in that list may yet turn out to mean the cluster.
-func unidentifiedCluster(w World, d Decision) Hold {
-	if d.SourceObject == nil || d.Permission.Rule != annotation.Clusters {
-		return Hold{}
-	}
-	if len(contextProblems(w, d.SourceObject)) > 0 {
-		return Hold{Reason: ClusterUnidentified} // The source has a Warning of its own.
-	}
-	for _, name := range d.SourceObject.Rules.Source.Clusters() {
-		if w.Contexts.Unidentified(name) {
-			return Hold{Reason: ClusterUnidentified, Problem: problem.ContextUnidentified(name)}
-		}
-	}
-	return Hold{}
-}
-
-// awaitedCertificate keeps the mirror of a deleted source that a Certificate will make again.
-func awaitedCertificate(_ World, d Decision) Hold {
-	if d.Reason != SourceGone || d.Permission.Answer != rules.Yes {
-		return Hold{}
-	}
-	return Hold{Reason: CertificateAwaited}
-}
-
-func keepOnDelete(_ World, d Decision) Hold {
-	if d.Reason != SourceGone || annotation.ReflectedKeep.In(d.Current.Annotations) == "" || d.Current.Deleting() {
-		return Hold{}
-	}
-	return Hold{Reason: KeepOnDelete}
-}
-
-// possibleCertificate is awaitedCertificate for Certificates that are not listed yet, or have a mistake.
-func possibleCertificate(_ World, d Decision) Hold {
-	if d.Reason != SourceGone || d.Permission.Answer != rules.Unknown {
-		return Hold{}
-	}
-	return Hold{Reason: CertificatePossible}
 }
 
 // finalizers does not delete a mirror twice.
@@ -302,7 +293,7 @@ func alteredWrite(w World, d Decision) Hold {
 }
 
 // oversizedAnnotations adds up the mirror's own annotations, the copied ones, and the marks.
-func oversizedAnnotations(_ World, d Decision) Hold {
+func oversizedAnnotations(w World, d Decision) Hold {
 	const limit = apivalidation.TotalAnnotationSizeLimitB
 	if d.Action == None || d.Action == Delete {
 		return Hold{}
@@ -317,41 +308,16 @@ func oversizedAnnotations(_ World, d Decision) Hold {
 		return bytes
 	}
 	// The marks are small, so nearly every mirror is spared the exact sum.
-	if size(d.Desired) < limit/2 || size(Stamp(d, d.SourceObject.SeenAt)) <= limit {
+	if size(d.Desired) < limit/2 || size(Stamp(d, w.Now)) <= limit {
 		return Hold{}
 	}
 	return Hold{Reason: TooLarge, Problem: problem.AnnotationsTooLarge(limit)}
 }
 
-func massDeleteGrace(w World, d Decision) Hold {
-	if d.Action != Delete || w.Scope.MassDeleteGrace == 0 {
-		return Hold{}
-	}
-	deadline, known := w.Memory.MassDeletionDeadline(d.Source, d.Mirror)
-	switch {
-	case !known:
-		return Hold{Reason: NotCounted, Until: w.Now.Add(retryInterval)}
-	case w.Now.Before(deadline):
-		return Hold{Reason: MassDeleteGrace, Until: deadline}
-	default:
-		return Hold{}
-	}
-}
-
-func deleteGrace(w World, d Decision) Hold {
-	if d.Action != Delete || !d.Orphan || w.Scope.DeleteGrace == 0 {
-		return Hold{}
-	}
-	if due := w.missingSince(d.Source).Add(w.Scope.DeleteGrace); w.Now.Before(due) {
-		return Hold{Reason: DeleteGrace, Until: due}
-	}
-	return Hold{}
-}
-
 // earlierLink has a chain written from its far end. So each link is written
 // once, and never with a value that is about to be replaced.
 func earlierLink(w World, d Decision) Hold {
-	if d.Automatic {
+	if d.Automatic || d.upkeep {
 		return Hold{}
 	}
 	for _, ref := range Upstream(w, d.Mirror) {
@@ -362,7 +328,7 @@ func earlierLink(w World, d Decision) Hold {
 		case w.Memory.Stalled(ref):
 			return Hold{}
 		case link.DueToGo():
-			return Hold{Reason: AwaitsEarlierLink, Until: w.Now.Add(retryInterval)} // The deletion may be held for long.
+			return Hold{Reason: AwaitsEarlierLink, Until: latest(link.Deadline.At, w.Now.Add(retryInterval))}
 		case link.Settled(), link.State() == Blocked:
 			return Hold{} // Nothing passes this link, so the links beyond it do not matter.
 		default:
@@ -372,11 +338,20 @@ func earlierLink(w World, d Decision) Hold {
 	return Hold{}
 }
 
-// staleWatcher deletes nothing unless every watcher that the deletion rests on sees the cluster as it is.
+// staleWatcher neither deletes a mirror, nor hands it over, nor sets or clears its
+// deadline, unless every watcher that this rests on sees the cluster as it is.
 func staleWatcher(w World, d Decision) Hold {
-	if !d.Action.Deletes() {
-		return Hold{}
+	var hold Hold
+	if d.HandsOver() {
+		hold = unlessAllFresh(w, *d.former)
 	}
+	if d.Action.Deletes() || d.MarksOnly() {
+		hold = cmp.Or(hold, unlessAllFresh(w, d))
+	}
+	return hold
+}
+
+func unlessAllFresh(w World, d Decision) Hold {
 	hold := cmp.Or(UnlessFresh(w, w.Target, d.Mirror), UnlessFresh(w, w.Source, d.Source))
 	if d.Permission.ByNamespace {
 		hold = cmp.Or(hold, UnlessFresh(w, w.Target, d.Mirror.NamespaceRef()))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -72,12 +71,17 @@ func deletedAgo(d time.Duration) func(*Cluster) {
 
 func TestGatesOnADeletion(t *testing.T) {
 	grace := func(c *Cluster) { c.Scope.DeleteGrace = time.Hour }
-	massDeadline := func(in time.Duration) func(*Cluster) {
-		return func(c *Cluster) {
-			c.Scope.MassDeleteGrace = time.Hour
-			c.Memory.Deadline = Now.Add(in)
-		}
+	remembered := func(in time.Duration) func(*Cluster) {
+		return func(c *Cluster) { c.Memory.Remembered.At = Now.Add(in) }
 	}
+	many := func(c *Cluster) {
+		c.Scope.MassDeleteGrace = 2 * time.Hour
+		c.Memory.Many = true
+	}
+	used := func(c *Cluster) {
+		c.Users = map[object.Ref][]object.Ref{mirrorRef: {{Kind: "Pod", Namespace: "app", Name: "web"}}}
+	}
+	ownKeys := func(list string) func(*Cluster) { return annotate(mirrorRef, annotation.OwnKeys, list) }
 	template := func(path string, notes ...Notes) func(*Cluster) {
 		return func(c *Cluster) { c.AddCertificate(path, notes...) }
 	}
@@ -116,27 +120,25 @@ func TestGatesOnADeletion(t *testing.T) {
 			arrange: both(keep, deletedAgo(time.Minute)), reason: plan.FinalizerBlocks, warning: problem.ReasonFinalizerBlocks,
 		},
 
-		"a grace that lasts":      {arrange: grace, reason: plan.DeleteGrace, retryIn: 59 * time.Minute},
-		"a grace that has passed": {arrange: func(c *Cluster) { c.Scope.DeleteGrace = time.Second }, reason: plan.SourceGone},
-		"one of many": {
-			arrange: both(grace, massDeadline(time.Minute)),
-			reason:  plan.MassDeleteGrace,
-			retryIn: time.Minute,
-		},
-		"the longer wait counts": {
-			arrange: both(grace, massDeadline(0)),
-			reason:  plan.DeleteGrace,
-			retryIn: 59 * time.Minute,
-		},
-		"both have passed": {arrange: massDeadline(0), reason: plan.SourceGone},
 		"not counted yet": {
-			arrange: both(massDeadline(0), func(c *Cluster) { c.Memory.Uncounted = true }),
+			arrange: both(many, func(c *Cluster) { c.Memory.Uncounted = true }),
 			reason:  plan.NotCounted,
 			retryIn: time.Second,
 		},
+		"a grace that has passed": {arrange: both(grace, remembered(0)), reason: plan.SourceGone},
+		"many come too late":      {arrange: both(both(grace, many), remembered(0)), reason: plan.SourceGone},
+
+		"a pod": {arrange: used, reason: plan.MirrorInUse, retryIn: 45 * time.Second, warning: problem.ReasonInUse},
+		"a failed look": {
+			arrange: func(c *Cluster) { c.UsageFailure = "cannot list pods" },
+			reason:  plan.UseUnknown, retryIn: 10 * time.Second, warning: problem.ReasonInUse,
+		},
+		"an own key":                {arrange: ownKeys("value"), reason: plan.HoldsOwnKeys, warning: problem.ReasonInUse},
+		"an own key that is absent": {arrange: ownKeys("other"), reason: plan.SourceGone},
+		"unreadable own keys":       {arrange: ownKeys("*"), reason: plan.HoldsOwnKeys, warning: problem.ReasonInUse},
 
 		"a stale watcher":             {arrange: stale, reason: plan.WatcherStale, retryIn: time.Second},
-		"a grace, on a stale watcher": {arrange: both(stale, grace), reason: plan.DeleteGrace, retryIn: 59 * time.Minute},
+		"a grace, on a stale watcher": {arrange: both(stale, grace), reason: plan.WatcherStale, retryIn: time.Second},
 	})
 }
 
@@ -159,7 +161,7 @@ func TestGatesOnAnUpdate(t *testing.T) {
 	}
 	largeOwnKey := change(mirrorRef, func(o *plan.Object) {
 		o.Body = Body(map[string]string{"own": strings.Repeat("x", corev1.MaxSecretSize)})
-		o.Body.SetExtras(sets.New("own"), nil)
+		o.Annotations[string(annotation.OwnKeys)] = "own"
 	})
 	unlisted := func(c *Cluster) { c.CertificatesUnlisted = true }
 	outdated := func() *Cluster {

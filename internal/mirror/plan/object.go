@@ -7,6 +7,7 @@ import (
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/offer"
+	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
@@ -17,11 +18,12 @@ type Object struct {
 	UID     types.UID
 	Version string
 	// SeenAt is when this version came into the cache.
-	SeenAt time.Time
+	SeenAt, CreatedAt time.Time
 	object.Metadata
 	// DeletedAt is nil unless the object has been deleted, and only finalizers keep it.
 	DeletedAt *time.Time
-	// Foreign is set for an object with no annotation meant for Reflector. Nothing but its Ref is kept.
+	// Foreign is set for an object with no annotation meant for Reflector. Nothing but its Ref
+	// is kept, and after a read of the object also its UID, CreatedAt and SeenAt.
 	Foreign bool
 	// Declared is set for a source whose annotations come from --sources-file.
 	Declared bool
@@ -29,6 +31,9 @@ type Object struct {
 	UserApplied bool
 	// Issued is set for a mirror that cert-manager has written.
 	Issued bool
+	// Copied is set for an automatic mirror with no reflected-in that kubectl or a backup tool has made.
+	// It may be a copy from another namespace.
+	Copied bool
 	// Trimmed is the size of the annotations that the cache has left out, such as kubectl's
 	// last-applied-configuration, which holds the data. A write must fetch those annotations first.
 	Trimmed int32
@@ -41,6 +46,8 @@ type Object struct {
 	// Body is nil until this version has been read in full. Offers is nil unless the Body has its Content.
 	Body   *object.Body
 	Offers *offer.Offers
+	// Outline is nil unless the object is a mirror, and has its Body.
+	Outline *outline.Outline
 	// FormerBody is the body of the mirror's last version that was read, while Body is nil.
 	FormerBody *object.Body
 }
@@ -49,10 +56,21 @@ type Object struct {
 func (o *Object) SetBody(body *object.Body) {
 	o.Body = body
 	o.Offers = nil
+	o.Outline = nil
 	o.FormerBody = nil
-	if body != nil && body.Content != nil {
-		o.Offers = offer.New(offer.Source{Ref: o.Ref, Metadata: o.Metadata, Rules: o.Rules, Body: body})
+	if body == nil || body.Content == nil {
+		return
 	}
+	o.Offers = offer.New(offer.Source{Ref: o.Ref, Metadata: o.Metadata, Rules: o.Rules, Body: body})
+	if mirror := o.Rules.Mirror; mirror != nil {
+		o.Outline = outline.Of(body, mirror.Valid() && mirror.Source.Kind != o.Ref.Kind)
+	}
+}
+
+// DropContent forgets the values of an object that shares none. A mirror keeps its Outline.
+func (o *Object) DropContent() {
+	o.Body.Content = nil
+	o.Offers = nil
 }
 
 // MirrorName is the name of the object's automatic mirrors.
@@ -96,6 +114,11 @@ func (o *Object) Deleting() bool { return o.DeletedAt != nil }
 // Another cluster has no direct mirrors, or a tenant there could pull what was never sent.
 func (o *Object) Automatic() bool {
 	return o.Rules.Mirror.Automatic && (!o.UserApplied || o.Ref.Cluster != "")
+}
+
+// IsBackup reports whether the object is the backup of a mirror that is being replaced.
+func (o *Object) IsBackup() bool {
+	return o != nil && o.Rules.Mirror != nil && o.Rules.Mirror.BackupOf != ""
 }
 
 // Filled reports whether a controller has ever written the mirror.

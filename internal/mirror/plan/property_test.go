@@ -100,13 +100,14 @@ func converge(t *rapid.T, w *Cluster, check func(plan.Decision)) {
 func TestPlanningEndsInAStateThatYieldsNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := anyWorld(t)
+		before := maps.Clone(w.Objects)
 		converge(t, w, func(plan.Decision) {})
 		for _, key := range allKeys {
 			d := plan.Decide(w.World(), Ref(key))
 			require.NotEmpty(t, d.Explain().Why)
 			require.NotEqual(t, plan.Pending, d.State().Summary())
 			if d.State() == plan.InSync {
-				require.Equal(t, expectedContent(d), d.Current.Body.Content.Bytes)
+				require.Equal(t, expectedContent(d, before[d.Mirror]), d.Current.Body.Content.Bytes)
 				require.NotContains(t, strings.Split(annotation.ExcludedNamespaces.In(d.SourceObject.Annotations), ","),
 					d.Mirror.Namespace)
 				require.True(t,
@@ -117,13 +118,21 @@ func TestPlanningEndsInAStateThatYieldsNothing(t *testing.T) {
 }
 
 // expectedContent works from the annotations' text, as the docs describe them.
-func expectedContent(d plan.Decision) map[string][]byte {
+func expectedContent(d plan.Decision, before *plan.Object) map[string][]byte {
 	filter := annotation.Keys.In(d.SourceObject.Annotations)
 	mapping := annotation.KeyMapping.In(d.Current.Annotations)
 	if d.Automatic {
 		mapping = annotation.AutoKeyMapping.In(d.SourceObject.Annotations)
 	}
 	content := map[string][]byte{}
+	if !d.Automatic {
+		// Of the keys that it began with, it may keep any that the source does not give.
+		for key, value := range before.Body.Content.Bytes {
+			if d.Current.Body.Content.Has(key) {
+				content[key] = value
+			}
+		}
+	}
 	for key, value := range d.SourceObject.Body.Content.Bytes {
 		if filter != "" && !slices.Contains(strings.Split(filter, ","), key) {
 			continue

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,12 +25,20 @@ func Next(w World, ref object.Ref, attempt Attempt) Decision {
 	if d.Action != None {
 		passGates(w, &d, beforeWrite)
 	}
-	switch d.Action {
-	case None:
-	case Delete:
-		d.Read = readBeforeDelete(w, d, attempt)
+	switch {
+	case d.Action == None, d.MarksOnly(), d.upkeep && d.Action == Create:
+		// Nothing is deleted, and nothing rests on the data of the source.
+	case d.Action == Delete:
+		d.Read = cmp.Or(readForUsers(w, d, attempt), readBeforeDelete(w, d, attempt))
 	default:
 		d.Read = readBeforeFill(w, d, attempt)
+	}
+	if d.Action != None && d.Read.IsZero() && d.HandsOver() {
+		d.Read = readBeforeDelete(w, *d.former, attempt)
+		if d.Action == Replace {
+			d.Read = cmp.Or(readForUsers(w, d, attempt), d.Read)
+		}
+		d.Read.forFormer = !d.Read.IsZero()
 	}
 	return d
 }
@@ -37,7 +46,7 @@ func Next(w World, ref object.Ref, attempt Attempt) Decision {
 // Read is a live read that a decision still needs. The zero Read is none.
 type Read struct {
 	What ReadKind
-	// Ref is the object or the Namespace to read, or the Secret whose Certificates to list.
+	// Ref is the object or the Namespace to read, or the object whose Certificates or users to list.
 	Ref object.Ref
 	// Since is the earliest that the read may have begun, so that workers can share one.
 	Since time.Time
@@ -47,6 +56,9 @@ type Read struct {
 	For object.Kind
 	// Selector, if set, picks other namespaces that are about to be read for the same source.
 	Selector string
+
+	// forFormer is set for a read that confirms that a mirror's former source no longer wants the mirror.
+	forFormer bool
 }
 
 // ReadKind is what a Read is for.
@@ -58,6 +70,7 @@ const (
 	ReadMirror       ReadKind = "mirror"
 	ReadNamespace    ReadKind = "namespace"
 	ListCertificates ReadKind = "certificates"
+	ListUsers        ReadKind = "users"
 )
 
 // IsZero reports whether there is nothing to read.
@@ -87,9 +100,13 @@ type Attempt struct {
 
 // After returns the attempt with the result of the decision's Read.
 func (a Attempt) After(d Decision, result ReadResult) Attempt {
-	switch d.Read.What {
+	read := d.Read
+	if read.forFormer {
+		d = *d.former
+	}
+	switch read.What {
 	case ReadSource:
-		a.sourceRef = d.Source
+		a.sourceRef = read.Ref
 		a.sourceRead = result
 	case ReadNamespace:
 		a.confirmedSource = d.SourceObject
@@ -100,7 +117,7 @@ func (a Attempt) After(d Decision, result ReadResult) Attempt {
 		}
 	case ListCertificates:
 		a.certificatesListed = true
-	case ReadMirror:
+	case ReadMirror, ListUsers:
 	}
 	return a
 }
@@ -118,13 +135,13 @@ const (
 // reach its mirror. The newer version follows in the next attempt.
 func finishOlderValue(w World, d Decision, a Attempt) (_ Decision, ok bool) {
 	read := a.sourceRead.Object
-	fills := d.Read.What == ReadSource || d.Action == Create || d.Action == Update
+	fills := d.Read.What == ReadSource || !d.upkeep && (d.Action == Create || d.Action == Update)
 	if !fills || read == nil || read.Body == nil || a.sourceRef != d.Source || sameVersion(read, d.SourceObject) {
 		return d, false
 	}
 	w.Source = withSource{Cluster: w.Source, source: read}
 	older := Decide(w, d.Mirror)
-	return older, older.Source == d.Source && (older.Action == Create || older.Action == Update)
+	return older, older.Source == d.Source && !older.MarksOnly() && (older.Action == Create || older.Action == Update)
 }
 
 // withSource is a cluster in which one source is at another version.
@@ -181,12 +198,22 @@ func readBeforeFill(w World, d Decision, a Attempt) Read {
 	}
 }
 
+// readForUsers renews the look that has found no user of a mirror, as one may have come since.
+func readForUsers(w World, d Decision, a Attempt) Read {
+	read := usersRead(d.Mirror, a.Began)
+	if d.Current.IsBackup() || !w.Target.Usage(d.Mirror).Began.Before(read.Since) {
+		return Read{}
+	}
+	return read
+}
+
 // readBeforeDelete reads the source last, so that nothing comes between that read and the deletion.
 func readBeforeDelete(w World, d Decision, a Attempt) Read {
 	since := latest(a.Began, d.Current.SeenAt)
 	if d.SourceObject == nil && d.Source.Kind == object.KindSecret && !a.certificatesListed {
 		// A user makes a Certificate for the source, and then deletes the source to have it issued.
-		return Read{What: ListCertificates, Ref: d.Source, Since: w.missingSince(d.Source).Add(w.Scope.DeleteGrace)}
+		listSince := latest(w.missingSince(d.Source), d.Current.MarkedDeadline().At)
+		return Read{What: ListCertificates, Ref: d.Source, Since: Earliest(listSince, w.Now)}
 	}
 	if d.Permission.ByNamespace {
 		// A user changes a label, and then the selector to match. Unless the source is the same before
@@ -238,7 +265,7 @@ func (d Decision) mayFallBehind() bool {
 	source := d.SourceObject
 	switch d.State() {
 	case Held, Kept:
-		return d.Reason != MassDeleteGrace // These may be thousands.
+		return true
 	case Blocked:
 		return source != nil && source.Body != nil && source.Rules.Shares()
 	default:

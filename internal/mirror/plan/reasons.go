@@ -29,7 +29,9 @@ const (
 	ImmutableDiffers
 	SourceGone
 	SourceUnannotated
+	SourceReplaced
 	NoLongerWanted
+	BackupSpent
 	PullSecretsDiffer
 	WriteFailed
 
@@ -38,6 +40,8 @@ const (
 	HelmSecret
 	MirrorOutOfScope
 	SourceOutOfScope
+	UsersCopy
+	BackupNeeded
 
 	// There is nothing to compare the mirror with, or not yet.
 	AwaitsCache
@@ -55,6 +59,7 @@ const (
 	SourceRefuses
 	NoPublicKey
 	OfferFails
+	BackupLeft
 
 	// A gate withholds the change.
 	MaintainedByOthers
@@ -64,9 +69,11 @@ const (
 	Protected
 	InvalidOwnKeys
 	TemporaryCertificate
+	BrokenValue
 	TooLarge
 	TypeNeedsKey
 	Immutable
+	BackupInTheWay
 	ClusterUnidentified
 	CertificateAwaited
 	KeepOnDelete
@@ -77,6 +84,10 @@ const (
 	NotCounted
 	MassDeleteGrace
 	DeleteGrace
+	HoldsOwnKeys
+	AwaitsUsage
+	MirrorInUse
+	UseUnknown
 	AwaitsEarlierLink
 	WatcherStale
 	Contested
@@ -101,6 +112,11 @@ var reasons = [reasonCount]struct {
 		"create the source again; or remove reflects, to keep this copy")},
 	SourceUnannotated: {Unwanted, byPermission},
 	NoLongerWanted:    {Unwanted, byPermission},
+	SourceReplaced: {Unwanted, fixed(annotation.Reflects,
+		"its source is gone, and another source's mirror has taken the name, so it is deleted",
+		"put the source back in that mirror's place; or remove reflects, to keep this copy")},
+	BackupSpent: {Unwanted, fixed(annotation.BackupOf, "it is the backup of a mirror that is back, so it is deleted",
+		"none, if the controller is running")},
 	PullSecretsDiffer: {Outdated, fixed(annotation.ServiceAccounts, "its imagePullSecrets must change",
 		"none, if the controller is running")},
 	WriteFailed: {Failing, warning},
@@ -109,6 +125,8 @@ var reasons = [reasonCount]struct {
 	HelmSecret:           {Frozen, func(Decision) Cause { return helmSecret }},
 	MirrorOutOfScope:     {Frozen, func(d Decision) Cause { return OutOfScope(d.BarredBy, "the mirror's namespace") }},
 	SourceOutOfScope:     {Frozen, sourceOutOfScope},
+	UsersCopy:            {Frozen, fixed("", "it may be someone's copy of a mirror, so it is left alone", "")},
+	BackupNeeded:         {Frozen, fixed(annotation.BackupOf, "it is the backup of a mirror that is being replaced", "")},
 
 	AwaitsCache:       {Outdated, fixed("", "its source or its namespace has not been seen yet", "")},
 	AwaitsRead:        {Outdated, byPermission},
@@ -128,6 +146,7 @@ var reasons = [reasonCount]struct {
 		"none of the source's keys may go into a ConfigMap, so it stays as it is",
 		"see any problem below; in a chain, every Secret must list the key"))},
 	OfferFails: {Blocked, warning},
+	BackupLeft: {Blocked, warning},
 
 	MaintainedByOthers: {Frozen, fixed("",
 		"it is no longer wanted, but Kubernetes or cert-manager maintains it, so it is left alone", "")},
@@ -137,20 +156,26 @@ var reasons = [reasonCount]struct {
 	Protected:            {Blocked, warning},
 	InvalidOwnKeys:       {Blocked, unreadable(annotation.OwnKeys)},
 	TemporaryCertificate: {Blocked, warning},
+	BrokenValue:          {Blocked, warning},
+	BackupInTheWay:       {Blocked, warning},
 	TooLarge:             {Blocked, warning},
 	TypeNeedsKey:         {Blocked, warning},
 	Immutable:            {Blocked, warning},
 	ClusterUnidentified:  {Blocked, warningOr(clusterUnidentified)},
 	CertificateAwaited:   {Held, stays("a Certificate is about to make its source again")},
-	KeepOnDelete: {Kept, fixed(annotation.KeepOnDelete, "its source does not exist, but asked for its mirrors to be kept",
-		"create the source again, and it follows; or delete it yourself")},
+	KeepOnDelete: {Kept, fixed(annotation.KeepOnDelete, "its source was deleted, but asked for its mirrors to be kept",
+		"create and annotate the source again, and it follows; or delete it yourself")},
 	CertificatePossible: {Held, stays("a Certificate may be about to make its source again")},
 	AwaitsFinalizer:     {Outdated, warningOr(awaitsFinalizer)},
 	FinalizerBlocks:     {Blocked, warning},
 	AlteredByAdmission:  {Blocked, warning},
 	NotCounted:          {Unwanted, stays("the controller first counts the source's mirrors")},
-	MassDeleteGrace:     {Held, oneOfMany},
-	DeleteGrace:         {Held, stays("the controller first waits out --delete-grace")},
+	MassDeleteGrace:     {Held, waitsOutGrace},
+	DeleteGrace:         {Held, waitsOutGrace},
+	HoldsOwnKeys:        {InUse, keptInUse},
+	AwaitsUsage:         {Unwanted, stays("the controller first looks whether it is in use")},
+	MirrorInUse:         {InUse, keptInUse},
+	UseUnknown:          {InUse, keptInUse},
 	AwaitsEarlierLink:   {Outdated, byPermission},
 	Contested:           {Blocked, warning},
 	WatcherStale: {Outdated, fixed("", "a watcher is stale, so nothing is removed",
@@ -170,6 +195,9 @@ func (d Decision) Explain() Cause { return reasons[d.Reason].explain(d) }
 
 // WhyChanged says in a few words why the decision's write is due, whether or not a gate withholds it.
 func (d Decision) WhyChanged() string {
+	if d.HandsOver() {
+		return "it is handed over from " + d.former.Source.Path()
+	}
 	switch cmp.Or(d.Withheld.Reason, d.Reason) {
 	case MirrorMissing:
 		return "it is missing"
@@ -185,10 +213,26 @@ func (d Decision) WhyChanged() string {
 		return "its source is gone"
 	case SourceUnannotated:
 		return "its source has lost its annotations"
+	case SourceReplaced:
+		return "its source is gone, and a mirror has taken the name"
+	case BackupSpent:
+		return "it is the backup of a mirror that is back"
 	case NoLongerWanted:
 		return cmp.Or(d.Permission.Rule, annotation.AutoEnabled).Name() + " no longer wants it"
 	default:
 		return ""
+	}
+}
+
+// WhyWritten is WhyChanged for the write that is made, which may be a held mirror's upkeep.
+func (d Decision) WhyWritten() string {
+	switch {
+	case d.MarksOnly():
+		return "its marks differ"
+	case d.upkeep && d.Current != nil:
+		return "its source has withdrawn a key"
+	default:
+		return d.WhyChanged()
 	}
 }
 
@@ -305,11 +349,32 @@ func stays(because string) func(Decision) Cause {
 	}
 }
 
-// oneOfMany leaves the command for the caller to add, as working it out means deciding about every mirror.
-func oneOfMany(d Decision) Cause {
+// CanBeRevoked reports whether the mirror is unwanted, and stays readable until its hold ends or a user deletes it.
+func (d Decision) CanBeRevoked() bool { return d.Reason.Grace() != "" || d.State() == InUse }
+
+// Revoking adds the command that deletes such mirrors to their fix.
+func (c Cause) Revoking(command string) Cause {
+	c.Fix += ", or delete them now:\n" + command
+	return c
+}
+
+func waitsOutGrace(d Decision) Cause {
+	why := d.WhyChanged() + ", but "
+	if d.Reason == MassDeleteGrace {
+		why += "it is one of many to go, so "
+	}
 	return Cause{
 		Rule: d.Reason.Grace(),
-		Why:  d.WhyChanged() + ", but it is one of many to go, so the controller first waits out --mass-delete-grace",
-		Fix:  "undo the change to keep them, or delete them now:\n",
+		Why:  why + "the controller first waits out " + d.Reason.Grace() + ", until " + display.Time(d.Deadline.At),
+		Fix:  "undo the change to keep them",
 	}
+}
+
+func keptInUse(d Decision) Cause {
+	cause := warning(d)
+	cause.Why = d.WhyChanged() + ", so " + cause.Why
+	if d.KeptBy != "" {
+		cause.Why += ": " + d.KeptBy
+	}
+	return cause
 }

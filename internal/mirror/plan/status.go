@@ -17,6 +17,8 @@ const (
 	Unwanted State = "unwanted"
 	// Held mirrors are unwanted, but their deletion is put off.
 	Held State = "held"
+	// InUse mirrors are past their deadline, and stay because something needs them.
+	InUse State = "in use"
 	// Kept mirrors have outlived their source, as the source asked.
 	Kept State = "kept"
 	// Blocked mirrors wait for a user to change something.
@@ -39,11 +41,13 @@ const (
 	Unknown State = "unknown"
 )
 
-// Summary is Pending for the states that pass with no help from a user, and the state itself for all others.
+// Summary is Pending for the states that pass with no help from a user, Blocked for InUse, and else the state itself.
 func (s State) Summary() State {
 	switch s {
 	case Missing, Outdated, Unwanted, Held:
 		return Pending
+	case InUse:
+		return Blocked
 	default:
 		return s
 	}
@@ -62,6 +66,8 @@ type Status struct {
 	// Problem is zero when there is nothing to warn of. A Problem does not name the
 	// mirror's namespace, so that equal Problems can be merged into one Warning.
 	Problem problem.Problem
+	// KeptBy names the users, or the own keys, because of which an unwanted mirror stays.
+	KeptBy string
 }
 
 // State is the state of the Reason.
@@ -69,7 +75,7 @@ func (s Status) State() State { return reasons[s.Reason].state }
 
 // Subject is the object whose owner should hear of the problem.
 func (s Status) Subject() object.Ref {
-	if s.Automatic && (!s.Orphan || s.Mirror.Cluster != "") {
+	if s.Problem.Reason == problem.ReasonBrokenValue || s.Automatic && (!s.Orphan || s.Mirror.Cluster != "") {
 		return s.Source
 	}
 	return s.Mirror

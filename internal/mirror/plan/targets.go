@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -12,9 +10,14 @@ import (
 // This file finds the mirrors that one source concerns.
 
 // Targets lists, in order, every name whose decision depends on the object called ref:
-// its Copies, the names that it wants for more, and the object itself if it is a mirror.
+// its Copies, the mirrors of their backups, the names that it wants for more, and the object itself if it is a mirror.
 func Targets(w World, ref object.Ref) []object.Ref {
 	targets := Copies(w, ref)
+	for _, copied := range targets {
+		if o, _ := w.Target.Object(copied); o.IsBackup() {
+			targets = append(targets, o.backedUp())
+		}
+	}
 	source, _ := w.Source.Object(ref)
 	inHub := w.TargetName == ""
 	switch {
@@ -54,16 +57,4 @@ func Copies(w World, ref object.Ref) []object.Ref {
 		}
 	}
 	return copies
-}
-
-// MassDeletion lists, in order, the source's mirrors that are due to go, if they are many enough to be held.
-func MassDeletion(w World, source object.Ref) []object.Ref {
-	w.Scope.MassDeleteGrace = 0 // The gate for that grace is what asks for this count.
-	due := slices.DeleteFunc(w.Target.MirrorsOf(source), func(mirror object.Ref) bool {
-		return !Decide(w, mirror).DueToGo()
-	})
-	if len(due) < w.Scope.MassDeleteThreshold {
-		return nil
-	}
-	return object.SortRefs(due)
 }

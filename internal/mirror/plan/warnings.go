@@ -74,7 +74,21 @@ func objectWarnings(w World, ref object.Ref, statuses []Status) []Warning {
 	default:
 		return nil
 	}
+	own = append(own, heldMappingProblems(w, o)...)
 	return about(ref, o.UID, append(lasting(own), summarise(statuses)...))
+}
+
+// heldMappingProblems tells a direct mirror's owner of a key that its mapping names in vain,
+// while the mirror's own status is a BrokenValue, which goes to the source.
+func heldMappingProblems(w World, o *Object) []problem.Problem {
+	if o.Rules.Mirror == nil || o.Rules.Mirror.Mapping.Pairs == nil {
+		return nil
+	}
+	d := Decide(w, o.Ref)
+	if d.Reason != BrokenValue || d.Automatic {
+		return nil
+	}
+	return problem.NonZero(d.offer().MappingProblem(d.mapping()))
 }
 
 func lasting(problems []problem.Problem) (warnings []Warning) {
@@ -160,7 +174,10 @@ func merge(shared problem.Problem, statuses []Status) Warning {
 	}
 	places := sets.New[string]()
 	for _, s := range statuses {
-		if s.Subject() != s.Mirror {
+		switch {
+		case s.KeptBy != "":
+			places.Insert(s.Mirror.Place() + " (" + s.KeptBy + ")")
+		case s.Subject() != s.Mirror:
 			places.Insert(s.Mirror.Place())
 		}
 	}

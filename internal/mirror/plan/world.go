@@ -36,6 +36,10 @@ type Cluster interface {
 	AutoSources(mirror object.Ref, ns *rules.Namespace) []*Object
 	// MirrorsOf lists, in no order, the objects that reflect the source.
 	MirrorsOf(source object.Ref) []object.Ref
+	// MirrorsIn lists, in no order, the mirrors in a namespace.
+	MirrorsIn(namespace string) []object.Ref
+	// Usage is what the last ListUsers has found about the mirror.
+	Usage(mirror object.Ref) Usage
 	// Namespaces lists, in no order, the namespaces that any of the hints covers. A namespace may occur twice.
 	Namespaces(hints []rules.Hint) []*rules.Namespace
 	// MissingSince is when a source that some mirror names was first found missing.
@@ -54,15 +58,15 @@ type Contexts interface {
 
 // Memory is what a controller remembers of its own work, and no object in the cluster tells.
 type Memory interface {
-	// MassDeletionDeadline is when a mirror that is due to go may go, or zero if it is not one of many.
-	// Nothing is known while the source's mirrors cannot be counted.
-	MassDeletionDeadline(source, mirror object.Ref) (deadline time.Time, known bool)
+	// Deadline is the one that the mirror's deletion was last given, or zero.
+	Deadline(mirror object.Ref) Deadline
+	// IsOneOfMany reports whether enough mirrors of the source, or in the mirror's namespace, are due to go
+	// for --mass-delete-grace. Nothing is known while the mirrors cannot be counted.
+	IsOneOfMany(source, mirror object.Ref) (many, known bool)
 	// Stalled reports whether the mirror's write is failing or delayed, so that nothing should wait for it.
 	Stalled(mirror object.Ref) bool
 	// AlteredWrite returns the mirror's last write, if a webhook changed its data.
 	AlteredWrite(mirror object.Ref) (_ AlteredWrite, altered bool)
-	// Replacement returns what a mirror had, between the two halves of its replacement.
-	Replacement(mirror object.Ref) (_ Replacement, replacing bool)
 	// RepairDue is when a write may go that only repeats one which something keeps undoing. Zero means now.
 	RepairDue(Write) time.Time
 	// Rival names the field manager that keeps undoing the writes to an object, if its name is known.
@@ -73,14 +77,6 @@ type Memory interface {
 type AlteredWrite struct {
 	Sent, Stored object.Digest
 	Keys         []string
-}
-
-// Replacement is what must carry over from a deleted mirror to the new one.
-type Replacement struct {
-	Source   object.Ref
-	Metadata object.Metadata
-	// OldBody has the mirror's own keys.
-	OldBody *object.Body
 }
 
 // Write identifies a write, so that a repeat can be told from a new value.
@@ -103,17 +99,17 @@ type Goal struct {
 // NoMemory is the Memory of a command, or of a controller that has done nothing yet.
 type NoMemory struct{}
 
-// MassDeletionDeadline holds no deletion.
-func (NoMemory) MassDeletionDeadline(_, _ object.Ref) (time.Time, bool) { return time.Time{}, true }
+// Deadline knows of no hold.
+func (NoMemory) Deadline(object.Ref) Deadline { return Deadline{} }
+
+// IsOneOfMany counts nothing.
+func (NoMemory) IsOneOfMany(_, _ object.Ref) (many, known bool) { return false, true }
 
 // Stalled knows of no failure.
 func (NoMemory) Stalled(object.Ref) bool { return false }
 
 // AlteredWrite knows of no write.
 func (NoMemory) AlteredWrite(object.Ref) (AlteredWrite, bool) { return AlteredWrite{}, false }
-
-// Replacement knows of no deletion.
-func (NoMemory) Replacement(object.Ref) (Replacement, bool) { return Replacement{}, false }
 
 // RepairDue delays no write.
 func (NoMemory) RepairDue(Write) time.Time { return time.Time{} }

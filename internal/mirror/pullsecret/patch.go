@@ -20,7 +20,7 @@ type mergePatch struct {
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
 }
 
-// FromAPI keeps what a decision needs of a ServiceAccount, apart from its Writer.
+// FromAPI keeps what a decision needs of a ServiceAccount, apart from what its managed fields tell.
 func FromAPI(sa *corev1.ServiceAccount) *Account {
 	ref := object.Ref{Kind: object.KindServiceAccount, Namespace: sa.Namespace, Name: sa.Name}
 	a := &Account{Ref: ref, UID: sa.UID, Version: sa.ResourceVersion}

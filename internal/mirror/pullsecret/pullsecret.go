@@ -1,4 +1,4 @@
-// Package pullsecret decides which mirrors a ServiceAccount should name in its imagePullSecrets.
+// Package pullsecret decides which Secrets a ServiceAccount should name in its imagePullSecrets.
 // It only ever removes a name that it has added. Like the planner, it makes no request.
 package pullsecret
 
@@ -28,6 +28,11 @@ type Account struct {
 	PullSecrets, Attached []string
 	// Writer is the other field manager that most likely wrote last.
 	Writer string
+	// Appliers are the field managers that own imagePullSecrets by server-side apply.
+	Appliers []string
+	// BlocksApply is set while the controller owns imagePullSecrets on an account that a tool such as Helm
+	// applies. That tool's next apply of the field would fail with a conflict.
+	BlocksApply bool
 }
 
 // Accounts is the cached view of a cluster's ServiceAccounts.
@@ -77,22 +82,24 @@ func Decide(w plan.World, accounts Accounts, ref object.Ref) Decision {
 			d.RetryAt = w.Now.Add(cacheRetry)
 			continue
 		}
-		mirror := plan.Decide(w, secret)
-		wanted := attaches(mirror, ref.Name)
+		source, wanted := wants(w, secret, ref.Name)
 		switch {
 		case wanted == rules.Yes && !slices.Contains(current.PullSecrets, name):
 			desired.attach(name)
 			d.Patch = &desired
-			d.Source = mirror.Source
+			d.Source = source
 		case wanted == rules.No && slices.Contains(current.Attached, name):
 			desired.detach(name)
 			d.Patch = &desired
-			d.Source = mirror.Source
+			d.Source = source
 			d.Detaches = true
 		case wanted == rules.Yes && d.Reason == 0 && d.Patch == nil:
 			d.Reason = plan.Matches
-			d.Source = mirror.Source
+			d.Source = source
 		}
+	}
+	if d.Patch == nil && current.BlocksApply {
+		d.Patch = &desired
 	}
 	if d.Patch != nil {
 		d.Reason = plan.PullSecretsDiffer
@@ -139,7 +146,34 @@ func (d Decision) Explain() plan.Cause {
 	cause := plan.Decision{Status: d.Status}.Explain()
 	names := cmp.Or(display.Printable(strings.Join(d.Patch.PullSecrets, ", ")), "empty")
 	cause.Why = "its imagePullSecrets must become " + names
+	if d.Patch.BlocksApply {
+		cause.Why += ", with Reflector no longer their field manager"
+	}
 	return cause
+}
+
+// wants tests whether the account should name a Secret in its own namespace, which may be a source or a mirror.
+func wants(w plan.World, secret object.Ref, account string) (source object.Ref, _ rules.Answer) {
+	if o, _ := w.Target.Object(secret); o != nil && o.Rules.Mirror == nil && o.Rules.Source != nil {
+		return secret, attachesItself(w, o, account)
+	}
+	mirror := plan.Decide(w, secret)
+	return mirror.Source, attaches(mirror, account)
+}
+
+// attachesItself tests whether an account in the source's own namespace should name the source.
+// That namespace needs no mirror, but must pass the same lists.
+func attachesItself(w plan.World, source *plan.Object, account string) rules.Answer {
+	if !w.Scope.Reads(source.Ref.Namespace) {
+		return rules.Unknown
+	}
+	ns := w.Target.Namespace(source.Ref.Namespace)
+	passes := source.Rules.Source.Wants(ns, source.MirrorName() == source.Ref.Name).Answer
+	named := min(passes, source.Rules.Source.Matches(annotation.ServiceAccounts, account))
+	if source.Body == nil {
+		return min(named, rules.Unknown)
+	}
+	return min(named, rules.AnswerOf(source.Body.IsPullSecret()))
 }
 
 // neverWritten lists the reasons for which a mirror's Desired says nothing of what the mirror is, or will be.
@@ -149,21 +183,25 @@ var neverWritten = []plan.Reason{
 }
 
 // attaches tests whether the account should name the mirror.
-// The answer is Unknown while the mirror is missing, frozen by a mistake, or about to go.
+// The answer is Unknown while the mirror is missing, frozen by a mistake, about to go, or still another source's.
 func attaches(mirror plan.Decision, account string) rules.Answer {
 	switch {
 	case mirror.Current == nil && mirror.State().Summary() == plan.Pending:
 		return rules.Unknown
 	case mirror.Current == nil, !mirror.Automatic, mirror.Source.IsZero():
 		return rules.No
-	case mirror.Permission.Answer != rules.Yes || mirror.SourceObject == nil:
+	case mirror.Permission.Answer != rules.Yes, mirror.SourceObject == nil, mirror.HandsOver():
 		return rules.Unknown
 	}
 	named := mirror.SourceObject.Rules.Source.Matches(annotation.ServiceAccounts, account)
-	if mirror.Desired == nil || slices.Contains(neverWritten, mirror.Reason) {
+	switch {
+	case mirror.Reason == plan.BrokenValue:
+		return min(named, rules.AnswerOf(mirror.Current.Body.IsPullSecret()))
+	case mirror.Desired == nil, slices.Contains(neverWritten, mirror.Reason):
 		return min(named, rules.Unknown)
+	default:
+		return min(named, rules.AnswerOf(mirror.Desired.Body.IsPullSecret()))
 	}
-	return min(named, rules.AnswerOf(mirror.Desired.Body.IsPullSecret()))
 }
 
 func (a *Account) attach(name string) {

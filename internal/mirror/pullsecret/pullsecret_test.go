@@ -66,6 +66,17 @@ func TestDecide(t *testing.T) {
 	}
 }
 
+func TestMirrorIsAttachedForItsHeirOnlyOnceHandedOver(t *testing.T) {
+	heir := pullSecret("moved/db", Pushed, Notes{annotation.ServiceAccounts: "default"})
+	ofFormerSource := pullSecret("app/db", Automatic)
+	w := NewCluster(heir, ofFormerSource).World()
+	require.Equal(t, heir.Ref, plan.Decide(w, ofFormerSource.Ref).Source)
+	assert.Nil(t, Decide(w, &oneAccount{}, accountRef).Patch)
+
+	handedOver := pullSecret("app/db", Automatic, Notes{annotation.Reflects: "moved/db"})
+	assert.NotNil(t, Decide(NewCluster(heir, handedOver).World(), &oneAccount{}, accountRef).Patch)
+}
+
 func TestGatesHoldAPatch(t *testing.T) {
 	c := NewCluster()
 	account := &oneAccount{PullSecrets: []string{"db"}, Attached: []string{"db"}}

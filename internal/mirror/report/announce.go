@@ -25,7 +25,7 @@ const (
 type announcements struct {
 	mu      sync.Mutex
 	fanOuts debouncer[fanOut]
-	holds   debouncer[problem.Problem]
+	holds   debouncer[struct{}]
 	// openness has each source as it was last seen.
 	openness map[object.Ref]rules.Openness
 }
@@ -37,6 +37,9 @@ type fanOut struct {
 }
 
 func (a *announcements) wrote(d plan.Decision) {
+	if d.MarksOnly() || d.Current.IsBackup() {
+		return // No mirror's content has changed.
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f := a.fanOuts.touch(d.Source)
@@ -74,12 +77,16 @@ func (a *announcements) countUntold() int {
 	return untold
 }
 
-// Held takes the news that the deletion of a source's mirrors in one cluster is put off.
-func (r *Reporter) Held(cluster string, source object.Ref, held problem.Problem) {
+// Decided takes the last decision of a mirror's turn, for the changes that are held.
+func (r *Reporter) Decided(d plan.Decision) {
+	if isNews := r.held.record(d); !isNews {
+		return
+	}
 	r.news.mu.Lock()
 	defer r.news.mu.Unlock()
-	source.Cluster = cluster // Each cluster's hold gets an Event of its own.
-	*r.news.holds.touch(source) = held
+	source := d.Source
+	source.Cluster = d.Mirror.Cluster // Each cluster's hold gets an Event of its own.
+	r.news.holds.touch(source)
 }
 
 // Checked takes each look at a source, and warns if it has just been opened to every namespace.
@@ -142,9 +149,12 @@ func (r *Reporter) publishNews(over bool) {
 	fanOuts := r.news.fanOuts.take(writeQuiet, longestFanOut)
 	r.news.mu.Unlock()
 
-	for source, held := range holds {
+	for source := range holds {
+		cluster := source.Cluster
 		source.Cluster = ""
-		r.announce(source, held)
+		if held := r.held.deletionHeld(sourceIn{cluster, source}); !held.IsZero() {
+			r.announce(source, held)
+		}
 	}
 	for source, f := range fanOuts {
 		log := r.config.Log.With("kind", source.Kind.Singular(), "source", source.Path(),

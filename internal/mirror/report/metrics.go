@@ -36,6 +36,9 @@ var (
 	heldDesc = prometheus.NewDesc("reflector_held_deletions",
 		"Mirrors that will be deleted once a grace has passed. "+
 			"Only the replica that writes reports them.", []string{"kind"}, nil)
+	brokenDesc = prometheus.NewDesc("reflector_held_updates",
+		"Mirrors that keep a good value, as their source's new one is broken. "+
+			"Only the replica that writes reports them.", []string{"kind"}, nil)
 	backlogDesc = prometheus.NewDesc("reflector_pending_events",
 		"Events that wait to be sent, and objects that wait to be checked for one. "+
 			"Only the replica that writes reports them.", nil, nil)
@@ -94,7 +97,7 @@ func (s *Sinks) Count(mirror object.Ref, operation plan.Action, err error) {
 
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		leaderDesc, sourcesDesc, mirrorsDesc, remoteDesc, heldDesc, backlogDesc, expiryDesc,
+		leaderDesc, sourcesDesc, mirrorsDesc, remoteDesc, heldDesc, brokenDesc, backlogDesc, expiryDesc,
 	} {
 		descs <- desc
 	}
@@ -122,7 +125,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(backlogDesc, reporter.backlog())
 	counts := reporter.tracker.snapshot()
 	for _, kind := range s.Kinds() {
-		gauge(heldDesc, int64(reporter.tracker.countHeld(kind)), kind.Singular())
+		deletions, updates := reporter.held.count(kind)
+		gauge(heldDesc, deletions, kind.Singular())
+		gauge(brokenDesc, updates, kind.Singular())
 		for state, label := range stateLabels {
 			gauge(mirrorsDesc, int64(counts[countKey{"", kind, state}]), kind.Singular(), label)
 			for _, remote := range m.sinks.clusters.Others() {

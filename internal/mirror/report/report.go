@@ -55,6 +55,7 @@ func NewSinks(hub *kube.Cluster, set *clusters.Set, c Config) (*Sinks, error) {
 type Reporter struct {
 	*Sinks
 	tracker *statusTracker
+	held    *heldChanges
 	news    announcements
 	outbox  *outbox
 	// warned holds the logged Warnings of each subject. Only Run and Flush change it, and they do so under mu.
@@ -71,6 +72,7 @@ func (s *Sinks) Begin() *Reporter {
 	r := &Reporter{
 		Sinks:   s,
 		tracker: newStatusTracker(),
+		held:    newHeldChanges(),
 		outbox:  newOutbox(s.events.send),
 		warned:  map[object.Ref][]plan.Warning{},
 	}
@@ -190,20 +192,20 @@ func (r *Reporter) Queued(cluster string, subject object.Ref, mirrors []object.R
 }
 
 // ForgetCluster drops the mirrors of a cluster that is no longer looked at.
-func (r *Reporter) ForgetCluster(cluster string) { r.tracker.forgetCluster(cluster) }
+func (r *Reporter) ForgetCluster(cluster string) {
+	r.tracker.forgetCluster(cluster)
+	r.held.forgetCluster(cluster)
+}
 
 // Record takes how an object stands after a turn. Its own status, if it has one, comes first.
-func (r *Reporter) Record(ref object.Ref, statuses []plan.Status) {
-	r.tracker.record(ref, statuses)
-	r.tracker.setHeld(ref, len(statuses) > 0 && statuses[0].Reason.Grace() != "")
-}
+func (r *Reporter) Record(ref object.Ref, statuses []plan.Status) { r.tracker.record(ref, statuses) }
 
 // Retrying takes a mirror whose turn ended with nothing decided.
 func (r *Reporter) Retrying(mirror object.Ref) { r.tracker.retrying(mirror) }
 
 // Wrote takes a write to a mirror that succeeded, and when its turn began.
 func (r *Reporter) Wrote(d plan.Decision, began time.Time) {
-	if d.Mirror.Cluster == "" {
+	if d.Mirror.Cluster == "" && !d.MarksOnly() {
 		r.metrics.propagation.Observe(time.Since(r.tracker.pendingSince(d.Mirror, began)).Seconds())
 	}
 	r.news.wrote(d)

@@ -22,8 +22,6 @@ type statusTracker struct {
 	troubled  map[object.Ref][]plan.Status
 	bySubject group.Sets[object.Ref, object.Ref]
 	counts    map[countKey]int
-	// held has the mirrors whose deletion waits out a grace.
-	held group.Sets[object.Kind, object.Ref]
 
 	// changed holds when each source's change was noticed, until its mirrors are queued.
 	changed map[sourceIn]time.Time
@@ -113,6 +111,9 @@ func (t *statusTracker) setTroubled(ref object.Ref, statuses []plan.Status) {
 		isNew := i >= len(old)
 		t.bySubject.Put(s.Subject(), ref, isNew)
 		t.touched.touch(s.Subject())
+		if !s.Automatic {
+			t.touched.touch(ref) // A direct mirror may have a Warning of its own beside its source's.
+		}
 		if key := (countKey{ref.Cluster, ref.Kind, s.State().Summary()}); isNew {
 			t.counts[key]++
 		} else {
@@ -130,18 +131,6 @@ func (t *statusTracker) markPending(ref object.Ref, since time.Time) {
 	if t.troubled[ref] == nil && t.plain[ref.Cluster][hashOf(ref)] == 0 {
 		t.setPlain(ref, plainStatus(since.UnixNano()))
 	}
-}
-
-func (t *statusTracker) setHeld(ref object.Ref, held bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.held.Put(ref.Kind, ref, held)
-}
-
-func (t *statusTracker) countHeld(kind object.Kind) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.held.Len(kind)
 }
 
 func (t *statusTracker) retrying(ref object.Ref) {
@@ -235,11 +224,6 @@ func (t *statusTracker) forgetCluster(cluster string) {
 	for ref := range t.troubled {
 		if ref.Cluster == cluster {
 			t.setTroubled(ref, nil)
-		}
-	}
-	for _, kind := range object.MirroredKinds {
-		for _, ref := range t.held.List(kind) {
-			t.held.Put(kind, ref, ref.Cluster != cluster)
 		}
 	}
 	delete(t.plain, cluster)

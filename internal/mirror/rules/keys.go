@@ -84,6 +84,16 @@ func (m Mapping) Apply(key string) (names []string) {
 	return names
 }
 
+// Origin returns the source's key that a pair renames to the name, if there is one.
+func (m Mapping) Origin(name string) (key string, mapped bool) {
+	for _, pair := range m.Pairs {
+		if pair.To == name {
+			return pair.From, true
+		}
+	}
+	return name, false
+}
+
 // Keys lists, in order, the source's keys that the mapping names.
 func (m Mapping) Keys() (keys []string) {
 	for _, pair := range m.Pairs {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -20,6 +22,8 @@ type Mirror struct {
 	Mapping Mapping
 	// OwnKeys are the keys that the mirror keeps, though its source does not give them. Nil Names are none.
 	OwnKeys KeyFilter
+	// BackupOf is empty, unless the object is no mirror but the backup of the mirror of that name.
+	BackupOf string
 }
 
 // Valid reports whether reflects names an object.
@@ -75,9 +79,21 @@ func (p *parser) markedAutomatic(mirror, source object.Ref) bool {
 	// emberstack's 5.x wrote the source's name where later versions write True.
 	mark := p.text(annotation.AutoReflects)
 	marked := strings.EqualFold(mark, "true") || mark != "" && mark == p.text(annotation.Reflects)
-	// A user who copies a mirror under another name copies its marks too. Such a copy must not be deleted.
-	hasItsName := mirror.Name == source.Name || mirror.Name == p.text(annotation.ReflectedAs)
-	return marked && hasItsName
+	// A user who copies a mirror to another name or namespace copies its marks too. Such a copy must not be deleted.
+	hasItsName := mirror.Name == source.Name || mirror.Name == p.text(annotation.ReflectedAs) || p.isBackup(mirror)
+	inItsNamespace := !p.has(annotation.ReflectedIn) || mirror.Namespace == p.text(annotation.ReflectedIn)
+	return marked && hasItsName && inItsNamespace
+}
+
+// BackupName is the name of a mirror's backup.
+func BackupName(mirror string) string {
+	const readable = 200 // A name may have 253 characters.
+	sum := sha256.Sum256([]byte(mirror))
+	return fmt.Sprintf("%s-backup-%x", strings.TrimRight(mirror[:min(len(mirror), readable)], ".-"), sum[:4])
+}
+
+func (p *parser) isBackup(ref object.Ref) bool {
+	return p.has(annotation.BackupOf) && ref.Name == BackupName(p.text(annotation.BackupOf))
 }
 
 // Origin is the value of reflected-from: kind/namespace/name, and @hub for a source in another cluster.
@@ -102,12 +118,16 @@ func (p *parser) markedMirror(ref object.Ref, hub string) *Mirror {
 	if !ok || cluster != hub || kind != source.Kind.Singular() {
 		return nil
 	}
-	// Within one cluster and one kind, the controller writes reflects instead.
-	needsReflects := hub == "" && source.Kind == ref.Kind
-	if needsReflects || !p.markedAutomatic(ref, source) {
+	switch {
+	case !p.markedAutomatic(ref, source):
 		return nil
+	case p.isBackup(ref):
+		return &Mirror{Source: source, Automatic: true, BackupOf: p.text(annotation.BackupOf)}
+	case hub == "" && source.Kind == ref.Kind:
+		return nil // Within one cluster and one kind, the controller writes reflects instead.
+	default:
+		return &Mirror{Source: source, Automatic: true, OwnKeys: p.parse(annotation.OwnKeys.Row()).keyFilter()}
 	}
-	return &Mirror{Source: source, Automatic: true, OwnKeys: p.parse(annotation.OwnKeys.Row()).keyFilter()}
 }
 
 // parseReference reads "namespace/name", or a name in base's namespace.

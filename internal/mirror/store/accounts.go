@@ -68,7 +68,8 @@ func shrinkAccount(o runtime.Object) *pullsecret.Account {
 		return nil
 	}
 	account := pullsecret.FromAPI(sa)
-	account.Writer = likeliestWriter(parseManagers(sa.ManagedFields, false), "imagePullSecrets")
+	account.Writer = likeliestWriter(parseManagers(sa.ManagedFields, false), pullSecretsField)
+	account.Appliers, account.BlocksApply = pullSecretOwners(sa.ManagedFields)
 	return account
 }
 
@@ -117,6 +118,16 @@ func (a *Accounts) All() (refs []object.Ref) {
 	return object.SortRefs(refs)
 }
 
+// In lists, in no order, the accounts in a namespace.
+func (a *Accounts) In(namespace string) (refs []object.Ref) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	for name := range a.byNamespace.Members(namespace) {
+		refs = append(refs, accountRef(namespace, name))
+	}
+	return refs
+}
+
 // AttachedTo lists, in order, the names of the accounts to which the mirror has been attached.
 func (a *Accounts) AttachedTo(mirror object.Ref) []string {
 	a.mu.RLock()
@@ -129,25 +140,39 @@ func (a *Accounts) Concerning(mirror object.Ref) (refs []object.Ref) {
 	if mirror.Kind != object.KindSecret {
 		return nil
 	}
-	names := a.AttachedTo(mirror)
 	if slices.Contains(a.PullSecretNames(), mirror.Name) {
-		a.mu.RLock()
-		names = a.byNamespace.List(mirror.Namespace)
-		a.mu.RUnlock()
+		return a.In(mirror.Namespace)
 	}
-	for _, name := range names {
+	for _, name := range a.AttachedTo(mirror) {
 		refs = append(refs, accountRef(mirror.Namespace, name))
 	}
 	return refs
 }
 
-// Patch writes the account's pull secrets. It must follow a Reserve.
+// Patch writes the account's pull secrets, and leaves the field to whoever applied it. It must follow a Reserve.
 func (a *Accounts) Patch(ctx context.Context, account *pullsecret.Account) error {
 	patch, err := account.MergePatch()
 	if err != nil {
 		return err
 	}
-	return a.exchange(ctx, "patch", account.Ref, func(c rest.Interface) *rest.Request {
+	patched, err := a.patch(ctx, account.Ref, patch)
+	if patched == nil || account.Appliers == nil && !shrinkAccount(patched).BlocksApply {
+		return err
+	}
+	// No request can both change a field and leave it to its owner, so that takes a second one.
+	patch, err = handBackPatch(patched, account.Appliers)
+	if err != nil {
+		return err
+	}
+	if err := a.store.awaitLimiter(ctx); err != nil {
+		return err
+	}
+	_, err = a.patch(ctx, account.Ref, patch)
+	return err
+}
+
+func (a *Accounts) patch(ctx context.Context, ref object.Ref, patch []byte) (*corev1.ServiceAccount, error) {
+	return a.exchange(ctx, "patch", ref, func(c rest.Interface) *rest.Request {
 		return c.Patch(types.MergePatchType).Param("fieldManager", FieldManager).Body(patch)
 	})
 }
@@ -157,11 +182,15 @@ func (a *Accounts) Refresh(ctx context.Context, ref object.Ref) error {
 	if err := a.store.awaitLimiter(ctx); err != nil {
 		return err
 	}
-	return a.exchange(ctx, "get", ref, rest.Interface.Get)
+	_, err := a.exchange(ctx, "get", ref, rest.Interface.Get)
+	return err
 }
 
 // exchange makes a request about an account, and puts the answer into the cache.
-func (a *Accounts) exchange(ctx context.Context, verb string, ref object.Ref, build builder) error {
+// The answer is nil if there is no such account.
+func (a *Accounts) exchange(
+	ctx context.Context, verb string, ref object.Ref, build builder,
+) (answer *corev1.ServiceAccount, _ error) {
 	inflight := a.watchers.of(ref.Namespace).Begin(keyOf(ref))
 	defer inflight.Close()
 	request := kube.Request{Verb: verb, Resource: ref.Kind.Resource(), Name: ref.Name}
@@ -172,13 +201,13 @@ func (a *Accounts) exchange(ctx context.Context, verb string, ref object.Ref, bu
 	switch {
 	case kube.ClassOf(err) == kube.NotFound:
 		inflight.Gone()
-		return nil
 	case err != nil:
-		return err
+		return nil, err
 	case account == nil || account.Ref != ref:
-		return request.Explain(kube.ErrWrongAnswer)
+		return nil, request.Explain(kube.ErrWrongAnswer)
 	default:
 		inflight.Found(account.Version, account)
-		return nil
+		answer, _ = result.(*corev1.ServiceAccount)
 	}
+	return answer, nil
 }

@@ -48,8 +48,7 @@ func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Ke
 		return nil, ""
 	}
 	for _, mark := range appliableMarks {
-		path := fieldpath.MakePathOrDie("metadata", "annotations", string(mark))
-		applies := func(m *manager) bool { return m.Operation == metav1.ManagedFieldsOperationApply && m.fields.Has(path) }
+		applies := func(m *manager) bool { return m.applies() && m.ownsMark(mark) }
 		if slices.ContainsFunc(others, applies) {
 			applied = append(applied, mark)
 		}
@@ -87,12 +86,43 @@ func admittedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) 
 		return nil
 	}
 	return slices.DeleteFunc(content.Keys(), func(key string) bool {
-		return slices.ContainsFunc(managers, func(m *manager) bool {
-			return slices.ContainsFunc(dataFields, func(field string) bool {
-				return m.fields.Has(fieldpath.MakePathOrDie(field, key))
-			})
-		})
+		return slices.ContainsFunc(managers, func(m *manager) bool { return m.ownsKey(key) })
 	})
+}
+
+// addedKeys lists the keys that others have set on a mirror, and not the controller that last filled it.
+func addedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) []string {
+	managers := parseManagers(entries, true)
+	isFiller := func(m *manager) bool { return m.Manager == FieldManager || m.ownsMark(annotation.ReflectedAt) }
+	return slices.DeleteFunc(content.Keys(), func(key string) bool {
+		owners := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return !m.ownsKey(key) })
+		return len(owners) == 0 || slices.ContainsFunc(owners, isFiller)
+	})
+}
+
+// copyingManagers are the field managers of the tools that copy an object, marks and all.
+var copyingManagers = []string{"kubectl", "kubectl-create", "kubectl-client-side-apply", "velero", "velero-server"}
+
+// madeByCopying reports whether such a tool, and no controller, has marked a mirror as automatic.
+func madeByCopying(entries []metav1.ManagedFieldsEntry) bool {
+	if slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == FieldManager }) {
+		return false
+	}
+	return slices.ContainsFunc(parseManagers(entries, false), func(m *manager) bool {
+		return slices.Contains(copyingManagers, m.Manager) && m.ownsMark(annotation.AutoReflects)
+	})
+}
+
+func (m *manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
+
+func (m *manager) ownsKey(key string) bool {
+	return slices.ContainsFunc(dataFields, func(field string) bool {
+		return m.fields.Has(fieldpath.MakePathOrDie(field, key))
+	})
+}
+
+func (m *manager) ownsMark(mark annotation.Key) bool {
+	return m.fields.Has(fieldpath.MakePathOrDie("metadata", "annotations", string(mark)))
 }
 
 // appliesStub reports whether kubectl's last-applied-configuration is that of a direct mirror.
@@ -108,7 +138,7 @@ func (f *FullObject) Applied() func(path ...string) bool {
 	lastApplied := json.RawMessage(f.Meta.Annotations[corev1.LastAppliedConfigAnnotation])
 	appliers := slices.DeleteFunc(parseManagers(f.Meta.ManagedFields, false), func(m *manager) bool {
 		// Helm 3 keeps its own record of what it has applied.
-		return m.Operation != metav1.ManagedFieldsOperationApply && m.Manager != "helm"
+		return !m.applies() && m.Manager != "helm"
 	})
 	return func(path ...string) bool {
 		value := lastApplied

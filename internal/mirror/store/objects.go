@@ -92,10 +92,11 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 	}
 
 	o := &plan.Object{
-		Ref:     ref,
-		UID:     meta.UID,
-		Version: meta.ResourceVersion,
-		SeenAt:  time.Now(),
+		Ref:       ref,
+		UID:       meta.UID,
+		Version:   meta.ResourceVersion,
+		SeenAt:    time.Now(),
+		CreatedAt: meta.CreationTimestamp.Time,
 		Metadata: object.Metadata{
 			GenerateName: meta.GenerateName,
 			Labels:       meta.Labels,
@@ -110,6 +111,11 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 		o.DeletedAt = &deleted.Time
 	}
 	s.trim(o)
+	// Every write sets this mark again. Without it, the mirrors of a source can share one map.
+	placed := annotation.ReflectedIn.In(o.Annotations) == ref.Namespace
+	if placed {
+		delete(o.Annotations, string(annotation.ReflectedIn))
+	}
 
 	previous, _ := s.Object(ref)
 	if previous != nil && maps.Equal(previous.Annotations, o.Annotations) {
@@ -121,6 +127,7 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 	if o.Rules.Mirror != nil {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
 		o.UserApplied = o.UserApplied || slices.Contains(o.Applied, annotation.Reflects)
+		o.Copied = !placed && o.Automatic() && !o.IsBackup() && madeByCopying(meta.ManagedFields)
 		o.Issued = certmanager.Wrote(meta.ManagedFields)
 	}
 	switch {
@@ -152,15 +159,22 @@ func (s *Store) effectiveAnnotations(ref object.Ref, own map[string]string) (_ m
 func (s *Store) describe(r *resource, full *FullObject, currentAt time.Time) *plan.Object {
 	o := s.shrink(r, full.Meta)
 	if o.Foreign {
+		// By these, a kept mirror tells a source that was made again from one that has lost its annotations.
+		o.UID = full.Meta.UID
+		o.CreatedAt = full.Meta.CreationTimestamp.Time
+		o.SeenAt = time.Now()
 		return o
 	}
 	body := *full.Body
 	if mirror := o.Rules.Mirror; mirror != nil {
-		var admitted []string
-		if !full.asSent {
-			admitted = admittedKeys(full.Meta.ManagedFields, body.Content)
+		var added, admitted []string
+		if !o.Automatic() || o.Copied {
+			added = addedKeys(full.Meta.ManagedFields, body.Content)
 		}
-		body.SetExtras(mirror.OwnKeys.Names, admitted)
+		if !full.asSent {
+			admitted = slices.DeleteFunc(admittedKeys(full.Meta.ManagedFields, body.Content), mirror.OwnKeys.Names.Has)
+		}
+		body.SetExtras(added, admitted)
 		if mirror.Valid() && mirror.Source.Kind != o.Ref.Kind {
 			body.FindCertificates()
 		}
@@ -170,10 +184,10 @@ func (s *Store) describe(r *resource, full *FullObject, currentAt time.Time) *pl
 	if o.FormerBody != nil && o.FormerBody.Digest == body.Digest {
 		body.SeenAt = o.FormerBody.SeenAt
 	}
-	if !o.Rules.Shares() || !s.Scope().Reads(o.Ref.Namespace) {
-		body.Content = nil
-	}
 	o.SetBody(&body)
+	if !o.Rules.Shares() || !s.Scope().Reads(o.Ref.Namespace) {
+		o.DropContent()
+	}
 	return o
 }
 

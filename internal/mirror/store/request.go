@@ -31,6 +31,8 @@ func (s *Store) Read(ctx context.Context, read plan.Read) (_ plan.ReadResult, er
 		_, err = s.getSized(ctx, read.Ref, read.Size)
 	case plan.ReadNamespace:
 		err = s.readNamespace(ctx, read)
+	case plan.ListUsers:
+		err = s.listUsers(ctx, read.Ref.Namespace, read.Since)
 	case plan.ListCertificates:
 		err = s.listCertificates(ctx, read.Ref.Namespace, read.Since)
 	}
@@ -168,9 +170,9 @@ func (s *Store) exchange(
 	full.asSent = sent != nil && sent.Digest == full.Body.Digest
 	found := s.describe(r, full, began)
 	if full.Body.Type == helmRelease {
-		inflight.FoundUnselected(full.Meta.ResourceVersion, r.toCache(found))
+		inflight.FoundUnselected(full.Meta.ResourceVersion, found)
 	} else {
-		inflight.Found(full.Meta.ResourceVersion, r.toCache(found))
+		inflight.Found(full.Meta.ResourceVersion, found)
 	}
 	return found, full.Body, nil
 }

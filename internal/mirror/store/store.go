@@ -1,7 +1,7 @@
 // Package store holds the caches of one cluster, and makes every request about an object there.
 // It decides nothing, and knows of no other cluster.
 //
-// A store watches metadata alone, keeps content for sources alone, and remembers a digest of each mirror
+// A store watches metadata alone, keeps content for sources alone, and remembers an outline of each mirror
 // that it has read or written. The answer to every request goes into the cache, so a lagging watch never hides it.
 package store
 
@@ -49,6 +49,7 @@ type Store struct {
 	namespaces   namespaces
 	certificates certificates
 	accounts     *Accounts
+	users        users
 	// watchers are in the order in which they start.
 	watchers []watcher
 }
@@ -65,6 +66,9 @@ func Open(cluster *kube.Cluster, c Config) (*Store, error) {
 	}
 	if c.QPS > 0 {
 		s.limiter = flowcontrol.NewTokenBucketRateLimiter(c.QPS, max(1, int(c.QPS)))
+	}
+	if err := s.users.dial(cluster); err != nil {
+		return nil, err
 	}
 	if err := s.watchNamespaces(); err != nil {
 		return nil, err

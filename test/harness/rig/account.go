@@ -29,7 +29,13 @@ func LeastRole() Role {
 		may("", "events", "create", "patch"),
 		may("cert-manager.io", "certificates", "list", "watch"),
 		may("coordination.k8s.io", "leases", "get", "create", "update"),
-	}
+	}.WithUsers()
+}
+
+// WithUsers adds the rights to see whether a mirror is in use.
+func (role Role) WithUsers() Role {
+	return append(slices.Clip(role), may("", "pods", "list"), may("networking.k8s.io", "ingresses", "list"),
+		may("gateway.networking.k8s.io", "gateways", "list"))
 }
 
 // NamespacedRole is what the controller needs in each of --watch-namespaces.
@@ -50,7 +56,7 @@ func ReadOnlyRole() Role {
 		may("", "namespaces", "list"),
 		may("", "events", "list"),
 		may("coordination.k8s.io", "leases", "get", "list"), may("cert-manager.io", "certificates", "list"),
-	}
+	}.WithUsers()
 }
 
 // Without takes verbs away from a resource, or all of them if none is named.

@@ -31,6 +31,15 @@ type Link struct {
 	role Role
 }
 
+// noGrace spares most tests the five minutes that a deletion waits by default.
+const noGrace = "REFLECTOR_DELETE_GRACE=0s"
+
+// WithDefaultGrace leaves --delete-grace as users get it.
+func (l *Link) WithDefaultGrace() *Link {
+	l.Env = slices.DeleteFunc(l.Env, func(variable string) bool { return variable == noGrace })
+	return l
+}
+
 // Link goes through a proxy of its own.
 func (r *Rig) Link() *Link {
 	r.T.Helper()
@@ -47,7 +56,7 @@ func (r *Rig) LinkVia(address string, account Account) *Link {
 		TokenFile:  filepath.Join(dir, "token"),
 		rig:        r,
 		role:       r.Role,
-		Env:        []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0"},
+		Env:        []string{"GORACE=halt_on_error=1 atexit_sleep_ms=0", noGrace},
 	}
 	if address != "" {
 		var err error

@@ -50,6 +50,12 @@ func (r *Rig) Create(key string, edits ...Edit) *Object {
 	return o
 }
 
+// CreateAs is TryCreate by a field manager.
+func (r *Rig) CreateAs(manager, key string, edits ...Edit) error {
+	o := build(key, edits)
+	return r.request("POST", o.Namespace).Param("fieldManager", manager).Body(o.API(r.Kind)).Do(r.Ctx()).Error()
+}
+
 // Get returns nil for an object that does not exist.
 func (r *Rig) Get(key string) *Object {
 	r.T.Helper()

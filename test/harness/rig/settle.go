@@ -10,7 +10,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 )
 
-// retryHorizon is longer than the default --delete-grace, a repair delay and a first few backoffs.
+// retryHorizon is longer than a short grace, a repair delay and a first few backoffs.
 const retryHorizon = 5 * time.Second
 
 var canaries atomic.Int64

@@ -64,6 +64,13 @@ func TestEachInstallWorksWithExactlyTheRightsThatItRenders(t *testing.T) {
 	}
 }
 
+func TestRightsToLookForUsersCanBeLeftOut(t *testing.T) {
+	for _, resource := range []string{"pods", "ingresses", "gateways"} {
+		assert.Contains(t, string(render(t)["ClusterRole/reflector"]), resource)
+		assert.NotContains(t, string(render(t, "--set=rbac.checkInUse=false")["ClusterRole/reflector"]), resource)
+	}
+}
+
 func useEveryVerb(r *Rig, name string) {
 	r.Create("ops/"+name, Value("the tenant's"))
 	r.Create("vault/"+name, Value("one"), PushedTo("app,ops"))

@@ -4,8 +4,10 @@ package policy
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -67,9 +69,9 @@ func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
 		s.expect(want, patchAccount(patch), patch)
 	}
 
-	c := s.startController("--attach-pull-secrets", "--delete-grace=0s")
+	c := s.startController("--attach-pull-secrets", "--delete-grace=1s")
 	s.pair.Create("team/db", Value("one"), PushedTo("app"), asConfigMap)
-	s.pair.Create("team/registry", PullSecret, PushedTo("app"), Annotate("reflection-service-accounts", "default"))
+	s.pair.Create("team/registry", PullSecret, PushedTo("app"), Annotate("reflection-service-accounts", "default,web"))
 	s.pair.Create("app/stub", Reflects("team/db"), AllowedIn("ops"))
 	s.pair.As(ConfigMap).Create("app/stub", Annotate("reflects-secret", "team/db"))
 	s.AwaitPullSecrets("app/default", "registry")
@@ -83,10 +85,23 @@ func TestControllerIsConfinedToMirrorsAndDoesAllItsWork(t *testing.T) {
 	}
 
 	t.Log("users may still edit and delete mirrors, and the controller repairs them")
-	s.pair.Change("app/db", Value("edited"), Immutable)
+	s.pair.Change("app/db", Value("edited"), Immutable, Label("needs", "a-backup"))
 	s.Await("app/db", "two")
 	s.pair.Delete("app/db")
 	s.Await("app/db", "two")
+
+	t.Log("Helm can upgrade a chart that lists pull secrets of its own")
+	release := t.TempDir()
+	s.Must(os.CopyFS(release, fstest.MapFS{
+		"Chart.yaml": {Data: []byte("{apiVersion: v2, name: web, version: 1.0.0}")},
+		"templates/account.yaml": {Data: []byte(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: web},
+			imagePullSecrets: [{name: "{{ .Values.own }}"}]}`)},
+	}))
+	for _, own := range []string{"first", "first", "second"} {
+		s.Tool("helm", "upgrade", "--install", "--namespace=app", "web", release, "--set=own="+own)
+		s.AwaitPullSecrets("app/web", own, "registry")
+		c.AwaitIdle()
+	}
 
 	s.tenant.Delete("team/db")
 	s.tenant.Delete("team/registry")
@@ -113,9 +128,10 @@ func TestHubIsConfinedInAnotherCluster(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "clusters")
 	link.WriteToken(token)
 	hub.WriteClusters(path, map[string]*Link{"east": link})
-	hub.Start(append(HubFlags("hub", path), "--delete-grace=0s")...)
+	hub.Start(append(HubFlags("hub", path), "--delete-grace=1s")...)
 	hub.Create("vault/db", Value("one"), PushedTo("app"), InClusters("east"))
 	east.Await("app/db", "one")
+	east.Change("app/db", Immutable, Label("needs", "a-backup"))
 	hub.Change("vault/db", Value("two"))
 	east.Await("app/db", "two")
 	hub.Delete("vault/db")

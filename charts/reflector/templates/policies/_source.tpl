@@ -30,6 +30,7 @@ A variable whose comment says "each side" is a list of two: before the write, an
 - reflection-labels
 - reflection-annotations
 - reflection-keep-on-delete
+- reflection-skip-checks
 - reflects
 - reflects-secret
 - reflection-key-mapping

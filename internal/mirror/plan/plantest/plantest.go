@@ -25,8 +25,13 @@ type Cluster struct {
 	Objects          map[object.Ref]*plan.Object
 	NamespacesByName map[string]*rules.Namespace
 	AllCertificates  []*certmanager.Certificate
-	Scope            config.Scope
-	Memory           Memory
+	// Users has the pods and the like that use each mirror, and UsageFailure fails each look for those.
+	Users        map[object.Ref][]object.Ref
+	UsageFailure string
+	// LookedAt is the time of the last such look.
+	LookedAt time.Time
+	Scope    config.Scope
+	Memory   Memory
 
 	// Incomplete is set while the objects are not known, and CertificatesUnlisted while the Certificates are not.
 	Incomplete, CertificatesUnlisted bool
@@ -36,7 +41,7 @@ type Cluster struct {
 
 // NewCluster passes over a nil object.
 func NewCluster(objects ...*plan.Object) *Cluster {
-	c := &Cluster{Objects: map[object.Ref]*plan.Object{}, NamespacesByName: map[string]*rules.Namespace{}}
+	c := &Cluster{Objects: map[object.Ref]*plan.Object{}, NamespacesByName: map[string]*rules.Namespace{}, LookedAt: Now}
 	for _, name := range []string{"vault", "app", "ops"} {
 		c.NamespacesByName[name] = &rules.Namespace{Name: name, Exists: rules.Yes, Labels: labels.Set{}}
 	}
@@ -62,7 +67,33 @@ func (c *Cluster) Apply(d plan.Decision) {
 		delete(c.Objects, d.Mirror)
 		return
 	}
-	c.Objects[d.Mirror] = Parsed(plan.Stamp(d, time.Unix(0, 0)))
+	written := plan.Stamp(d, time.Unix(0, 0))
+	c.Complete(written, d.Donor())
+	c.Objects[d.Mirror] = Parsed(written)
+}
+
+// Complete gives an object that is about to be written the values that it lacks.
+func (c *Cluster) Complete(o *plan.Object, donor object.Ref) {
+	if o.Body.Content.LacksValues() {
+		body := *o.Body
+		body.Content = body.Content.WithValuesFrom(c.Objects[donor].Body.Content)
+		o.Body = &body
+	}
+}
+
+// Usage implements plan.Cluster.
+func (c *Cluster) Usage(mirror object.Ref) plan.Usage {
+	return plan.Usage{Users: c.Users[mirror], Failure: c.UsageFailure, Began: c.LookedAt, Ended: c.LookedAt}
+}
+
+// MirrorsIn implements plan.Cluster.
+func (c *Cluster) MirrorsIn(namespace string) (mirrors []object.Ref) {
+	for ref, o := range c.Objects {
+		if o.Rules.Mirror != nil && ref.Namespace == namespace {
+			mirrors = append(mirrors, ref)
+		}
+	}
+	return mirrors
 }
 
 // Object implements plan.Cluster.
@@ -124,16 +155,18 @@ func (c *Cluster) AddCertificate(path string, template ...Notes) {
 // Memory is a plan.Memory that gives the same answers about every mirror. The zero Memory knows of nothing.
 type Memory struct {
 	plan.NoMemory
-	Deadline, NextRepair time.Time
-	Uncounted            bool
-	StalledMirror        object.Ref
-	Altered              *plan.AlteredWrite
+	Remembered      plan.Deadline
+	NextRepair      time.Time
+	Many, Uncounted bool
+	StalledMirror   object.Ref
+	Altered         *plan.AlteredWrite
 }
 
-// MassDeletionDeadline implements plan.Memory.
-func (m *Memory) MassDeletionDeadline(_, _ object.Ref) (time.Time, bool) {
-	return m.Deadline, !m.Uncounted
-}
+// Deadline implements plan.Memory.
+func (m *Memory) Deadline(object.Ref) plan.Deadline { return m.Remembered }
+
+// IsOneOfMany implements plan.Memory.
+func (m *Memory) IsOneOfMany(_, _ object.Ref) (many, known bool) { return m.Many, !m.Uncounted }
 
 // Stalled implements plan.Memory.
 func (m *Memory) Stalled(mirror object.Ref) bool { return mirror == m.StalledMirror }

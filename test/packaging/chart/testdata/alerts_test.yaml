@@ -26,6 +26,7 @@ tests:
       - {eval_time: 20m, alertname: ReflectorAbsent}
       - {eval_time: 20m, alertname: ReflectorMirrorsOutOfSync}
       - {eval_time: 20m, alertname: ReflectorDeletionsHeld}
+      - {eval_time: 20m, alertname: ReflectorBrokenValueHeld}
       - {eval_time: 20m, alertname: ReflectorResyncRepaired}
       - {eval_time: 20m, alertname: ReflectorCertificateExpiring}
 
@@ -38,6 +39,7 @@ tests:
       - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="pending"}', values: 1+0x9 0+0x50}
       - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="failed"}', values: 0+0x9 stale 1+0x49}
       - {series: 'reflector_held_deletions{job="reflector", namespace="system", kind="secret"}', values: 0+0x18 40+0x40}
+      - {series: 'reflector_held_updates{job="reflector", namespace="system", kind="configmap"}', values: 0+0x9 3+0x50}
       - {series: 'reflector_resync_repairs_total{job="reflector", namespace="system", resource="secrets"}', values: 0+0x9 1+0x50}
       - {series: 'reflector_certificate_expiration_timestamp_seconds{job="reflector", namespace="vault", name="site"}', values: 600000+0x60}
       - {series: 'reflector_cluster_healthy{job="reflector", namespace="system", cluster="edge"}', values: 1+0x9 0+0x50}
@@ -78,6 +80,11 @@ tests:
         exp_alerts:
           - exp_labels: {job: reflector, namespace: system, kind: secret, severity: critical}
             exp_annotations: {summary: Some secret mirrors will be deleted unless a change is undone., runbook_url: "docs/operations.md#deletions-held"}
+      - eval_time: 20m
+        alertname: ReflectorBrokenValueHeld
+        exp_alerts:
+          - exp_labels: {job: reflector, namespace: system, kind: configmap, severity: warning}
+            exp_annotations: {summary: "A source has a broken value, so some configmap mirrors keep their last good one.", runbook_url: "docs/operations.md#broken-value-held"}
       - eval_time: 20m
         alertname: ReflectorResyncRepaired
         exp_alerts:

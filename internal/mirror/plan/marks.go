@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/display"
+	"github.com/reflector/reflector/internal/mirror/rules"
+)
+
+// This file has the marks that a write puts on a mirror, and says which of them are worth a write.
+
+// marksDiffer passes over a mark that an earlier release did not write. The next write adds that one.
+func (d Decision) marksDiffer() bool {
+	changesHands := d.HandsOver() || d.Automatic && d.Current.Copied
+	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer()
+}
+
+// keepMarks say that a mirror is to outlive its source. Once the source has gone, nothing else can say so.
+type keepMarks struct{ keep, sourceUID string }
+
+func (o *Object) keepMarks() keepMarks {
+	return keepMarks{
+		keep:      annotation.ReflectedKeep.In(o.Annotations),
+		sourceUID: annotation.ReflectedUID.In(o.Annotations),
+	}
+}
+
+func (m keepMarks) setIn(annotations map[string]string) {
+	setMark(annotations, annotation.ReflectedKeep, m.keep)
+	setMark(annotations, annotation.ReflectedUID, m.sourceUID)
+}
+
+func (d Decision) wantedKeepMarks() keepMarks {
+	if !d.Automatic || d.SourceObject.Rules.Source.Enabled(annotation.KeepOnDelete) == rules.No {
+		return keepMarks{}
+	}
+	return keepMarks{keep: "true", sourceUID: string(d.SourceObject.UID)}
+}
+
+func (d Decision) keepMarksDiffer() bool {
+	have := d.Current.keepMarks()
+	want := d.wantedKeepMarks()
+	return (have.keep == "") != (want.keep == "") || have.sourceUID != "" && have.sourceUID != want.sourceUID
+}
+
+// setMark removes a mark whose value is empty.
+func setMark(annotations map[string]string, mark annotation.Key, value string) {
+	if value == "" {
+		delete(annotations, string(mark))
+	} else {
+		annotations[string(mark)] = value
+	}
+}
+
+// Stamp returns the object to write for a decision: Desired, with the marks that every write renews.
+func Stamp(d Decision, now time.Time) *Object {
+	stamped := *d.Desired
+	stamped.Annotations = make(map[string]string, len(d.Desired.Annotations)+5)
+	maps.Copy(stamped.Annotations, d.Desired.Annotations)
+	if d.Automatic {
+		setMark(stamped.Annotations, annotation.ReflectedIn, d.Mirror.Namespace)
+	}
+	if !d.upkeep {
+		d.markAsFilled(stamped.Annotations, now)
+	}
+	return &stamped
+}
+
+// markAsFilled sets the marks of a mirror that has just got what its source gives.
+func (d Decision) markAsFilled(annotations map[string]string, now time.Time) {
+	mark := func(key annotation.Key, value string) {
+		// Taking a field from a tool that applies the stub would make that tool's next apply conflict.
+		if d.Automatic || !slices.Contains(d.Current.Applied, key) {
+			annotations[string(key)] = value
+		}
+	}
+
+	setDeadlineMarks(annotations, Deadline{})
+	d.wantedKeepMarks().setIn(annotations)
+	setMark(annotations, annotation.ReflectedFrom, "")
+	switch {
+	case d.fromSecret() || d.Hub != "":
+		// With reflects, the mirror would look like an orphan to a controller that knows no better.
+		setMark(annotations, annotation.Reflects, "")
+		mark(annotation.ReflectedFrom, rules.Origin(d.Source, d.Hub))
+	case d.Automatic:
+		mark(annotation.Reflects, d.Source.Path())
+	}
+	if d.Automatic {
+		mark(annotation.AutoReflects, "True")
+	} else {
+		mark(annotation.AutoReflects, "False")
+		setDataMark(annotations, d.given.Keys())
+	}
+	if d.Automatic && d.Mirror.Name != d.Source.Name {
+		mark(annotation.ReflectedAs, d.Mirror.Name)
+	}
+	// emberstack's documentation has a stub declare a blank version, which the stub's tool then expects to find.
+	version, declared := annotations[string(annotation.ReflectedVersion)]
+	if d.Automatic || !declared || strings.TrimSpace(version) != "" {
+		mark(annotation.ReflectedVersion, d.SourceObject.Version)
+	}
+	mark(annotation.ReflectedAt, display.Time(now))
+}

@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/offer"
+	"github.com/reflector/reflector/internal/object"
+)
+
+// This file tells the keys that a mirror has from a source from those that are its own. The mirror must have its Body.
+
+// maxDataMark bounds reflected-data. A mirror with more keys than that can list goes by its managed fields.
+const maxDataMark = 64 << 10
+
+// ownKeys picks the keys that no write may remove. On an automatic mirror, those
+// are the keys in reflection-own-keys. On a direct one, also each key that the controller did not write.
+func (d Decision) ownKeys() func(key string) bool {
+	listed := d.Current.Rules.Mirror.OwnKeys.Names
+	if d.Automatic {
+		return listed.Has
+	}
+	extras := cmp.Or(d.Current.Body.Extras, &object.Extras{})
+	mark, marked := d.Current.Annotations[string(annotation.ReflectedData)]
+	written := sets.New(strings.Split(mark, ",")...)
+	return func(key string) bool {
+		switch {
+		case listed.Has(key):
+			return true
+		case slices.Contains(extras.Admitted, key):
+			return false // The webhook adds the key again.
+		case marked:
+			return !written.Has(key)
+		default:
+			// A controller that wrote no such mark removed every other key, so only a key added since is the mirror's.
+			return !d.Current.Filled() || extras.Added.Has(key)
+		}
+	}
+}
+
+// keepOwnKeys adds the mirror's own keys to the body that its source gives. Where both have a key, the source wins.
+func (d Decision) keepOwnKeys(want *object.Body) {
+	if own := d.Current.Outline.Filter(d.ownKeys()); own.Len() > 0 {
+		want.SetContent(want.Content.With(own))
+	}
+}
+
+// forChecks describes the mirror to its source's offer.
+func (d Decision) forChecks(w World) offer.Mirror {
+	written := slices.DeleteFunc(d.Current.Outline.Keys(), d.ownKeys())
+	if extras := d.Current.Body.Extras; extras != nil {
+		written = slices.DeleteFunc(written, sets.New(extras.Admitted...).Has)
+	}
+	return offer.Mirror{
+		Holds:           d.Current.Outline,
+		Written:         written,
+		Mapping:         d.mapping(),
+		Unwanted:        !d.permitted,
+		WithheldEarlier: func(key string) bool { return withheldFrom(w, d.SourceObject, key) },
+	}
+}
+
+// setDataMark records the keys that the controller has written to a direct mirror. The mark may be empty.
+func setDataMark(annotations map[string]string, written []string) {
+	mark := strings.Join(written, ",")
+	if len(mark) > maxDataMark {
+		delete(annotations, string(annotation.ReflectedData))
+	} else {
+		annotations[string(annotation.ReflectedData)] = mark
+	}
+}
