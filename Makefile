@@ -67,7 +67,7 @@ test-release: control-plane ## Release to a registry on loopback, and verify and
 e2e: ## Test the image, the chart and a release on kind (needs the same tools, docker and kind)
 	test/packaging/e2e/run
 
-soak: control-plane ## Play 100,000 random actions, with faults, against a model (25 minutes)
+soak: control-plane ## Play 100,000 random actions, with faults, against a model (25 to 45 minutes)
 	go test $(FRUGAL) -count=1 -parallel 4 -timeout 3h -v ./test/model -seeds=11,12,13,14 -rounds=25 -actions=1000 -race-binary=false
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
