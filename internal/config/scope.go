@@ -90,3 +90,6 @@ func (s *Scope) Reads(namespace string) bool { return s.BarsReads(namespace) == 
 func (s *Scope) Writes(namespace string, automatic bool) bool {
 	return s.BarsWrites(namespace, automatic) == ""
 }
+
+// HoldsManyLonger reports whether MassDeleteGrace has any effect.
+func (s *Scope) HoldsManyLonger() bool { return s.MassDeleteGrace > s.DeleteGrace }

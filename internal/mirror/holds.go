@@ -49,7 +49,7 @@ func (h *holds) record(d plan.Decision, scope *config.Scope) (lengthened []objec
 	}
 
 	h.byMirror[d.Mirror] = hold{source: d.Source, deadline: d.Deadline}
-	if scope.MassDeleteGrace <= scope.DeleteGrace {
+	if !scope.HoldsManyLonger() {
 		return nil
 	}
 	for _, key := range groupsOf(d.Source, d.Mirror) {

@@ -36,7 +36,7 @@ func deleteGrace(w World, d Decision) Hold {
 		return Hold{}
 	}
 	began, many, resumed := holdBegan(w, d)
-	mayBeLonger := !many && w.Scope.MassDeleteGrace > w.Scope.DeleteGrace
+	mayBeLonger := !many && w.Scope.HoldsManyLonger()
 	if mayBeLonger && (!resumed || w.Now.Before(began.Add(w.Scope.DeleteGrace))) {
 		var counted bool
 		many, counted = w.Memory.IsOneOfMany(d.Source, d.Mirror)

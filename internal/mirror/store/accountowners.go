@@ -17,12 +17,12 @@ const pullSecretsField = "imagePullSecrets"
 var pullSecretsPath = fieldpath.MakePathOrDie(pullSecretsField)
 
 // pullSecretOwners lists the managers that apply the field, and reports whether the controller is in the way of one.
-func pullSecretOwners(entries []metav1.ManagedFieldsEntry) (appliers []string, blocksApply bool) {
+func pullSecretOwners(managers []*manager) (appliers []string, blocksApply bool) {
 	var ours, isApplied bool
-	for _, m := range parseManagers(entries, true) {
+	for _, m := range managers {
 		owns := m.fields.Has(pullSecretsPath)
 		ours = ours || owns && m.Manager == FieldManager
-		isApplied = isApplied || m.applies() || m.Manager == "helm" // A release of Helm 3 may be upgraded by Helm 4.
+		isApplied = isApplied || m.appliesOrIsHelm() // A release of Helm 3 may be upgraded by Helm 4.
 		if owns && m.applies() {
 			appliers = append(appliers, m.Manager)
 		}

@@ -68,8 +68,10 @@ func shrinkAccount(o runtime.Object) *pullsecret.Account {
 		return nil
 	}
 	account := pullsecret.FromAPI(sa)
-	account.Writer = likeliestWriter(parseManagers(sa.ManagedFields, false), pullSecretsField)
-	account.Appliers, account.BlocksApply = pullSecretOwners(sa.ManagedFields)
+	managers := parseManagers(sa.ManagedFields, true)
+	account.Appliers, account.BlocksApply = pullSecretOwners(managers)
+	others := slices.DeleteFunc(managers, func(m *manager) bool { return m.Manager == FieldManager })
+	account.Writer = likeliestWriter(others, pullSecretsField)
 	return account
 }
 

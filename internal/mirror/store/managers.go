@@ -115,6 +115,9 @@ func madeByCopying(entries []metav1.ManagedFieldsEntry) bool {
 
 func (m *manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
 
+// appliesOrIsHelm also counts Helm 3, which keeps its own record of what it has applied.
+func (m *manager) appliesOrIsHelm() bool { return m.applies() || m.Manager == "helm" }
+
 func (m *manager) ownsKey(key string) bool {
 	return slices.ContainsFunc(dataFields, func(field string) bool {
 		return m.fields.Has(fieldpath.MakePathOrDie(field, key))
@@ -137,8 +140,7 @@ func appliesStub(lastApplied string) bool {
 func (f *FullObject) Applied() func(path ...string) bool {
 	lastApplied := json.RawMessage(f.Meta.Annotations[corev1.LastAppliedConfigAnnotation])
 	appliers := slices.DeleteFunc(parseManagers(f.Meta.ManagedFields, false), func(m *manager) bool {
-		// Helm 3 keeps its own record of what it has applied.
-		return !m.applies() && m.Manager != "helm"
+		return !m.appliesOrIsHelm()
 	})
 	return func(path ...string) bool {
 		value := lastApplied
