@@ -71,7 +71,11 @@ func (c *Cluster) Fresh(ref object.Ref) bool {
 	if c.isHub() {
 		return c.Store.Fresh(ref)
 	}
-	return c.Monitor().StaleWatchers() == nil
+	return c.healthy()
+}
+
+func (c *Cluster) healthy() bool {
+	return c.set.fileError() == nil && c.Monitor().StaleWatchers() == nil
 }
 
 // IsAutoMirrorName reports whether any source gives its automatic mirrors the object's kind and name.

@@ -41,18 +41,29 @@ type member struct {
 	stop context.CancelFunc
 }
 
-// reload replaces each context that has changed, and leaves the others running.
+// reload replaces each context that has changed, and leaves the others running. A broken file changes no context.
 func (s *Set) reload() error {
-	file, err := readFile(s.config.Path)
-	if err != nil {
-		return err
-	}
+	changed := s.file.read()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	dropped := s.dropChanged(file)
-	added := s.addNew(file)
-	if dropped || added || s.Contexts() == nil {
+	news := s.Contexts() == nil || fmt.Sprint(s.file.err) != fmt.Sprint(s.fileError())
+	s.brokenFile.Store(new(s.file.err))
+	if s.file.err == nil {
+		dropped := changed && s.dropChanged(s.file.parsed)
+		added := s.addNew(s.file.parsed)
+		news = news || dropped || added
+	}
+	if news {
 		s.publish()
+		s.recheckSources()
+	}
+	return s.file.err
+}
+
+// fileError says what is wrong with the file as it is now, or is nil.
+func (s *Set) fileError() error {
+	if err := s.brokenFile.Load(); err != nil {
+		return *err
 	}
 	return nil
 }
@@ -103,7 +114,10 @@ func (s *Set) newMember(file *clientcmdapi.Config, name string) *member {
 		log:      c.Watch.Log.With("cluster", name),
 		answered: make(chan struct{}),
 	}
-	m.server, m.Refusal = s.config.Hub.Remote(file, name)
+	m.Refusal = missingPart(file, name)
+	if m.Refusal == nil {
+		m.server, m.Refusal = s.config.Hub.Remote(file, name)
+	}
 	if m.Refusal != nil {
 		return m
 	}
@@ -131,6 +145,15 @@ func (s *Set) publish() {
 		contexts[name] = m.Context
 	}
 	s.setContexts(contexts)
+}
+
+// recheckSources is for a change of the contexts, by which a name in any source's reflection-clusters may have become right or wrong.
+func (s *Set) recheckSources() {
+	for _, cluster := range s.All() {
+		for _, kind := range cluster.Kinds() {
+			cluster.tellRelisted(kind)
+		}
+	}
 }
 
 // usable lists the members that could be opened.
@@ -166,6 +189,11 @@ func (s *Set) followFile(ctx context.Context) {
 	defer group.Wait()
 	var logged string
 	for {
+		err := s.fileError()
+		if err != nil && err.Error() != logged {
+			s.config.Store.Watch.Log.Error("keeping the clusters as they were, and deleting nothing there", "error", err)
+		}
+		logged = fmt.Sprint(err)
 		for _, m := range s.usable() {
 			if m.stop == nil {
 				running, stop := context.WithCancel(ctx)
@@ -177,11 +205,7 @@ func (s *Set) followFile(ctx context.Context) {
 			return
 		}
 		s.noteMisrouted()
-		err := s.reload()
-		if err != nil && err.Error() != logged {
-			s.config.Store.Watch.Log.Error("keeping the clusters as they were", "error", err)
-		}
-		logged = fmt.Sprint(err)
+		_ = s.reload() // The next pass logs the error.
 	}
 }
 

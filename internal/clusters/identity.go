@@ -15,8 +15,8 @@ import (
 // This file decides whether a context leads to a cluster of its own. Two contexts for one
 // cluster would each put their sources there, and delete the other's mirrors.
 
-// identifyTimeout is the deadline of the first request to a cluster.
-const identifyTimeout = 5 * time.Second
+// othersPatience is how long a context that has answered waits for the first answers of the others.
+const othersPatience = 5 * time.Second
 
 // pin is the cluster that a context must lead to, for as long as its server is as it was.
 type pin struct {
@@ -60,15 +60,27 @@ func (s *Set) identify(ctx context.Context, m *member) (accepted bool) {
 		m.log.Warn("cannot reach the cluster, and will keep trying", "error", m.Failure)
 	}
 	s.publish()
+	// At a start, the last context to be tried does this for all, or the work would grow with the square of their number.
+	if !s.Problem(m.name).IsZero() || !s.anyUntried() {
+		s.recheckSources()
+	}
 	return m.Cluster != nil
+}
+
+// anyUntried must be called under the lock.
+func (s *Set) anyUntried() bool {
+	for _, m := range s.members {
+		if m.Cluster == nil && m.Refusal == nil && m.Failure == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Set) readIDs(ctx context.Context, m *member) (id, hub types.UID, err error) {
 	if err := m.server.LogIn(ctx); err != nil {
 		return "", "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
-	defer cancel()
 	id, err = m.server.ID(ctx)
 	if err == nil {
 		hub, err = s.config.Hub.ID(ctx)
@@ -90,7 +102,7 @@ func (s *Set) noteAnswer(m *member, id types.UID) {
 // awaitOthers waits until every context has been tried once.
 // Otherwise, of two that lead to one cluster, the quicker would get it.
 func (s *Set) awaitOthers(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, othersPatience)
 	defer cancel()
 	for _, other := range s.usable() {
 		select {
@@ -138,5 +150,6 @@ func (s *Set) noteMisrouted() {
 			m.log.Info("the context leads to its own cluster again")
 		}
 		s.publish()
+		s.recheckSources()
 	}
 }

@@ -7,6 +7,7 @@ package clusters
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -37,6 +38,9 @@ type Set struct {
 	// contexts holds nil without --clusters-kubeconfig. The map is replaced, and never changed.
 	contexts atomic.Pointer[map[string]Context]
 	changed  chan struct{}
+	// file is for reload alone. brokenFile holds its error.
+	file       clustersFile
+	brokenFile atomic.Pointer[error]
 
 	mu      sync.Mutex
 	members map[string]*member
@@ -66,7 +70,12 @@ func Open(c Config) (*Set, error) {
 		return s, nil
 	}
 	hub.Listen(forwarder{s})
-	return s, s.reload()
+	s.file.path = c.Path
+	err = s.reload()
+	if errors.Is(err, errEmptyFile) {
+		err = nil // The file may be a placeholder, and the hub's own mirrors need none.
+	}
+	return s, err
 }
 
 // Contexts returns a map that is never changed, or nil without --clusters-kubeconfig.
@@ -85,12 +94,6 @@ func (s *Set) setContexts(contexts map[string]Context) {
 	select {
 	case s.changed <- struct{}{}:
 	default:
-	}
-	// A name in any source's reflection-clusters may have become right or wrong.
-	for _, cluster := range s.All() {
-		for _, kind := range cluster.Kinds() {
-			cluster.tellRelisted(kind)
-		}
 	}
 }
 
@@ -137,11 +140,14 @@ func (s *Set) Problem(name string) problem.Problem {
 	contexts := s.Contexts()
 	c, exists := contexts[name]
 	failure := kube.ClassOf(c.Failure)
+	fileError := s.fileError()
 	switch {
 	case contexts == nil && s.config.Store.ReadOnly:
 		return problem.Problem{} // The controller may have a file that the command was not given.
 	case contexts == nil:
 		return problem.NoClustersFile()
+	case fileError != nil:
+		return problem.ClustersFileBroken(fileError)
 	case !exists:
 		return problem.NoSuchContext(name)
 	case failure == kube.Unauthorized, failure == kube.Forbidden:

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -130,12 +131,13 @@ func (c *Check) Dormancy() error {
 	return c.dormancy
 }
 
-// Fresh reports whether the check has had contact lately. A missing right does
-// not pass by itself, so it counts at once.
+// Fresh reports whether the check has had contact lately. Neither a missing right nor
+// a server's wrong cache passes by itself, so those count at once.
 func (c *Check) Fresh() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.contact.IsZero() && time.Since(c.contact) < c.monitor.staleAfter && kube.ClassOf(c.failure) != kube.Forbidden
+	lasting := kube.ClassOf(c.failure) == kube.Forbidden || errors.Is(c.failure, kube.ErrCacheWrong)
+	return !c.contact.IsZero() && time.Since(c.contact) < c.monitor.staleAfter && !lasting
 }
 
 func (c *Check) needsRestart() bool {

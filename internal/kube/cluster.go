@@ -1,6 +1,6 @@
 // Package kube makes connections to the API server.
 //
-// Each connection has a dialer of its own, so replacing one harms no other.
+// Each connection has a dialer of its own, so replacing one harms no other. A new one must prove itself (failover.go).
 // Credentials refresh on a 401. No other request is retried behind its caller's
 // back, only the API server is believed, and no error's text holds an object's data.
 package kube
@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -56,10 +57,15 @@ type Cluster struct {
 	timeout time.Duration
 	metrics *metrics
 	outages *outageWatch
+	// check holds nil until SetCheck.
+	check    atomic.Pointer[Check]
+	searches searchBudget
 	// loginTransport has the credentials, and sends nothing.
 	loginTransport func() (http.RoundTripper, error)
 	// identity is nil unless the cluster is a Remote one.
 	identity *identity
+	// ownID holds nil until ID has been read. A Remote cluster never sets it.
+	ownID atomic.Pointer[types.UID]
 	// auditIDSeen is shared by the responseGuards of all connections.
 	auditIDSeen atomic.Bool
 
@@ -99,6 +105,7 @@ func New(config *rest.Config, options Options, registry prometheus.Registerer) *
 		config.CAData = nil
 	}
 	cluster := &Cluster{config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
+	cluster.searches.slots = make(chan struct{}, searchesAtOnce)
 	cluster.loginTransport = sync.OnceValues(func() (http.RoundTripper, error) {
 		return rest.HTTPWrappersForConfig(config, unsent{})
 	})

@@ -58,8 +58,8 @@ func Share[C any](conn *Conn, build func(*rest.Config, *http.Client) (C, error))
 	return build(rest.CopyConfig(conn.redialer.cluster.config), conn.client)
 }
 
-// Redial makes the next request open a new connection, which a load balancer may
-// send to another API server. Requests in flight finish on the old one.
+// Redial makes the next request look for a new connection that passes the Check, as a load
+// balancer may have a healthy API server. Requests in flight finish on the old one.
 func (c *Conn) Redial() { c.redialer.redial() }
 
 // ReportHang takes the news that a request got no answer in time. It redials, and finds out whether the server is down.

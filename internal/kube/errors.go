@@ -48,6 +48,7 @@ var (
 	ErrEndedEarly   = errors.New("the stream ended early")
 	ErrServerBehind = errors.New("the API server's cache does not catch up with etcd")
 	ErrWatchBehind  = errors.New("the watch does not deliver what etcd holds")
+	ErrCacheWrong   = errors.New("the API server's cache has lost changes that etcd holds, and only its restart can mend that")
 	// ErrWrongAnswer is a success that is about something other than what was asked for.
 	ErrWrongAnswer error = foreignAnswer(http.StatusOK)
 )
@@ -193,7 +194,7 @@ func explainTransport(err error, fromTransport bool) (Class, string) {
 		return NotAPIServer, foreign.Error()
 	case errors.Is(err, ErrNoAnswer), errors.Is(err, context.DeadlineExceeded):
 		return Timeout, "the API server gave no answer in time"
-	case errors.Is(err, ErrServerBehind), errors.Is(err, ErrWatchBehind):
+	case errors.Is(err, ErrServerBehind), errors.Is(err, ErrWatchBehind), errors.Is(err, ErrCacheWrong):
 		return Behind, err.Error()
 	case errors.Is(err, ErrWrongCluster):
 		return WrongCluster, ErrWrongCluster.Error()

@@ -56,14 +56,21 @@ func (i *identity) saw(id types.UID) {
 	i.lastSeen = id
 }
 
-// ID asks, on a new connection, for the UID of kube-system.
+// ID returns the UID of kube-system. A Remote cluster is asked each time, on a new connection, and any other only once.
 func (c *Cluster) ID(ctx context.Context) (types.UID, error) {
+	if id := c.ownID.Load(); id != nil {
+		return *id, nil
+	}
 	client, conn, err := dial(c, metadata.NewForConfigAndClient)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Redial()
-	return Call(ctx, conn, identityRequest, func(ctx context.Context) (types.UID, error) { return readID(ctx, client) })
+	id, err := Call(ctx, conn, identityRequest, func(ctx context.Context) (types.UID, error) { return readID(ctx, client) })
+	if err == nil && c.identity == nil {
+		c.ownID.Store(&id)
+	}
+	return id, err
 }
 
 // idThrough is ID on a connection that is already there.

@@ -26,6 +26,8 @@ type outageWatch struct {
 
 	mu              sync.Mutex
 	probing, closed bool
+	// down is set from a probe that has failed until one succeeds.
+	down bool
 	// epoch ends when the requests that were sent during it are to be abandoned.
 	epoch    context.Context //nolint:containedctx // It is a signal, and belongs to no call.
 	endEpoch context.CancelFunc
@@ -54,19 +56,32 @@ func (o *outageWatch) suspect() {
 func (o *outageWatch) awaitReturn() {
 	ticker := time.NewTicker(probePeriod)
 	defer ticker.Stop()
-	down := false
 	for !o.isClosed() && o.probe(context.Background()) != nil {
-		down = true
+		o.setDown()
 		<-ticker.C
 	}
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.probing = false
-	if down {
+	if o.down {
+		o.down = false
 		time.AfterFunc(lastChance, o.endEpoch)
 		o.beginEpoch()
 	}
+}
+
+func (o *outageWatch) setDown() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.down = true
+}
+
+// isDown reports whether the server is known not to answer, or is no longer of interest.
+func (o *outageWatch) isDown() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.down || o.closed
 }
 
 // close ends the probes for good.

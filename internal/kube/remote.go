@@ -34,6 +34,10 @@ func (c *Cluster) Remote(file *clientcmdapi.Config, context string) (*Cluster, e
 	// Its requests stay out of rest_client_requests_total, which is about the hub's API server.
 	remote := New(config, Options{UserAgent: c.config.UserAgent, CallTimeout: c.timeout}, prometheus.NewRegistry())
 	remote.identity = &identity{}
+	// A pinned connection builds its transport only once it is used, which is too late to refuse the context.
+	if _, err := transportFor(remote.config); err != nil {
+		return nil, err
+	}
 	return remote, nil
 }
 

@@ -184,6 +184,17 @@ func NoClustersFile() Problem {
 	}
 }
 
+// ClustersFileBroken takes an error that names the flag, the cause and, after a semicolon, the fix.
+func ClustersFileBroken(why error) Problem {
+	cause, fix, _ := strings.Cut(why.Error(), "; ")
+	return Problem{
+		Reason:     ReasonClusterUnavailable,
+		Annotation: annotation.Clusters,
+		Cause:      cause + ", so nothing is deleted in other clusters",
+		Fix:        fix,
+	}
+}
+
 // NoSuchContext is for a name that is not in the file.
 func NoSuchContext(name string) Problem {
 	return Problem{

@@ -22,6 +22,12 @@ func parseVersion(text string) version {
 
 func (v version) String() string { return strconv.FormatUint(uint64(v), 10) }
 
+// keyVersion is one change of one object. The zero value is none.
+type keyVersion struct {
+	key     Key
+	version version
+}
+
 // Change is a new version of an object. Old or New is nil where it does not exist.
 type Change[T any] struct {
 	Key      Key
@@ -43,6 +49,8 @@ type Cache[T any] struct {
 	position, listed version
 	// expected is the newest version that a request has seen, and that the watch must reach.
 	expected version
+	// lastRead is the newest change that came in the answer to a request, and not from the watch.
+	lastRead keyVersion
 	// tombstones holds the last version of each object that has lately gone, so
 	// that a late or replayed event does not bring it back.
 	tombstones map[Key]version
@@ -120,6 +128,25 @@ func (c *Cache[T]) progress() (position, expected version) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.position, c.expected
+}
+
+// versionOf is zero for an object that does not exist.
+func (c *Cache[T]) versionOf(key Key) version {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.table.get(key).version
+}
+
+// isBare reports whether nothing but the existence of the object matters.
+func (c *Cache[T]) isBare(key Key) bool {
+	value, _ := c.Get(key)
+	return value != nil && value == c.table.bare
+}
+
+func (c *Cache[T]) newestRead() keyVersion {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.lastRead
 }
 
 // set stores an item, or removes one that has no value.

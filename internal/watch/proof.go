@@ -21,11 +21,16 @@ const (
 	bookmarkLead = 3 * time.Second
 	// maxGoals is enough for a watch that lags, but is not yet stale.
 	maxGoals = 8
+	// spreadLists is how many lists it takes to reach each of several servers, where each request may go to any.
+	spreadLists = 12
+	// hitsToTrust is the number of goals in a row that show that a watch and its list do reach the same server.
+	hitsToTrust = 8
 )
 
 var (
-	// errRewound means that etcd has been restored, so only a list can tell how things stand.
-	errRewound = errors.New("etcd's revision has gone back")
+	// errRewound means that the watch has passed changes which it will never deliver, as when
+	// etcd has been restored. Only a list can tell how things stand.
+	errRewound = errors.New("the server's history is not the one that was watched")
 	// errUnproven is the first round in a row to miss its revision, which chance can cause.
 	errUnproven = errors.New("the round ended short of etcd's revision")
 )
@@ -41,6 +46,10 @@ var (
 // catch up, so a healthy watch may never get there. A prompt answer from etcd
 // then has to do, unless a request has seen a version that the watch stays behind.
 //
+// A proxy may scatter requests over several servers, so that the list does nothing
+// for the server that has the watch. So after a miss the list is sent many times over. If
+// that helps, a prompt answer counts from then on, as long as each goal is reached within patience.
+//
 // Only the watcher's own goroutine uses it.
 type prover struct {
 	// list lists absentName, and returns the answer's version.
@@ -51,8 +60,8 @@ type prover struct {
 	check   *health.Check
 	request kube.Request
 	// leave moves to a new connection.
-	leave    func()
-	interval time.Duration
+	leave              func()
+	interval, patience time.Duration
 
 	asked    time.Time
 	question *question // nil unless a list is in flight
@@ -62,8 +71,12 @@ type prover struct {
 	failure error
 	// byBookmark is set once a bookmark has reached a goal, which shows that this server can.
 	byBookmark bool
-	// streamFailed is set while the last round did not end well, and missed while it ended short of its goal.
-	streamFailed, missed bool
+	// streamFailed is set while the last round did not end well.
+	streamFailed bool
+	// misses counts the rounds in a row that have ended short of a goal, with no excuse.
+	misses int
+	// scattered is positive while requests seem to be scattered. It counts down the goals that are reached at once.
+	scattered int
 }
 
 // question is a list in flight.
@@ -91,7 +104,7 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 		p.question = nil
 		p.goals = nil
 		p.streamFailed = false
-		p.missed = false
+		p.misses = 0
 		p.fresh(r.opened)
 	}
 	select {
@@ -112,6 +125,11 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 	}
 	p.question = q
 	p.asked = r.opened
+	if p.mustSpread() {
+		for range spreadLists - 1 {
+			go func() { _, _ = p.list(ctx, metav1.ListOptions{}) }() // Only the servers' catching up matters.
+		}
+	}
 	go func() {
 		revision, err := p.list(ctx, metav1.ListOptions{})
 		q.answer <- answer{
@@ -123,6 +141,23 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 		}
 	}()
 	return nil
+}
+
+// waitedFor is the age of the oldest goal, or zero.
+func (p *prover) waitedFor() time.Duration {
+	if len(p.goals) == 0 {
+		return 0
+	}
+	return time.Since(p.goals[0].at)
+}
+
+// toleratesMiss reports whether chance may well have kept the watch from its goals so far.
+func (p *prover) toleratesMiss() bool { return p.scattered > 0 && p.waitedFor() < p.patience }
+
+// mustSpread picks the last tries before the watcher would go stale.
+func (p *prover) mustSpread() bool {
+	const tries = 3
+	return p.misses <= tries && (p.misses > 0 || p.scattered > 0 && p.waitedFor() >= p.patience-p.interval)
 }
 
 // answer returns nil, which blocks for ever, unless a list is in flight.
@@ -155,7 +190,7 @@ func (p *prover) answered(a answer) error {
 		// Only an event, or the end of this round, shows that the stream works again.
 	case position >= a.revision:
 		p.delivered(position, false)
-	case !p.byBookmark:
+	case !p.byBookmark, p.toleratesMiss():
 		p.fresh(a.at)
 	}
 	return nil
@@ -166,7 +201,13 @@ func (p *prover) delivered(v version, bookmark bool) {
 	for len(p.goals) > 0 && p.goals[0].revision <= v {
 		goal := p.goals[0]
 		proof := health.ProofContact
-		p.missed = false
+		if goal.ahead {
+			p.scattered = max(0, p.scattered-1)
+		}
+		if p.misses == 1 {
+			p.scattered = hitsToTrust
+		}
+		p.misses = 0
 		p.streamFailed = false
 		p.byBookmark = p.byBookmark || bookmark && goal.ahead
 		if goal.ahead || p.byBookmark {
@@ -205,7 +246,10 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 	case !p.byBookmark:
 		p.settleForContact()
 		return nil
-	case time.Since(p.goals[0].at) < bookmarkLead:
+	case p.waitedFor() < bookmarkLead:
+		return nil
+	case p.toleratesMiss():
+		p.scattered = hitsToTrust
 		return nil
 	default:
 		return p.judgeMiss(ctx)
@@ -219,7 +263,7 @@ func (p *prover) settleForContact() {
 	}
 	p.goals = nil
 	p.byBookmark = false
-	p.missed = false
+	p.misses = 0
 	p.check.SetProof(health.ProofContact)
 }
 
@@ -237,13 +281,13 @@ func (p *prover) judgeMiss(ctx context.Context) error {
 		return nil
 	case err != nil:
 		return err
-	case !p.missed:
-		p.missed = true
-		_ = p.fail(kube.ErrWatchBehind)
-		return errUnproven
-	default:
-		return p.fail(kube.ErrWatchBehind)
 	}
+	p.misses++
+	err = p.fail(kube.ErrWatchBehind)
+	if p.misses == 1 {
+		return errUnproven
+	}
+	return err
 }
 
 // fail leaves the server, and has the next round ask again.

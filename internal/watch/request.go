@@ -33,8 +33,14 @@ func (r *InflightRequest[T]) Found(resourceVersion string, value *T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.expected = max(c.expected, v)
-	if r.store(v, value, v > c.position) && v <= c.position {
+	if !r.store(v, value, v > c.position) {
+		return
+	}
+	if v <= c.position {
 		c.missed++
+	}
+	if v > c.lastRead.version {
+		c.lastRead = keyVersion{key: r.key, version: v}
 	}
 }
 

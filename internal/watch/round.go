@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,21 +24,22 @@ func (w *Watcher[T]) restartWatch() {
 	}
 }
 
-// round is one watch request.
-//
-// Each round starts where the one before it began, so every event comes twice,
-// and one that was lost on the way is made up for within a round.
+// round is one watch request. resume.go says where it starts.
 type round struct {
-	// from is the version that the request names, and delivered is the last that it has brought.
-	from, delivered version
-	// position and expected are the cache's, when the round began.
+	// from is the version that the request names. delivered is the last that the round has brought, or else start.
+	from, start, delivered version
+	// position, expected and read are the cache's, when the round began.
 	position, expected version
+	read               keyVersion
+	// anchor is an earlier round's event that must come again. It is zero once it has.
+	anchor keyVersion
+	news   traffic
 	// queued is how long the server took to answer, and opened is when it did.
 	queued time.Duration
 	opened time.Time
 }
 
-func (r *round) progressed() bool { return r.delivered > r.from }
+func (r *round) progressed() bool { return r.delivered > r.start }
 
 // watch follows one round to its end, and reports whether it got anywhere.
 func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed bool, err error) {
@@ -45,13 +47,9 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	defer cancel(nil)
 	w.cancelWatch.Store(&cancel)
 
-	r := &round{}
+	r := &round{read: w.newestRead()}
 	r.position, r.expected = w.progress()
-	if justListed || w.replayFrom > r.position {
-		w.replayFrom = r.position
-	}
-	r.from = w.replayFrom
-	r.delivered = w.replayFrom
+	w.resume.begin(r, justListed)
 	w.pruneTombstones(r.from)
 
 	// The server's timer starts only once the request has left its queue, and so does ours.
@@ -68,12 +66,12 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 		deadline.Reset(w.roundLength + lateEnd)
 		err = w.prover.roundOpened(ctx, r, justListed)
 		if err == nil {
-			err = w.consume(stream, r)
+			err = w.consume(stream, r, deadline)
 		}
 		stream.Stop()
 	}
 	deadline.Stop()
-	w.replayFrom = min(r.delivered, r.position)
+	w.resume.end(r)
 
 	switch cause := context.Cause(roundCtx); {
 	case errors.Is(cause, errRestart):
@@ -85,8 +83,8 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 		return r.progressed(), cause
 	case err != nil:
 	case time.Since(sent) >= w.roundLength && time.Since(r.opened) >= w.roundLength/2:
-		w.replayFrom = r.position
-		err = w.prover.roundEnded(ctx, r)
+		w.resume.endedOnTime(r)
+		err = cmp.Or(w.auditServer(ctx, r), w.prover.roundEnded(ctx, r))
 		return err == nil, err
 	case r.progressed():
 		// The server drops a watcher that falls behind a burst, without an error.
@@ -96,13 +94,13 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	}
 	w.prover.roundFailed()
 	if kube.ClassOf(err) != "" || errors.Is(err, errRewound) {
-		return false, err // The prover's.
+		return false, err // It is worded already.
 	}
 	return r.progressed(), w.request("watch").Explain(err)
 }
 
 // consume applies the events of a round, and the prover's answers, until the stream ends.
-func (w *Watcher[T]) consume(stream watch.Interface, r *round) error {
+func (w *Watcher[T]) consume(stream watch.Interface, r *round, deadline *time.Timer) error {
 	reached := w.settings.Metrics.revision.WithLabelValues(w.source.Resource)
 	for {
 		reached.Set(float64(max(r.position, r.delivered)))
@@ -115,9 +113,12 @@ func (w *Watcher[T]) consume(stream watch.Interface, r *round) error {
 			if !open {
 				return nil
 			}
-			v, err := w.apply(event)
+			v, err := w.apply(event, r)
 			if err != nil {
 				return err
+			}
+			if v > r.delivered && time.Since(r.opened) > w.roundLength {
+				deadline.Reset(lateEnd) // On a narrow link, the end comes only after all that the server has sent.
 			}
 			r.delivered = max(r.delivered, v)
 			w.prover.delivered(v, event.Type == watch.Bookmark)
@@ -129,7 +130,7 @@ func (w *Watcher[T]) consume(stream watch.Interface, r *round) error {
 }
 
 // apply puts an event into the cache, and returns its version.
-func (w *Watcher[T]) apply(event watch.Event) (version, error) {
+func (w *Watcher[T]) apply(event watch.Event, r *round) (version, error) {
 	if event.Type == watch.Error {
 		if status, ok := event.Object.(*metav1.Status); ok {
 			return 0, &apierrors.StatusError{ErrStatus: *status}
@@ -137,15 +138,24 @@ func (w *Watcher[T]) apply(event watch.Event) (version, error) {
 		return 0, kube.ErrWrongAnswer
 	}
 	key, v, err := identify(event.Object)
-	switch {
-	case err != nil || v == 0:
+	if err != nil || v == 0 {
 		return 0, kube.ErrWrongAnswer
-	case event.Type == watch.Bookmark:
+	}
+	change := keyVersion{key: key, version: v}
+	if r.skipsAnchor(change) {
+		return 0, errRewound
+	}
+	if event.Type == watch.Bookmark {
 		w.bookmark(v)
-	case event.Type == watch.Deleted:
+		return v, nil
+	}
+
+	wasBare := w.isBare(key)
+	if event.Type == watch.Deleted {
 		w.event(key, v, nil)
-	default:
+	} else {
 		w.event(key, v, func() *T { return w.source.Shrink(event.Object) })
 	}
+	w.resume.note(r, change, sizeOf(event.Object), wasBare || w.isBare(key))
 	return v, nil
 }

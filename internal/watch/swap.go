@@ -84,6 +84,7 @@ func (c *Cache[T]) swap(l listing[T]) (first, unnamed bool) {
 	if l.rewound {
 		c.position = 0
 		c.expected = 0
+		c.lastRead = keyVersion{}
 		clear(c.tombstones)
 	}
 	c.position = max(c.position, l.version)

@@ -2,12 +2,12 @@
 // nothing of mirrors.
 //
 // A watcher lists, and then watches in short rounds (round.go), during which it
-// proves that it has reached etcd's present state (proof.go). It also lists again
-// on a period (resync.go). No error ends it, and every request has a deadline.
+// proves that it has reached etcd's present state (proof.go), and that the server has
+// lost nothing on the way there (resume.go, audit.go). It also lists again on a period
+// (resync.go). No error ends it, and every request has a deadline.
 package watch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -43,8 +43,6 @@ type Source[T any] struct {
 	Optional bool
 	// Conn is the connection of List and Watch.
 	Conn *kube.Conn
-	// Companion, if set, is another connection that should leave a server which this watcher finds sick.
-	Companion *kube.Conn
 	// List takes the namespace, or "" for the whole cluster.
 	List  func(ctx context.Context, namespace string, options metav1.ListOptions) (List, error)
 	Watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -78,8 +76,8 @@ type Watcher[T any] struct {
 
 	roundLength time.Duration
 	prover      *prover
-	// replayFrom is where the next round starts. Only watchLoop uses it.
-	replayFrom  version
+	resume      resumePoint
+	audit       audit
 	cancelWatch atomic.Pointer[context.CancelCauseFunc]
 
 	listing      chan struct{} // held for the length of a list, and guards the next two
@@ -120,8 +118,9 @@ func New[T any](source Source[T], settings Settings) *Watcher[T] {
 		fresh:    w.contact,
 		check:    w.check,
 		request:  w.request("watch"),
-		leave:    w.leaveServer,
+		leave:    source.Conn.Redial,
 		interval: proofInterval,
+		patience: staleAfter,
 	}
 	return w
 }
@@ -130,32 +129,12 @@ func (w *Watcher[T]) request(verb string) kube.Request {
 	return kube.Request{Verb: verb, Resource: w.source.Resource}
 }
 
-func (w *Watcher[T]) listAbsentName(ctx context.Context, options metav1.ListOptions) (version, error) {
-	// Across all namespaces, a list by name would scan the resource.
-	namespace := cmp.Or(w.source.Namespace, metav1.NamespaceDefault)
-	if w.source.ClusterScoped {
-		namespace = ""
-	}
-	options.FieldSelector = "metadata.name=" + absentName
-	page, err := w.listPage(ctx, namespace, options)
-	if err != nil {
-		return 0, err
-	}
-	return parseVersion(page.GetResourceVersion()), nil
-}
-
-func (w *Watcher[T]) leaveServer() {
-	w.source.Conn.Redial()
-	if w.source.Companion != nil {
-		w.source.Companion.Redial()
-	}
-}
-
 // Fresh reports whether the watcher has synced and has had contact lately, or has nothing to watch.
 func (w *Watcher[T]) Fresh() bool { return w.check.Fresh() || w.Absence() != nil }
 
 // Run keeps the cache fresh until the context ends.
 func (w *Watcher[T]) Run(ctx context.Context) {
+	w.source.Conn.SetCheck(w.checkConnection)
 	var group sync.WaitGroup
 	group.Go(func() { w.resyncLoop(ctx) })
 	w.watchLoop(ctx)
@@ -166,22 +145,28 @@ func (w *Watcher[T]) watchLoop(ctx context.Context) {
 	watchdog := w.settings.Monitor.Watchdog(w.name)
 	defer watchdog.Stop()
 
+	// rewound is set while the list that is due must make up for changes that no watch will deliver.
+	rewound := false
 	for failures, mustList := 0, true; ctx.Err() == nil; {
 		var err error
 		if mustList {
 			watchdog.Pause()
-			err = w.relist(ctx, false, func() { watchdog.Expect(3 * w.source.Conn.Timeout()) })
+			err = w.relist(ctx, rewound, func() { watchdog.Expect(3 * w.source.Conn.Timeout()) })
 		}
 		dormant := err == nil && w.unlisted.Load()
 		if err == nil && !dormant {
 			watchdog.Expect(w.roundLength + 3*w.source.Conn.Timeout())
 			var progressed bool
 			progressed, err = w.watch(ctx, mustList)
+			if rewound {
+				w.countUndelivered()
+			}
 			w.countMissed()
-			mustList = kube.ClassOf(err) == kube.Expired || errors.Is(err, errRewound)
 			if progressed {
 				failures = 0
 			}
+			rewound = errors.Is(err, errRewound)
+			mustList = rewound || kube.ClassOf(err) == kube.Expired || w.resume.unsafeAfter(err)
 			dormant = w.absent(err)
 			if dormant {
 				w.setDormant(err)
@@ -212,9 +197,10 @@ func (w *Watcher[T]) report(err error, failuresBefore int) {
 	}
 }
 
-// contact is withheld while resyncs fail, as they are the last defence against a lost event.
+// contact is withheld while resyncs fail, as they are the last defence against a lost event,
+// and while the server's cache is known to be wrong.
 func (w *Watcher[T]) contact(at time.Time) {
-	if !w.resyncFailed.Load() {
+	if !w.resyncFailed.Load() && !w.audit.serverWrong {
 		w.check.ContactAt(at)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -182,17 +183,22 @@ func TestDarkClusterIsUnknown(t *testing.T) {
 	f.east.AwaitGone("app/doomed")
 	c.AwaitMetric(1, "reflector_cluster_healthy", "cluster=east")
 
-	t.Log("a context that is taken out freezes its mirrors, and a broken file changes nothing")
+	t.Log("a context that is taken out freezes its mirrors, and a broken file stops only the deletions")
 	frozen := f.east.Get("app/db")
 	f.WriteClusters(f.path, map[string]*Link{"west": f.links["west"]})
 	f.AwaitWarning("vault/db", "ClusterUnavailable", `no context "east"`)
+	assert.Len(t, c.Metrics()["reflector_cluster_healthy"].GetMetric(), 2, "a source still names east")
 	f.Until("its connections are closed", func() bool {
 		return f.links["east"].Proxy.Watching(faultproxy.Everything) == 0
 	})
 	require.NoError(t, os.WriteFile(f.path, []byte("users: [{user: {token: *"+planted+"}}]"), 0o600))
 	c.AwaitLine("keeping the clusters as they were")
+	f.Change("vault/db", Value("three"))
+	kept := f.west.Await("app/db", "three")
 	f.Delete("vault/db")
-	f.west.AwaitGone("app/db")
+	f.AwaitGone("app/db")
+	c.SettleIn("vault")
+	f.west.Untouched(kept)
 	f.east.Untouched(frozen)
 	assertNoLeak(t, "the log", c.Log())
 }
@@ -343,4 +349,25 @@ func TestBrokenContextShowsNoPasswordAndIsTriedAgain(t *testing.T) {
 	f.AwaitWarning("vault/db", `"east" is refused`)
 	require.NoError(t, os.WriteFile(ca, f.links["east"].Proxy.CA, 0o600))
 	f.east.Await("app/db", "one")
+}
+
+func TestExpiryCountsMirrorsInOtherClusters(t *testing.T) {
+	const metric = "reflector_certificate_expiration_timestamp_seconds"
+	f := newFleet(t)
+	c := f.Start(append(f.flags, "--delete-grace=1h")...)
+	soon := time.Now().Add(time.Hour).Truncate(time.Second)
+	later := soon.Add(90 * 24 * time.Hour)
+	f.Create("vault/tls", TLS(f.KeyPair("example.com", soon)), PushedTo("vault"), InClusters("east"))
+	c.AwaitMetric(1, "reflector_remote_mirrors", "state=synced")
+
+	end := f.links["east"].Proxy.Inject(faultproxy.Writes, faultproxy.Answer(http.StatusForbidden, 0))
+	f.Change("vault/tls", TLS(f.KeyPair("example.com", later)))
+	c.AwaitMetric(1, "reflector_remote_mirrors", "state=failed")
+	assert.InDelta(t, soon.Unix(), c.Metrics().Sum(metric, "name=tls"), 0)
+	end()
+	c.AwaitMetric(float64(later.Unix()), metric, "name=tls")
+
+	f.Delete("vault/tls")
+	c.AwaitMetric(1, "reflector_held_deletions")
+	c.AwaitMetric(float64(later.Unix()), metric, "name=tls")
 }

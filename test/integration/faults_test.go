@@ -22,11 +22,11 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	for _, scenario := range faults.Scenarios {
 		t.Run(scenario.Name, func(t *testing.T) {
+			rig := lease
 			if scenario.Dedicated {
-				scenario.Play(&faults.Stage{Rig: dedicated(t)})
-			} else {
-				scenario.Play(&faults.Stage{Rig: lease(t)})
+				rig = dedicated
 			}
+			scenario.Play(&faults.Stage{Rig: rig(t), NewCluster: func() *Rig { return pool.UseUp(t, binary) }})
 		})
 	}
 }

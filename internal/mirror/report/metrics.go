@@ -1,6 +1,8 @@
 package report
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -135,9 +137,21 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 	}
-	for _, ref := range s.ObjectsToCheck() {
-		if expiry := plan.EarliestExpiry(s.World(), ref); !expiry.IsZero() {
-			gauge(expiryDesc, expiry.Unix(), ref.Namespace, ref.Name)
+	for source, expiry := range m.expiries() {
+		gauge(expiryDesc, expiry.Unix(), source.Namespace, source.Name)
+	}
+}
+
+// expiries has, for each TLS source, the earliest expiry among it and its mirrors in every cluster.
+func (m *metrics) expiries() map[object.Ref]time.Time {
+	expiries := map[object.Ref]time.Time{}
+	for _, cluster := range m.sinks.clusters.All() {
+		w := cluster.World()
+		for _, ref := range cluster.Store.ObjectsToCheck() {
+			if expiry := plan.EarliestExpiry(w, ref); !expiry.IsZero() {
+				expiries[ref] = plan.Earliest(expiries[ref], expiry)
+			}
 		}
 	}
+	return expiries
 }

@@ -73,7 +73,6 @@ func (s *Store) watchObjects(kind object.Kind) error {
 			Namespace:     namespace,
 			FieldSelector: r.fieldSelector(),
 			Unselected:    isHelmRelease,
-			Companion:     conn,
 			Bare:          r.bare,
 			Shrink:        func(o runtime.Object) *plan.Object { return r.toCache(s.shrink(r, metadataIn(o))) },
 			OnChange:      func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },

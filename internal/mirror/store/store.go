@@ -117,7 +117,8 @@ const (
 // Run keeps the caches fresh until the context ends.
 func (s *Store) Run(ctx context.Context) {
 	var group sync.WaitGroup
-	group.Go(func() { s.rereadSources(ctx) })
+	s.cluster.SetCheck(s.anyResource().watchers.first(s.Scope().Watched).CheckServer)
+	group.Go(func() { s.spotCheck(ctx) })
 	start := time.Now()
 	for _, w := range s.watchers {
 		group.Go(func() { w.Run(ctx) })

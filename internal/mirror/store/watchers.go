@@ -55,6 +55,14 @@ func (all watchersByNamespace[T]) of(namespace string) *watch.Watcher[T] {
 	return all[namespace]
 }
 
+// first takes --watch-namespaces, and returns a watcher for a request that concerns no namespace.
+func (all watchersByNamespace[T]) first(watched []string) *watch.Watcher[T] {
+	if w := all.clusterWide(); w != nil {
+		return w
+	}
+	return all[watched[0]]
+}
+
 // denied returns the refusal that hides an optional resource, or nil.
 func (all watchersByNamespace[T]) denied() error {
 	for _, w := range all {

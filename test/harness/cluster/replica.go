@@ -14,6 +14,9 @@ import (
 	"sync/atomic"
 )
 
+// secretsPrefix starts the key of every Secret in etcd.
+const secretsPrefix = "/registry/secrets/"
+
 // Replica is a second API server on the cluster's etcd. It reaches etcd through a
 // gRPC proxy, which can freeze or corrupt its cache of Secrets, or cut it off.
 type Replica struct {
@@ -24,9 +27,10 @@ type Replica struct {
 	proxy   *http.Server
 
 	// frozen is held for writing while the cache is frozen.
-	frozen sync.RWMutex
-	thaw   func()
-	losing atomic.Pointer[string]
+	frozen    sync.RWMutex
+	thaw      func()
+	losing    atomic.Pointer[string]
+	losingAll atomic.Bool
 }
 
 // StartReplica returns once the server is ready.
@@ -75,7 +79,10 @@ func (r *Replica) Freeze() {
 func (r *Replica) Thaw() { r.thaw() }
 
 // LoseEvent keeps the next change of the Secret "namespace/name" from the server's cache.
-func (r *Replica) LoseEvent(key string) { r.losing.Store(new("/registry/secrets/" + key)) }
+func (r *Replica) LoseEvent(key string) { r.losing.Store(new(secretsPrefix + key)) }
+
+// LoseAllEvents keeps every change of a Secret from the server's cache, whose revision still moves on.
+func (r *Replica) LoseAllEvents() { r.losingAll.Store(true) }
 
 // Lost reports whether LoseEvent has struck.
 func (r *Replica) Lost() bool { return r.losing.Load() == nil }
@@ -98,7 +105,7 @@ type secretsSniffer struct {
 
 func (s *secretsSniffer) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
-	if bytes.Contains(p[:n], []byte("/registry/secrets/")) {
+	if bytes.Contains(p[:n], []byte(secretsPrefix)) {
 		s.seen.Store(true)
 	}
 	return n, err
@@ -134,6 +141,9 @@ func (w *etcdWatch) Read(p []byte) (int, error) {
 func (r *Replica) passes(message []byte) bool {
 	r.frozen.RLock()
 	defer r.frozen.RUnlock()
+	if r.losingAll.Load() && bytes.Contains(message, []byte(secretsPrefix)) {
+		return false
+	}
 	key := r.losing.Load()
 	return key == nil || !bytes.Contains(message, []byte(*key)) || !r.losing.CompareAndSwap(key, nil)
 }

@@ -35,6 +35,8 @@ type Proxy struct {
 	rules    []*rule
 	requests []*Request
 	streams  map[*stream]struct{}
+	// rewrite is nil unless requests are changed on their way to the server.
+	rewrite func(*http.Request)
 }
 
 // Start listens on a loopback address, such as "127.0.0.1:0".
@@ -121,6 +123,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	record := request
 	p.mu.Lock()
 	p.requests = append(p.requests, &record)
+	rewrite := p.rewrite
 	p.mu.Unlock()
 	answered := func(status int) {
 		p.mu.Lock()
@@ -158,7 +161,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 
 	(&httputil.ReverseProxy{
-		Rewrite:   func(out *httputil.ProxyRequest) { out.SetURL(p.upstream) },
+		Rewrite: func(out *httputil.ProxyRequest) {
+			out.SetURL(p.upstream)
+			if rewrite != nil {
+				rewrite(out.Out)
+			}
+		},
 		Transport: p.forward, ErrorLog: silent,
 		ModifyResponse: func(response *http.Response) error {
 			answered(response.StatusCode)

@@ -126,16 +126,20 @@ func FreshnessChecks(r Request) bool {
 // Probes matches the requests by which the controller learns whether the server answers at all.
 func Probes(r Request) bool { return r.Resource == "" }
 
-// Lists matches the lists of the resource, but for FreshnessChecks.
-func Lists(resource string) Match {
-	return Verb("list").And(Resource(resource)).And(Not(FreshnessChecks))
+// SpotChecks matches the lists of one object's metadata by which the controller compares its cache with etcd.
+func SpotChecks(r Request) bool {
+	return r.Verb == "list" && r.MetadataOnly && r.Query.Has("resourceVersionMatch")
 }
 
-// Upkeep matches what the controller asks at rest: watches, FreshnessChecks, the
-// metadata of sources, and whether Certificates are installed. After a hang it also sends Probes.
+// Lists matches the lists of the resource, but for FreshnessChecks and SpotChecks.
+func Lists(resource string) Match {
+	return Verb("list").And(Resource(resource)).And(Not(FreshnessChecks)).And(Not(SpotChecks))
+}
+
+// Upkeep matches what the controller asks at rest: watches, FreshnessChecks, SpotChecks,
+// and whether Certificates are installed. After a hang it also sends Probes.
 func Upkeep(r Request) bool {
-	return r.Verb == "watch" || FreshnessChecks(r) || r.Verb == "get" && r.MetadataOnly ||
-		r.Resource == "certificates" || Probes(r)
+	return r.Verb == "watch" || FreshnessChecks(r) || SpotChecks(r) || r.Resource == "certificates" || Probes(r)
 }
 
 // Not matches what m does not.

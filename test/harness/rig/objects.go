@@ -192,7 +192,7 @@ func (r *Rig) AwaitCopies(name, value string, namespaces ...string) time.Duratio
 	return r.Eventually(func() error {
 		var have []string
 		for _, o := range r.Named(name) {
-			if o.Annotation("reflects") == "" {
+			if o.Annotation("reflects") == "" && o.Annotation("reflected-from") == "" {
 				continue
 			}
 			have = append(have, o.Namespace)

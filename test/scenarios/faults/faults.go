@@ -21,11 +21,15 @@ type Scenario struct {
 	Name string
 	// Dedicated scenarios leave their cluster unfit for others.
 	Dedicated bool
-	Play      func(*Stage)
+	// Varies is set where the time to heal depends on chance, or on when the fault begins.
+	// The benchmark plays such a scenario several times.
+	Varies bool
+	Play   func(*Stage)
 }
 
 // Scenarios lists every fault, the slowest first.
-var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, gatewayScenarios, leaderScenarios, watchScenarios,
+var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, balancerScenarios, otherClusterScenarios, gatewayScenarios,
+	leaderScenarios, watchScenarios,
 	serverScenarios, tokenScenarios)
 
 // Figure is something measured, and its limit.
@@ -40,6 +44,10 @@ type Stage struct {
 	*Rig
 	// Defaults is set where the controller runs with default flags.
 	Defaults bool
+	// Run counts, from zero, the times that the scenario has been played.
+	Run int
+	// NewCluster starts another cluster, which the scenario may leave unfit for others.
+	NewCluster func() *Rig
 	// Figures gathers what the scenario measured.
 	Figures []Figure
 	changes int
@@ -61,12 +69,26 @@ func (s *Stage) flags(extra ...string) []string {
 	return append([]string{"--watch-timeout=1s", "--stale-after=" + shortStaleAfter.String()}, extra...)
 }
 
+// bookmarkFlags is flags, with the shortest rounds that still get bookmarks.
+func (s *Stage) bookmarkFlags() []string {
+	if s.Defaults {
+		return nil
+	}
+	return []string{"--watch-timeout=4s", "--stale-after=18s"}
+}
+
 // scaled is a fault's length, which short timers shorten too.
 func (s *Stage) scaled(d time.Duration) time.Duration {
 	if s.Defaults {
 		return d
 	}
 	return d / 5
+}
+
+// strikeTime waits, so that over ten runs a fault begins all over the controller's cycle of 14 s.
+func (s *Stage) strikeTime() time.Time {
+	time.Sleep(time.Duration(s.Run) * 1400 * time.Millisecond)
+	return time.Now()
 }
 
 // start runs a controller that has mirrored a source to app.
@@ -116,7 +138,7 @@ func (s *Stage) healed(from time.Time, target time.Duration) {
 }
 
 // newSourceArrives makes a source, waits for its mirror, and notes the time since from.
-// Unlike healed, it shows that the watcher has recovered: the periodic read of each
+// Unlike healed, it shows that the watcher has recovered: the spot check of each
 // source can bring a change, but only a watch or a list finds a new source.
 func (s *Stage) newSourceArrives(from time.Time, target time.Duration) {
 	creates := func() float64 {

@@ -124,8 +124,9 @@ func idleCluster(s *Stage) {
 	s.counted("at rest", float64(len(requests))/window.Seconds(), 1, "requests/s")
 	for _, request := range requests {
 		assert.True(s.T, faultproxy.Upkeep(request), "%+v", request)
-		assert.False(s.T, faultproxy.FreshnessChecks(request) && request.Namespace == "" && request.Resource != "namespaces",
-			"a scan: %+v", request)
+		assert.NotEqual(s.T, "get", request.Verb, "audit rules take that for a read of the Secret")
+		byName := faultproxy.FreshnessChecks(request) || faultproxy.SpotChecks(request)
+		assert.False(s.T, byName && request.Namespace == "" && request.Resource != "namespaces", "a scan: %+v", request)
 	}
 }
 

@@ -14,29 +14,14 @@ import (
 
 // Each of these has a second, real API server, which falls sick while its watches still end on time.
 var sickServerScenarios = []Scenario{
-	{Name: "frozen cache, and a healthy server", Play: func(s *Stage) {
-		s.fillSeveralPages()
-		replica, _ := s.startOnReplica(s.Cluster.Address())
-		from := time.Now()
-		replica.Freeze()
-		if !s.cacheCatchesUp() {
-			s.change() // Here only a source that the watch stays behind gives the server away.
-		}
-		s.newSourceArrives(from, 30*time.Second)
-	}},
 	{Name: "frozen cache, and no other server", Play: frozenAlone},
-	{Name: "the server loses etcd", Play: func(s *Stage) {
-		replica, c := s.startOnReplica(s.Cluster.Address())
-		from := time.Now()
-		replica.CutOff()
-		s.change()
-		s.healed(from, 30*time.Second)
-		s.newSourceArrives(from, 30*time.Second)
-		c.AwaitLine("level=WARN", "secrets watcher")
-	}},
+	{Name: "no event reaches the server's cache", Varies: true, Play: deafAlone(func(s *Stage) { s.change() })},
+	{Name: "no event reaches the server's cache, and a mirror is deleted", Play: deafAlone(func(s *Stage) {
+		s.Delete("app/site")
+	})},
 	{Name: "an event is lost before the server's cache", Play: func(s *Stage) {
 		s.addSources(4)
-		replica, _ := s.startOnReplica("")
+		replica, _ := s.startOnReplica()
 		replica.LoseEvent("vault/site")
 		from := time.Now()
 		s.change()
@@ -64,22 +49,37 @@ func (s *Stage) addSources(n int) {
 	Each(s.Rig, n, func(i int) { s.Create(fmt.Sprint("vault/other-", i), Value("one"), PushedTo("app")) })
 }
 
-// startOnReplica connects a controller to a second API server through a balancer,
-// which sends later connections to the given address, if there is one.
-func (s *Stage) startOnReplica(later string) (*cluster.Replica, *Controller) {
+// startOnReplica connects a controller to a second API server, and to no other.
+func (s *Stage) startOnReplica() (*cluster.Replica, *Controller) {
 	replica := s.Replica()
-	balancer := s.Balancer(replica.Address)
-	c := s.start(s.Through(balancer.Address).LinkVia("", s.Account()), s.flags()...)
-	if later != "" {
-		balancer.SendTo(later)
+	return replica, s.start(s.Through(replica.Address).LinkVia("", s.Account()), s.flags()...)
+}
+
+// deafAlone has a server whose cache misses every change, while its bookmarks go on.
+// No request can find a new source there, so the controller must say that it is blind.
+func deafAlone(change func(*Stage)) func(*Stage) {
+	return func(s *Stage) {
+		replica := s.Replica()
+		c := s.start(s.Through(replica.Address).LinkVia("", s.Account()), s.bookmarkFlags()...)
+		from := s.strikeTime()
+		replica.LoseAllEvents()
+		change(s)
+		s.Await("app/site", fmt.Sprint(s.changes))
+		s.took("healed", time.Since(from), 75*time.Second)
+		c.AwaitUnready("secrets watcher")
+		s.took("unready", time.Since(from), 75*time.Second)
+		if s.cacheCatchesUp() {
+			c.AwaitUnready("secrets watcher", "cache has lost changes")
+		}
+		throughout(10*time.Second, func() { s.requireStatus(c, "/readyz", http.StatusServiceUnavailable) })
+		s.requireStatus(c, "/healthz", http.StatusOK)
 	}
-	return replica, c
 }
 
 func frozenAlone(s *Stage) {
 	s.fillSeveralPages()
 	s.addSources(4)
-	replica, c := s.startOnReplica("")
+	replica, c := s.startOnReplica()
 	from := time.Now()
 	replica.Freeze()
 	if s.cacheCatchesUp() {
