@@ -38,7 +38,7 @@ func (c *Cluster) Listen(listener Listener) (stop func()) {
 
 func (c *Cluster) tellRelisted(kind object.Kind) {
 	if listener := c.listener.Load(); listener != nil {
-		(*listener).Relisted(kind)
+		(*listener).Relisted(kind, "")
 	}
 }
 
@@ -107,17 +107,36 @@ func (c *Cluster) ObjectsToCheck() []object.Ref {
 	return object.SortRefs(refs)
 }
 
+// ObjectsToCheckIn is ObjectsToCheck for one of --watch-namespaces, or for all if the namespace is empty.
+func (c *Cluster) ObjectsToCheckIn(namespace string) []object.Ref {
+	if namespace == "" {
+		return c.ObjectsToCheck()
+	}
+	return c.Store.ObjectsToCheckIn(namespace)
+}
+
 // Prefetch reads a source, and lists its unread mirrors here if that is cheaper than a read of each.
-func (c *Cluster) Prefetch(ctx context.Context, ref object.Ref) error {
-	cached, _ := c.hub().Object(ref)
-	if cached == nil || !cached.Rules.Shares() || !c.Scope().Reads(ref.Namespace) {
+func (c *Cluster) Prefetch(ctx context.Context, ref object.Ref) (err error) {
+	source, _ := c.hub().Object(ref)
+	if source == nil || !source.Rules.Shares() || !c.Scope().Reads(ref.Namespace) {
 		return nil
 	}
-	read, err := c.hub().Read(ctx, plan.Read{What: plan.ReadSource, Ref: ref})
-	if err != nil || read.Object == nil || read.Object.Body == nil {
+	if source.Body == nil {
+		var read plan.ReadResult
+		read, err = c.hub().Read(ctx, plan.Read{What: plan.ReadSource, Ref: ref})
+		source = read.Object
+	}
+	if err != nil || source == nil || source.Body == nil {
 		return err
 	}
-	return c.PrefetchMirrors(ctx, read.Object)
+	return c.PrefetchMirrors(ctx, source)
+}
+
+// UnloadIfUnused lets the hub forget the values of a source that has no mirror in any cluster.
+func (c *Cluster) UnloadIfUnused(ref object.Ref) {
+	if source, _ := c.hub().Object(ref); source != nil && source.WorthUnloading() && !c.set.HasMirrors(ref) {
+		c.hub().Unload(source)
+	}
 }
 
 // PrefetchAll reads every source and mirror of a kind in one list, if they are most of what the cluster holds.

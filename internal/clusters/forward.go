@@ -34,7 +34,7 @@ func (f forwarder) CertificateChanged(secret object.Ref) {
 	}
 }
 
-func (f forwarder) Relisted(kind object.Kind) {
+func (f forwarder) Relisted(kind object.Kind, _ string) {
 	for _, cluster := range f.set.Others() {
 		if cluster.Scope().Mirrors(kind) {
 			cluster.tellRelisted(kind)

@@ -12,8 +12,13 @@ import (
 
 // This file has the turns for ServiceAccounts. The package pullsecret decides about them.
 
-func (r *run) checkAllAccounts() {
-	for _, account := range r.accounts.All() {
+// checkAllAccounts takes one of --watch-namespaces, or "" for all.
+func (r *run) checkAllAccounts(namespace string) {
+	accounts := r.accounts.In(namespace)
+	if namespace == "" {
+		accounts = r.accounts.All()
+	}
+	for _, account := range accounts {
 		r.add(queue.SyncAccount, account, queue.RoutineLane)
 	}
 }

@@ -184,13 +184,14 @@ func (f *fakeCluster) Listen(listener clusters.Listener) func() {
 	return func() {}
 }
 
-func (f *fakeCluster) ObjectsToCheck() []object.Ref               { return []object.Ref{sourceRef} }
+func (f *fakeCluster) ObjectsToCheckIn(string) []object.Ref       { return []object.Ref{sourceRef} }
 func (f *fakeCluster) HasMirrors(source object.Ref) bool          { return f.MirrorsOf(source) != nil }
 func (f *fakeCluster) IsAutoMirrorName(ref object.Ref) bool       { return ref.Name == sourceRef.Name }
 func (f *fakeCluster) Kinds() []object.Kind                       { return []object.Kind{object.KindSecret} }
 func (f *fakeCluster) Name() string                               { return "" }
 func (f *fakeCluster) Synced() bool                               { return true }
 func (f *fakeCluster) NamesIn(string) []object.Ref                { return nil }
+func (f *fakeCluster) UnloadIfUnused(object.Ref)                  {}
 func (f *fakeCluster) Prefetch(context.Context, object.Ref) error { return nil }
 
 func (f *fakeCluster) Record(ref object.Ref, statuses []plan.Status) {

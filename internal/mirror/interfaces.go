@@ -35,8 +35,9 @@ type Cluster interface {
 	HasMirrors(source object.Ref) bool
 	IsAutoMirrorName(object.Ref) bool
 	NamesIn(namespace string) []object.Ref
-	ObjectsToCheck() []object.Ref
+	ObjectsToCheckIn(namespace string) []object.Ref
 	Prefetch(ctx context.Context, source object.Ref) error
+	UnloadIfUnused(source object.Ref)
 }
 
 // Accounts is the hub's ServiceAccounts. The package store documents each method.

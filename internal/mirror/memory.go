@@ -16,6 +16,8 @@ type memory struct {
 	// only added. A changed or removed key looks like anyone's edit, and only the answer to the write tells.
 	altered byMirror[plan.AlteredWrite]
 	holds   holds
+	// stuckLinks has each mirror that has mirrors, and whose last turn did not bring it in sync.
+	stuckLinks byMirror[struct{}]
 }
 
 func (m *memory) AlteredWrite(mirror object.Ref) (plan.AlteredWrite, bool) {
@@ -49,6 +51,24 @@ func (m *memory) noteStored(sent *plan.Object, stored *object.Body) {
 		return
 	}
 	m.altered.put(sent.Ref, plan.AlteredWrite{Sent: sent.Body.Digest, Stored: stored.Digest, Keys: keys})
+}
+
+// noteLink takes the last decision of a turn. It reports whether the mirror has begun or ceased to hold up a chain.
+func (m *memory) noteLink(d plan.Decision, hasMirrors bool) (news bool) {
+	_, wasStuck := m.stuckLinks.get(d.Mirror)
+	switch {
+	case !hasMirrors, d.Current == nil:
+		m.stuckLinks.forget(d.Mirror)
+		return false
+	case d.State() == plan.InSync:
+		m.stuckLinks.forget(d.Mirror)
+		return wasStuck
+	case d.Reason == plan.AwaitsEarlierLink:
+		return false // That link has told the whole chain, if it is stuck.
+	default:
+		m.stuckLinks.put(d.Mirror, struct{}{})
+		return !wasStuck
+	}
 }
 
 // forgetFinished drops what no later decision about the mirror will need.

@@ -31,6 +31,7 @@ func (r *run) recordFailure(turn *queue.Turn, d plan.Decision, err error) {
 		culprit = d.Source
 	}
 	if failed := r.scheduleRetry(turn, culprit, err); !failed {
+		r.queueLaterLinks(d)
 		r.recordHold(d)
 		r.reporter.Retrying(d.Mirror)
 		return

@@ -3,8 +3,10 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/queue"
@@ -36,14 +38,34 @@ func (r *run) ObjectChanged(ref object.Ref, old, updated *plan.Object) {
 	if asMirror {
 		r.add(queue.SyncMirror, ref, lane)
 	}
-	if asSource {
+	switch {
+	case asSource && onlyRefilled(old, updated):
+		// The write of the next link will tell the one after it.
+		r.queueCheck(queue.CheckSource, ref)
+	case asSource:
 		r.SourceChanged(ref)
 	}
 }
 
-func (r *run) SourceChanged(source object.Ref) {
+// onlyRefilled reports whether the object is a link of a chain whose rules are as they were.
+func onlyRefilled(old, updated *plan.Object) bool {
+	if old == nil || updated == nil || old.Rules.Mirror == nil || !plan.SameLink(old, updated) {
+		return false
+	}
+	return maps.Equal(rulesIn(old), rulesIn(updated))
+}
+
+func rulesIn(o *plan.Object) map[string]string {
+	found := maps.Collect(annotation.Ours(o.Annotations))
+	maps.DeleteFunc(found, func(key, _ string) bool { return annotation.Key(key).Row().On == annotation.Mark })
+	return found
+}
+
+func (r *run) SourceChanged(source object.Ref) { r.queueCheck(queue.CheckChain, source) }
+
+func (r *run) queueCheck(task queue.Task, source object.Ref) {
 	r.reporter.Changed(r.cluster.Name(), source)
-	r.add(queue.CheckSource, source, source)
+	r.add(task, source, source)
 }
 
 func (r *run) NamespaceChanged(namespace object.Ref) {
@@ -63,12 +85,12 @@ func (r *run) AccountChanged(account object.Ref) {
 	r.add(queue.SyncAccount, account, account.NamespaceRef())
 }
 
-func (r *run) Relisted(kind object.Kind) {
+func (r *run) Relisted(kind object.Kind, namespace string) {
 	task := queue.CheckAll
 	if kind == object.KindServiceAccount {
 		task = queue.CheckAllAccounts
 	}
-	r.add(task, object.Ref{Kind: kind}, queue.RoutineLane)
+	r.add(task, object.Ref{Kind: kind, Namespace: namespace}, queue.RoutineLane)
 }
 
 // checkSource queues every mirror that the source has, wants or once wanted.
@@ -87,7 +109,16 @@ func (r *run) checkSource(ctx context.Context, turn *queue.Turn) {
 		r.queues[kind].RedoInFlight()
 	}
 	r.queueAccounts(source, source)
-	r.fanOut(source, append(plan.Targets(r.world(), source), r.unmet.of(source)...))
+	targets := r.unmet.of(source)
+	if turn.Task == queue.CheckChain {
+		targets = append(plan.Targets(r.world(), source), targets...)
+	} else {
+		targets = append(plan.DirectTargets(r.world(), source), targets...)
+	}
+	r.fanOut(source, targets)
+	if len(targets) == 0 {
+		r.cluster.UnloadIfUnused(source)
+	}
 }
 
 // checkNamespace does work for each source that may want the namespace, but none for each other namespace.
@@ -109,8 +140,12 @@ func (r *run) checkNamespace(kind object.Kind, namespace object.Ref) {
 }
 
 // checkAll queues a check of every source that has mirrors of the kind, or wants some.
-func (r *run) checkAll(kind object.Kind) {
-	for _, ref := range r.cluster.ObjectsToCheck() {
+// After a list of one namespace, it takes only the sources there, and the mirrors there.
+func (r *run) checkAll(kind object.Kind, namespace string) {
+	if namespace != "" {
+		r.checkNamespace(kind, object.Ref{Kind: object.KindNamespace, Name: namespace})
+	}
+	for _, ref := range r.cluster.ObjectsToCheckIn(namespace) {
 		switch {
 		case ref.Kind == kind:
 			r.add(queue.CheckSource, ref, queue.RoutineLane)
@@ -118,7 +153,7 @@ func (r *run) checkAll(kind object.Kind) {
 			r.reporter.Queued("", ref, nil)
 		case ref.Kind == object.KindSecret && r.feedsConfigMaps(ref):
 			// The Secret may have had its turn before the ConfigMaps were listed.
-			r.fanOut(ref, ofKind(kind, plan.Targets(r.world(), ref)))
+			r.fanOut(ref, ofKind(kind, plan.DirectTargets(r.world(), ref)))
 		}
 	}
 }
@@ -151,17 +186,22 @@ func (r *run) queueAccounts(secret, lane object.Ref) {
 }
 
 // queueDependents queues what depends on how a mirror stands, which can change with no write to
-// the mirror: its backup, the ServiceAccounts that may name it, and the ConfigMaps that pull from it.
+// the mirror: its backup, the ServiceAccounts that may name it, and the later links of its chain.
 func (r *run) queueDependents(d plan.Decision) {
 	lane := cmp.Or(d.Source, d.Mirror)
 	if backup, _ := r.cluster.World().Target.Object(plan.BackupRef(d.Mirror)); backup.IsBackup() {
 		r.add(queue.SyncMirror, backup.Ref, lane)
 	}
 	r.queueAccounts(d.Mirror, lane)
-	if d.Mirror.Kind == object.KindSecret && r.cluster.HasMirrors(d.Mirror) {
-		for _, configMap := range ofKind(object.KindConfigMap, plan.Copies(r.world(), d.Mirror)) {
-			r.add(queue.SyncMirror, configMap, lane)
-		}
+	r.queueLaterLinks(d)
+}
+
+func (r *run) queueLaterLinks(d plan.Decision) {
+	if !r.memory.noteLink(d, r.cluster.HasMirrors(d.Mirror)) {
+		return
+	}
+	for _, copied := range plan.Copies(r.world(), d.Mirror) {
+		r.add(queue.SyncMirror, copied, cmp.Or(d.Source, d.Mirror))
 	}
 }
 

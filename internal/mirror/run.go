@@ -75,7 +75,7 @@ func (r *run) start(ctx, accepting context.Context) (finish func()) {
 	stopListening := r.cluster.Listen(r)
 	var workers sync.WaitGroup
 	for kind := range r.queues {
-		r.Relisted(kind)
+		r.Relisted(kind, "")
 		for range r.workersPerKind() {
 			workers.Go(func() { r.work(ctx, accepting, kind) })
 		}

@@ -42,14 +42,14 @@ func (r *run) takeTurn(ctx context.Context, kind object.Kind, turn *queue.Turn) 
 		r.syncMirror(ctx, turn)
 	case queue.SyncAccount:
 		r.syncAccount(ctx, turn)
-	case queue.CheckSource:
+	case queue.CheckSource, queue.CheckChain:
 		r.checkSource(ctx, turn)
 	case queue.CheckNamespace:
 		r.checkNamespace(kind, turn.Ref)
 	case queue.CheckAll:
-		r.checkAll(kind)
+		r.checkAll(kind, turn.Ref.Namespace)
 	case queue.CheckAllAccounts:
-		r.checkAllAccounts()
+		r.checkAllAccounts(turn.Ref.Namespace)
 	}
 }
 

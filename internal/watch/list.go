@@ -26,12 +26,20 @@ const (
 	maxPageBytes = 3 << 20
 )
 
-// errListSlow means that another caller's list is taking long. Try again later.
-var errListSlow = errors.New("a list is still in progress")
+// After either of these, try again later.
+var (
+	errListSlow   = errors.New("another caller's list is still in progress")
+	errListPaused = errors.New("the last list was too recent for another")
+)
 
 // ListSince makes sure that the cache holds a consistent list begun after t.
 // Callers share one list where they can.
 func (w *Watcher[T]) ListSince(ctx context.Context, t time.Time) error {
+	return w.ListSparingly(ctx, t, 0)
+}
+
+// ListSparingly is ListSince, but fails rather than begin a list within the pause after the last that it made.
+func (w *Watcher[T]) ListSparingly(ctx context.Context, t time.Time, pause time.Duration) error {
 	if w.listedSince(t) {
 		return nil
 	}
@@ -46,6 +54,10 @@ func (w *Watcher[T]) ListSince(ctx context.Context, t time.Time) error {
 	if w.listedSince(t) {
 		return nil
 	}
+	if time.Since(w.listedOnDemand) < pause {
+		return errListPaused
+	}
+	defer func() { w.listedOnDemand = time.Now() }()
 	return w.list(ctx, false, func() {})
 }
 

@@ -80,11 +80,12 @@ type Watcher[T any] struct {
 	audit       audit
 	cancelWatch atomic.Pointer[context.CancelCauseFunc]
 
-	listing      chan struct{} // held for the length of a list, and guards the next two
-	pageSize     int64
-	slowPages    bool
-	listBegan    atomic.Pointer[time.Time]
-	resyncFailed atomic.Bool
+	listing        chan struct{} // held for the length of a list, and guards the next three
+	listedOnDemand time.Time
+	pageSize       int64
+	slowPages      bool
+	listBegan      atomic.Pointer[time.Time]
+	resyncFailed   atomic.Bool
 	// unlisted is set while the last list found an optional resource absent.
 	unlisted atomic.Bool
 }

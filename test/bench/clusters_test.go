@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,4 +73,69 @@ func TestIdleAndDarkClusters(t *testing.T) {
 	atMost(t, "One cluster is dark for a minute: the others wait at most", samples{delays.quantile(1)}, 1, "s")
 	atMost(t, "The hub's readiness meanwhile", samples{unready()}, 0, "failed probes")
 	atMost(t, "It catches up after its return", samples{dark.time(1, 60, end)}, 10, "s")
+}
+
+// TestManyClusters has slices of one API server stand in for the clusters. That server also takes all their writes.
+func TestManyClusters(t *testing.T) {
+	for _, n := range []int{10, 100} {
+		t.Run(fmt.Sprint(n), func(t *testing.T) { manyClusters(t, n) })
+	}
+}
+
+func manyClusters(t *testing.T, n int) {
+	const each = 100
+	hub := newStage(t, 0)
+	shared := newStage(t, 0)
+	names := Numbered("edge", n)
+	links := map[string]*Link{}
+	for _, name := range names {
+		links[name] = shared.Slice(name, shared.link.Account)
+	}
+	Each(shared.Rig, n*each, func(i int) { shared.Namespace(fmt.Sprint("t-", i), InSlice(names[i%n])) })
+	alone := hub.hubOf(nil)
+	base := alone.PeakMiB()
+	alone.Stop()
+
+	o := shared.observe("wide")
+	c := hub.hubOf(links)
+	settle := func(mirrors int) { c.AwaitMetric(float64(mirrors), "reflector_remote_mirrors", "state=synced") }
+	hub.Create("vault/wide", payload(0, secretSize), PushedTo(tenants), InClusters(strings.Join(names, ",")))
+	o.await(n*each, 0)
+	number := 0
+	rotations := func(mirrors int) (seconds samples) {
+		for range rounds {
+			settle(mirrors)
+			number++
+			seconds.add(o.time(mirrors, number, func() { hub.Change("vault/wide", payload(number, secretSize)) }))
+		}
+		return seconds
+	}
+	row := func(work string) string { return fmt.Sprintf("%d clusters with %d mirrors each: %s", n, each, work) }
+	allUp := rotations(n * each)
+	atMost(t, row("a rotation"), allUp, float64(n*each)*0.003, "s")
+
+	settle(n * each)
+	time.Sleep(restWindow / 5)
+	from := time.Now()
+	cpu := cpuSeconds(c)
+	time.Sleep(restWindow)
+	var requests, connections samples
+	for _, link := range links {
+		requests.add(float64(link.Proxy.Count(faultproxy.Since(from))) / restWindow.Seconds())
+		connections.add(float64(link.Proxy.Connections()))
+	}
+	atMost(t, row("at rest, for each"), requests, 1, "requests/s")
+	atMost(t, row("at rest, for each"), connections, 8, "connections")
+	atMost(t, row("at rest, for each"), samples{100 * (cpuSeconds(c) - cpu) / restWindow.Seconds() / float64(n)}, 0.2, "% of a core")
+	atMost(t, row("peak RSS, for each"), samples{(c.PeakMiB() - base) / float64(n)}, 5, "MiB")
+	atMost(t, row("peak RSS"), samples{c.PeakMiB()}, 64+5*float64(n), "MiB")
+
+	for _, name := range names[:n/10] {
+		links[name].Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
+	}
+	lit := (n - n/10) * each
+	number++
+	first := o.time(lit, number, func() { hub.Change("vault/wide", payload(number, secretSize)) })
+	beside(t, row("the first rotation with a tenth dark"), samples{first}, allUp, 1.1, "s")
+	beside(t, row("later ones"), rotations(lit), allUp, 1.1, "s")
 }

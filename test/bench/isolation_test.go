@@ -29,8 +29,8 @@ func TestIsolation(t *testing.T) {
 				tenth := stages[1].Figures[i]
 				atMost(t, work, samples{full.Value}, full.Limit, full.Unit)
 				atMost(t, work+", at a tenth", samples{tenth.Value}, tenth.Limit, tenth.Unit)
-				if full.What == isolation.StartCPU {
-					atMost(t, scenario.Name+": CPU for ten times the size", samples{10 * full.Value / tenth.Value}, 12, "times")
+				if full.Total > 0 {
+					atMost(t, scenario.Name+": all of that, for ten times the size", samples{full.Total / tenth.Total}, 12, "times")
 				}
 			}
 		})

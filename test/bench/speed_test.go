@@ -111,7 +111,7 @@ func (r race) run() {
 func TestFanOut(t *testing.T) {
 	for _, r := range []race{
 		{n: 100, lives: 7, updates: 3, updateLimit: 1.15},
-		{n: 1000, lives: 7, updates: 3, updateLimit: 1.15},
+		{n: 1000, lives: 7, updates: 3, updateLimit: 1.10},
 		{n: 10_000, lives: 1, updates: 3, updateLimit: 1.25},
 	} {
 		t.Run(fmt.Sprint(r.n), func(t *testing.T) {

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/reflector/reflector/internal/group"
 	"github.com/reflector/reflector/internal/mirror/certmanager"
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/reach"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
@@ -17,27 +19,34 @@ import (
 // Overlay is a plan.Cluster that shows another one with some objects changed.
 type Overlay struct {
 	plan.Cluster
-	// ChangedObjects holds nil for a deleted object. Callers read it, and change it with Put.
+	// ChangedObjects holds nil for a deleted object. Callers read both, and change them with Put and PutNamespace.
 	ChangedObjects    map[object.Ref]*plan.Object
 	ChangedNamespaces map[string]*rules.Namespace
 	certificates      map[object.Ref]*certmanager.Certificate
 
-	// mirrors has the changed mirrors of each source.
-	mirrors group.Sets[object.Ref, object.Ref]
+	// mirrors has the changed mirrors of each source, and mirrorsIn those in each namespace.
+	mirrors   group.Sets[object.Ref, object.Ref]
+	mirrorsIn group.Sets[string, object.Ref]
 	// pushers has the changed sources, by the kind and the name of their automatic mirrors.
-	pushers group.Sets[object.Ref, object.Ref]
+	pushers reach.Sources[object.Ref, object.Ref]
+	// namespaces indexes ChangedNamespaces when it is first called.
+	namespaces func() *reach.Namespaces
+	chains     *plan.Chains
 	// claimers has the changed Certificates of each Secret.
 	claimers group.Sets[object.Ref, object.Ref]
 }
 
 // New returns an overlay with no changes yet.
 func New(base plan.Cluster) *Overlay {
-	return &Overlay{
+	o := &Overlay{
 		Cluster:           base,
 		ChangedObjects:    map[object.Ref]*plan.Object{},
 		ChangedNamespaces: map[string]*rules.Namespace{},
 		certificates:      map[object.Ref]*certmanager.Certificate{},
+		chains:            &plan.Chains{},
 	}
+	o.namespaces = sync.OnceValue(o.indexNamespaces)
+	return o
 }
 
 // In returns the world with the overlay as its Target, and also as its Source if the Target is the hub.
@@ -51,6 +60,9 @@ func (o *Overlay) In(w plan.World) plan.World {
 
 // Put changes an object. A nil one is deleted.
 func (o *Overlay) Put(ref object.Ref, changed *plan.Object) {
+	if old, _ := o.Object(ref); !plan.SameLink(old, changed) {
+		o.chains = &plan.Chains{}
+	}
 	o.index(o.ChangedObjects[ref], false)
 	o.index(changed, true)
 	o.ChangedObjects[ref] = changed
@@ -62,11 +74,25 @@ func (o *Overlay) index(changed *plan.Object, add bool) {
 	}
 	if mirror := changed.Rules.Mirror; mirror != nil {
 		o.mirrors.Put(mirror.Source, changed.Ref, add)
+		o.mirrorsIn.Put(changed.Ref.Namespace, changed.Ref, add)
 	}
 	for _, name := range changed.MirrorsIn("") {
-		o.pushers.Put(name, changed.Ref, add)
+		o.pushers.Put(name, changed.Ref, changed.Rules.Source.Reach(), add)
 	}
 }
+
+// PutNamespace changes a namespace.
+func (o *Overlay) PutNamespace(ns *rules.Namespace) {
+	o.ChangedNamespaces[ns.Name] = ns
+	o.namespaces = sync.OnceValue(o.indexNamespaces)
+}
+
+func (o *Overlay) indexNamespaces() *reach.Namespaces {
+	return reach.NewNamespaces(slices.Collect(maps.Values(o.ChangedNamespaces)))
+}
+
+// Chains implements plan.Cluster.
+func (o *Overlay) Chains() *plan.Chains { return o.chains }
 
 // PutCertificate changes a Certificate. A nil one is deleted.
 func (o *Overlay) PutCertificate(ref object.Ref, c *certmanager.Certificate) {
@@ -111,7 +137,7 @@ func (o *Overlay) Namespace(name string) *rules.Namespace {
 func (o *Overlay) Namespaces(hints []rules.Hint) []*rules.Namespace {
 	isChanged := func(ns *rules.Namespace) bool { return o.ChangedNamespaces[ns.Name] != nil }
 	unchanged := slices.DeleteFunc(o.Cluster.Namespaces(hints), isChanged)
-	return slices.AppendSeq(unchanged, maps.Values(o.ChangedNamespaces))
+	return append(unchanged, o.namespaces().Covered(hints)...)
 }
 
 // MirrorsOf implements plan.Cluster.
@@ -122,20 +148,15 @@ func (o *Overlay) MirrorsOf(source object.Ref) []object.Ref {
 
 // MirrorsIn implements plan.Cluster.
 func (o *Overlay) MirrorsIn(namespace string) []object.Ref {
-	mirrors := slices.DeleteFunc(o.Cluster.MirrorsIn(namespace), o.hides)
-	for ref, changed := range o.ChangedObjects {
-		if ref.Namespace == namespace && changed != nil && changed.Rules.Mirror != nil {
-			mirrors = append(mirrors, ref)
-		}
-	}
-	return mirrors
+	unchanged := slices.DeleteFunc(o.Cluster.MirrorsIn(namespace), o.hides)
+	return append(unchanged, o.mirrorsIn.List(namespace)...)
 }
 
 // AutoSources implements plan.Cluster.
 func (o *Overlay) AutoSources(mirror object.Ref, ns *rules.Namespace) []*plan.Object {
 	isChanged := func(source *plan.Object) bool { return o.hides(source.Ref) }
 	sources := slices.DeleteFunc(o.Cluster.AutoSources(mirror, ns), isChanged)
-	for ref := range o.pushers.Members(object.Ref{Kind: mirror.Kind, Name: mirror.Name}) {
+	for _, ref := range object.SortRefs(o.pushers.Reaching(object.Ref{Kind: mirror.Kind, Name: mirror.Name}, ns)) {
 		sources = append(sources, o.ChangedObjects[ref])
 	}
 	slices.SortFunc(sources, func(a, b *plan.Object) int { return object.CompareRefs(a.Ref, b.Ref) })
@@ -165,6 +186,7 @@ func (noCluster) Certificates(object.Ref) ([]*certmanager.Certificate, bool) { r
 func (noCluster) AutoSources(object.Ref, *rules.Namespace) []*plan.Object    { return nil }
 func (noCluster) MirrorsOf(object.Ref) []object.Ref                          { return nil }
 func (noCluster) MirrorsIn(string) []object.Ref                              { return nil }
+func (noCluster) Chains() *plan.Chains                                       { return &plan.Chains{} }
 func (noCluster) Usage(object.Ref) plan.Usage                                { return plan.Usage{} }
 func (noCluster) Namespaces([]rules.Hint) []*rules.Namespace                 { return nil }
 func (noCluster) MissingSince(object.Ref) time.Time                          { return time.Time{} }

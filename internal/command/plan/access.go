@@ -12,6 +12,7 @@ import (
 
 	"github.com/reflector/reflector/internal/command/survey"
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/reach"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
@@ -62,20 +63,46 @@ func accessChanges(ctx context.Context, view *survey.View, after *applied, write
 		t.addWrite(d, keysBefore)
 	}
 
-	// Each changed source is tried in every namespace, and every other source in the changed namespaces.
+	// A source is tried where it is allowed, before or after. Unless the source has changed, only a changed namespace matters.
 	w := view.Hub.World()
-	everywhere := after.Namespaces([]rules.Hint{{}})
-	for ref, changed := range after.ChangedObjects {
+	relabelled := reach.NewNamespaces(after.relabelled())
+	for _, ref := range object.SortRefs(append(view.Hub.ObjectsToCheck(), after.ObjectsToCheck()...)) {
 		live, _ := view.Hub.Object(ref)
-		if changed != nil && changed.Rules.Shares() || live != nil && live.Rules.Shares() {
-			t.addPulls(w, after.In(w), ref, everywhere)
+		changed, _ := after.Object(ref)
+		hints := slices.Concat(allowedReach(live), allowedReach(changed))
+		namespaces := relabelled.Covered(hints)
+		if !offersTheSame(live, changed) {
+			namespaces = append(namespaces, after.Namespaces(hints)...)
 		}
-	}
-	changedNamespaces := slices.Collect(maps.Values(after.ChangedNamespaces))
-	for _, source := range view.Hub.Sources() {
-		t.addPulls(w, after.In(w), source.Ref, changedNamespaces)
+		t.addPulls(w, after.In(w), ref, namespaces)
 	}
 	return t.list(), nil
+}
+
+// relabelled lists each namespace that a source may now answer differently, both as it was and as it would be.
+func (a *applied) relabelled() (versions []*rules.Namespace) {
+	for name, ns := range a.ChangedNamespaces {
+		live := a.hub.Namespace(name)
+		if live.Exists != ns.Exists || live.Terminating != ns.Terminating || !maps.Equal(live.Labels, ns.Labels) {
+			versions = append(versions, live, ns)
+		}
+	}
+	return versions
+}
+
+func allowedReach(source *plan.Object) []rules.Hint {
+	if source == nil || !source.Rules.Shares() {
+		return nil
+	}
+	return source.Rules.Source.AllowedReach()
+}
+
+// offersTheSame reports whether any namespace could pull the same keys from both versions of a source.
+func offersTheSame(a, b *plan.Object) bool {
+	if a == nil || b == nil || a.Offers == nil || b.Offers == nil {
+		return false
+	}
+	return maps.Equal(a.Annotations, b.Annotations) && a.Body.Digest == b.Body.Digest && a.Body.Type == b.Body.Type
 }
 
 func (t accessTally) addWrite(d plan.Decision, keysBefore []string) {

@@ -71,7 +71,7 @@ func (a *applied) apply(m, base *manifest.Object, live *store.FullObject) {
 
 	if m.Ref.Kind == object.KindNamespace {
 		meta.Labels[corev1.LabelMetadataName] = meta.Name
-		a.ChangedNamespaces[meta.Name] = store.DescribeNamespace(&meta, a.hub.Scope())
+		a.PutNamespace(store.DescribeNamespace(&meta, a.hub.Scope()))
 		return
 	}
 	o := a.hub.Describe(m.Ref.Kind, &store.FullObject{Meta: &meta, Body: m.BodyOver(live.Body, earlier.Keys)})

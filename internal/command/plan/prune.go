@@ -53,9 +53,9 @@ func outlivesItsManifest(m *manifest.Object, live *store.FullObject) bool {
 func (a *applied) pruneNamespace(name string) {
 	terminating := *a.hub.Namespace(name)
 	terminating.Terminating = true
-	a.ChangedNamespaces[name] = &terminating
-	for _, ref := range append(a.hub.ObjectsToCheck(), a.hub.MirrorsIn(name)...) {
-		if ref.Namespace == name {
+	a.PutNamespace(&terminating)
+	for _, ref := range append(a.hub.ObjectsToCheckIn(name), a.hub.MirrorsIn(name)...) {
+		if ref.Kind != object.KindNamespace {
 			a.Put(ref, nil)
 		}
 	}

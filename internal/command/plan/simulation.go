@@ -76,7 +76,13 @@ func simulate(ctx context.Context, d decider, start plan.World, objects []object
 	for _, first := range decisions {
 		s.graces[first.Mirror] = first.Reason.Grace()
 		// As in the controller, a chain is written from its far end.
-		chain := append([]object.Ref{first.Mirror}, plan.Upstream(s.world, first.Mirror)...)
+		chain := []object.Ref{first.Mirror}
+		for link := range plan.EarlierLinks(s.world, first.Mirror) {
+			if _, played := s.last[link]; played {
+				break
+			}
+			chain = append(chain, link)
+		}
 		for _, link := range slices.Backward(chain) {
 			if err := s.play(ctx, link); err != nil {
 				return nil, err

@@ -65,7 +65,7 @@ func hopOf(w plan.World, ref object.Ref) int {
 	if o, _ := w.Source.Object(ref); o == nil || o.Rules.Mirror == nil || !o.Rules.Mirror.Valid() {
 		return 0
 	}
-	return 1 + len(plan.Upstream(w, ref))
+	return 1 + plan.Depth(w, ref)
 }
 
 // possibleOrphans lists the objects that record an origin, and the mirrors of each link that is broken.

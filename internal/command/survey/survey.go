@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,11 +47,7 @@ func (v *View) Survey(ctx context.Context, w plan.World, objects []object.Ref) (
 	if err != nil {
 		return nil, err
 	}
-	var mirrors []object.Ref
-	for _, ref := range objects {
-		mirrors = append(mirrors, plan.Targets(w, ref)...)
-	}
-	return Map(ctx, object.SortRefs(mirrors), func(ctx context.Context, mirror object.Ref) (plan.Decision, error) {
+	return Map(ctx, plan.Targets(w, objects...), func(ctx context.Context, mirror object.Ref) (plan.Decision, error) {
 		return v.Decide(ctx, w, mirror)
 	})
 }
@@ -75,9 +70,14 @@ func States(w plan.World, decisions []plan.Decision) map[object.Ref]plan.State {
 	for _, d := range decisions {
 		states[d.Mirror] = cmp.Or(d.DetailedState(), plan.Frozen)
 	}
-	isBehind := func(link object.Ref) bool { return states[link] == plan.Differs }
+	var behind []object.Ref
 	for mirror, state := range states {
-		if state == plan.InSync && slices.ContainsFunc(plan.Upstream(w, mirror), isBehind) {
+		if state == plan.Differs && mirror.Cluster == "" {
+			behind = append(behind, mirror)
+		}
+	}
+	for _, mirror := range plan.Copies(w, behind...) {
+		if states[mirror] == plan.InSync {
 			states[mirror] = plan.Differs
 		}
 	}

@@ -151,7 +151,7 @@ func hops(worlds map[string]plan.World, source object.Ref, orphans []survey.Orph
 	byHop := map[int][]object.Ref{}
 	for _, ref := range object.SortRefs(refs) {
 		if ref != source {
-			hop := len(plan.Upstream(worlds[ref.Cluster], ref))
+			hop := plan.Depth(worlds[ref.Cluster], ref)
 			byHop[hop] = append(byHop[hop], ref)
 		}
 	}

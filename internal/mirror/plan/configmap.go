@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/object"
@@ -21,6 +23,7 @@ func findPublicKeys(w World, d *Decision) (ok bool) {
 		case consent.pending:
 			d.Reason = AwaitsEarlierLink
 			d.Read = consent.read
+			d.RetryAt = consent.retryAt
 			return false
 		case consent.keys == nil:
 			d.refusePull(NoPublicKey)
@@ -52,6 +55,8 @@ type consent struct {
 	// pending is set while a link is about to be read or written. read is the read that the link waits for, if any.
 	pending bool
 	read    Read
+	// retryAt is set while that link is expected to settle by itself.
+	retryAt time.Time
 }
 
 func chainConsent(w World, secret *Object) consent {
@@ -64,6 +69,8 @@ func chainConsent(w World, secret *Object) consent {
 	switch {
 	case !link.Read.IsZero():
 		return consent{pending: true, read: Read{What: ReadMirror, Ref: link.Read.Ref}}
+	case link.State() == Outdated && !w.Memory.Stalled(secret.Ref):
+		return consent{pending: true, retryAt: w.Now.Add(retryInterval)}
 	case link.State().Summary() == Pending:
 		return consent{pending: true}
 	case link.State() != InSync:

@@ -319,7 +319,7 @@ func (d *Decision) refusePull(reason Reason) {
 func fill(w World, d *Decision) {
 	d.permitted = true
 	switch {
-	case d.SourceObject.Body == nil:
+	case d.SourceObject.needsRead():
 		d.await(Read{What: ReadSource, Ref: d.Source})
 		return
 	case d.Current != nil && d.Current.Body == nil:

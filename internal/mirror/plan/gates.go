@@ -119,10 +119,10 @@ func passGates(w World, d *Decision, stage stage) {
 }
 
 const (
-	// retryInterval is how often a change looks whether the caches are complete and fresh again.
+	// retryInterval is how often a change looks whether the caches are fresh again, or an earlier link has settled.
 	retryInterval = time.Second
-	// chainRetry is how often a mirror looks whether the link that it pulls from has been written.
-	chainRetry = 50 * time.Millisecond
+	// linksAhead is how far up its chain a mirror looks for a link that is about to be written.
+	linksAhead = 8
 	// finalizerPatience is how long another controller has to let a deleted mirror go, before a Warning.
 	finalizerPatience = 5 * time.Second
 	// rootCA is published in every namespace by Kubernetes, which undoes any change.
@@ -315,14 +315,18 @@ func oversizedAnnotations(w World, d Decision) Hold {
 }
 
 // earlierLink has a chain written from its far end. So each link is written
-// once, and never with a value that is about to be replaced.
+// once, and not with a value that is about to be replaced.
 func earlierLink(w World, d Decision) Hold {
 	if d.Automatic || d.upkeep {
 		return Hold{}
 	}
-	for _, ref := range Upstream(w, d.Mirror) {
+	looked := 0
+	for ref := range EarlierLinks(w, d.Mirror) {
 		link := Decide(w, ref)
+		looked++
 		switch {
+		case link.State() == InSync && looked == linksAhead:
+			return Hold{}
 		case link.State() == InSync:
 			continue
 		case w.Memory.Stalled(ref):
@@ -332,7 +336,7 @@ func earlierLink(w World, d Decision) Hold {
 		case link.Settled(), link.State() == Blocked:
 			return Hold{} // Nothing passes this link, so the links beyond it do not matter.
 		default:
-			return Hold{Reason: AwaitsEarlierLink, Until: w.Now.Add(chainRetry)}
+			return Hold{Reason: AwaitsEarlierLink, Until: w.Now.Add(retryInterval)}
 		}
 	}
 	return Hold{}

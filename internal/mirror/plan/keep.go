@@ -113,7 +113,7 @@ func holdsOwnKeys(_ World, d Decision) Hold {
 		return Hold{}
 	case d.Current.Body == nil:
 		return Hold{Reason: AwaitsUsage, Read: d.readMirror()}
-	case source != nil && source.Rules.Shares() && source.Body == nil:
+	case source != nil && source.Rules.Shares() && source.needsRead():
 		return Hold{Reason: AwaitsUsage, Read: Read{What: ReadSource, Ref: d.Source}}
 	}
 	own := slices.DeleteFunc(listed.Names.UnsortedList(), func(name string) bool {

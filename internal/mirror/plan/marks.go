@@ -17,7 +17,13 @@ import (
 // marksDiffer passes over a mark that an earlier release did not write. The next write adds that one.
 func (d Decision) marksDiffer() bool {
 	changesHands := d.HandsOver() || d.Automatic && d.Current.Copied
-	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer() || d.originDiffers()
+	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer() || d.originDiffers() || d.keysUnrecorded()
+}
+
+// keysUnrecorded picks a mirror that a user has made direct, and on which nothing tells our keys from the user's.
+func (d Decision) keysUnrecorded() bool {
+	_, marked := d.Current.Annotations[string(annotation.ReflectedData)]
+	return !d.Automatic && !marked && d.Current.Tracking == Untracked
 }
 
 // ChainOrigin is where the object's data comes from, as its direct mirrors record that in reflected-origin.
@@ -81,6 +87,7 @@ func setMark(annotations map[string]string, mark annotation.Key, value string) {
 // Stamp returns the object to write for a decision: Desired, with the marks that every write renews.
 func Stamp(d Decision, now time.Time) *Object {
 	stamped := *d.Desired
+	stamped.Tracking = d.wantedTracking()
 	stamped.Annotations = make(map[string]string, len(d.Desired.Annotations)+5)
 	maps.Copy(stamped.Annotations, d.Desired.Annotations)
 	if d.Automatic {

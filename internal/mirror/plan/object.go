@@ -10,6 +10,7 @@ import (
 	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // Object is a Secret or a ConfigMap, with the rules in its annotations. Once shared, an Object is never changed.
@@ -34,18 +35,22 @@ type Object struct {
 	// Copied is set for an automatic mirror with no reflected-in that kubectl or a backup tool has made.
 	// It may be a copy from another namespace.
 	Copied bool
+	// Tracking is known only for a mirror.
+	Tracking Tracking
 	// Trimmed is the size of the annotations that the cache has left out, such as kubectl's
 	// last-applied-configuration, which holds the data. A write must fetch those annotations first.
 	Trimmed int32
 	// Applied lists the marks that another field manager owns by server-side apply.
 	Applied []annotation.Key
-	// Writer is the other field manager that most likely wrote last.
+	// Writer is the other field manager that most likely wrote last. It is empty only if there is no other.
 	Writer string
 
 	Rules rules.Rules
 	// Body is nil until this version has been read in full. Offers is nil unless the Body has its Content.
 	Body   *object.Body
 	Offers *offer.Offers
+	// offerProblems stands in for the Offers of a source that is Unloaded, and is otherwise nil.
+	offerProblems *[]problem.Problem
 	// Outline is nil unless the object is a mirror, and has its Body.
 	Outline *outline.Outline
 	// FormerBody is the body of the mirror's last version that was read, while Body is nil.
@@ -56,6 +61,7 @@ type Object struct {
 func (o *Object) SetBody(body *object.Body) {
 	o.Body = body
 	o.Offers = nil
+	o.offerProblems = nil
 	o.Outline = nil
 	o.FormerBody = nil
 	if body == nil || body.Content == nil {
@@ -72,6 +78,27 @@ func (o *Object) DropContent() {
 	o.Body.Content = nil
 	o.Offers = nil
 }
+
+// WorthUnloading picks a source whose values take much more memory than its rules, and that is no link of a chain.
+func (o *Object) WorthUnloading() bool {
+	const smallest = 16 << 10
+	return o.Offers != nil && o.Body.Size >= smallest && o.Rules.Mirror == nil
+}
+
+// Unload returns a copy of a source that has all that is known of its values, but not the values.
+func (o *Object) Unload() *Object {
+	unloaded := *o
+	unloaded.Body = new(*o.Body)
+	unloaded.offerProblems = new(o.Offers.Problems())
+	unloaded.DropContent()
+	return &unloaded
+}
+
+// Unloaded reports whether the object is such a copy.
+func (o *Object) Unloaded() bool { return o.offerProblems != nil }
+
+// needsRead reports whether a source must be read before it can give anything.
+func (o *Object) needsRead() bool { return o.Body == nil || o.Unloaded() }
 
 // MirrorName is the name of the object's automatic mirrors.
 func (o *Object) MirrorName() string {

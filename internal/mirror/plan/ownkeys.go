@@ -35,6 +35,8 @@ func (d Decision) ownKeys() func(key string) bool {
 			return false // The webhook adds the key again.
 		case marked:
 			return !written.Has(key)
+		case d.keysUnrecorded():
+			return true // The write that records them follows at once.
 		default:
 			// A controller that wrote no such mark removed every other key, so only a key added since is the mirror's.
 			return !d.Current.Filled() || extras.Added.Has(key)

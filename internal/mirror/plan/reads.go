@@ -29,12 +29,12 @@ func Next(w World, ref object.Ref, attempt Attempt) Decision {
 	case d.Action == None, d.MarksOnly(), d.upkeep && d.Action == Create:
 		// Nothing is deleted, and nothing rests on the data of the source.
 	case d.Action == Delete:
-		d.Read = cmp.Or(readForUsers(w, d, attempt), readBeforeDelete(w, d, attempt))
+		d.Read = cmp.Or(readCertificates(w, d, attempt), readForUsers(w, d, attempt), readBeforeDelete(w, d, attempt))
 	default:
 		d.Read = readBeforeFill(w, d, attempt)
 	}
 	if d.Action != None && d.Read.IsZero() && d.HandsOver() {
-		d.Read = readBeforeDelete(w, *d.former, attempt)
+		d.Read = cmp.Or(readCertificates(w, *d.former, attempt), readBeforeDelete(w, *d.former, attempt))
 		if d.Action == Replace {
 			d.Read = cmp.Or(readForUsers(w, d, attempt), d.Read)
 		}
@@ -157,6 +157,9 @@ func (c withSource) Object(ref object.Ref) (*Object, bool) {
 	return c.Cluster.Object(ref)
 }
 
+// Chains is a new one, as the other version may name another source.
+func (withSource) Chains() *Chains { return &Chains{} }
+
 func (c withSource) AutoSources(mirror object.Ref, ns *rules.Namespace) []*Object {
 	sources := slices.Clone(c.Cluster.AutoSources(mirror, ns))
 	if i := slices.IndexFunc(sources, func(o *Object) bool { return o.Ref == c.source.Ref }); i >= 0 {
@@ -207,14 +210,19 @@ func readForUsers(w World, d Decision, a Attempt) Read {
 	return read
 }
 
+// readCertificates comes first of a deletion's reads, as it may have to wait for its turn.
+func readCertificates(w World, d Decision, a Attempt) Read {
+	if d.SourceObject != nil || d.Source.Kind != object.KindSecret || a.certificatesListed {
+		return Read{}
+	}
+	// A user makes a Certificate for the source, and then deletes the source to have it issued.
+	since := latest(w.missingSince(d.Source), d.Current.MarkedDeadline().At)
+	return Read{What: ListCertificates, Ref: d.Source, Since: Earliest(since, w.Now)}
+}
+
 // readBeforeDelete reads the source last, so that nothing comes between that read and the deletion.
 func readBeforeDelete(w World, d Decision, a Attempt) Read {
 	since := latest(a.Began, d.Current.SeenAt)
-	if d.SourceObject == nil && d.Source.Kind == object.KindSecret && !a.certificatesListed {
-		// A user makes a Certificate for the source, and then deletes the source to have it issued.
-		listSince := latest(w.missingSince(d.Source), d.Current.MarkedDeadline().At)
-		return Read{What: ListCertificates, Ref: d.Source, Since: Earliest(listSince, w.Now)}
-	}
 	if d.Permission.ByNamespace {
 		// A user changes a label, and then the selector to match. Unless the source is the same before
 		// and after the namespace's read, the labels and the selector may be from different moments.

@@ -9,10 +9,19 @@ import (
 
 // This file finds the mirrors that one source concerns.
 
-// Targets lists, in order, every name whose decision depends on the object called ref:
-// its Copies, the mirrors of their backups, the names that it wants for more, and the object itself if it is a mirror.
-func Targets(w World, ref object.Ref) []object.Ref {
-	targets := Copies(w, ref)
+// Targets lists, in order, every name whose decision depends on any of the objects: their DirectTargets, and their Copies.
+func Targets(w World, refs ...object.Ref) []object.Ref {
+	targets := Copies(w, refs...)
+	for _, ref := range refs {
+		targets = append(targets, DirectTargets(w, ref)...)
+	}
+	return object.SortRefs(targets)
+}
+
+// DirectTargets lists, in order, the mirrors of the object called ref, the mirrors
+// of their backups, the names that it wants for more, and the object itself if it is a mirror.
+func DirectTargets(w World, ref object.Ref) []object.Ref {
+	targets := w.Target.MirrorsOf(ref)
 	for _, copied := range targets {
 		if o, _ := w.Target.Object(copied); o.IsBackup() {
 			targets = append(targets, o.backedUp())
@@ -45,16 +54,23 @@ func wantedNames(w World, source *Object) (wanted []object.Ref) {
 	return wanted
 }
 
-// Copies lists the mirrors of the object called ref, and their mirrors at every hop.
-func Copies(w World, ref object.Ref) []object.Ref {
-	copies := w.Target.MirrorsOf(ref)
-	expanded := sets.New(ref)
-	for i := 0; i < len(copies); i++ {
-		next := w.Target.MirrorsOf(copies[i])
-		if len(next) > 0 && !expanded.Has(copies[i]) {
-			expanded.Insert(copies[i])
+// Copies lists the mirrors of the objects, and their mirrors at every hop.
+func Copies(w World, refs ...object.Ref) (copies []object.Ref) {
+	expanded := sets.New[object.Ref]()
+	expand := func(ref object.Ref) {
+		if expanded.Has(ref) {
+			return
+		}
+		if next := w.Target.MirrorsOf(ref); len(next) > 0 {
+			expanded.Insert(ref)
 			copies = append(copies, next...)
 		}
+	}
+	for _, ref := range refs {
+		expand(ref)
+	}
+	for i := 0; i < len(copies); i++ {
+		expand(copies[i])
 	}
 	return copies
 }

@@ -58,7 +58,7 @@ func keepUp(w World, d *Decision) {
 	case d.Current.Body == nil:
 		d.Read = d.readMirror()
 		return
-	case level > marksOnly && source != nil && source.Rules.Shares() && source.Body == nil:
+	case level > marksOnly && source != nil && source.Rules.Shares() && source.needsRead():
 		d.Read = Read{What: ReadSource, Ref: d.Source}
 		return
 	case d.Current.Body.IsLiveCredential():

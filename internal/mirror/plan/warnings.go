@@ -107,10 +107,14 @@ func about(ref object.Ref, uid types.UID, warnings []Warning) []Warning {
 }
 
 func offerProblems(source *Object) []problem.Problem {
-	if source.Offers == nil {
+	switch {
+	case source.Unloaded():
+		return *source.offerProblems
+	case source.Offers == nil:
 		return nil
+	default:
+		return source.Offers.Problems()
 	}
-	return source.Offers.Problems()
 }
 
 // uselessAnnotations lists the annotations that the source's type or the controller's flags leave without effect.

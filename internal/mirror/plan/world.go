@@ -38,6 +38,8 @@ type Cluster interface {
 	MirrorsOf(source object.Ref) []object.Ref
 	// MirrorsIn lists, in no order, the mirrors in a namespace.
 	MirrorsIn(namespace string) []object.Ref
+	// Chains is empty again after a change of any object's source.
+	Chains() *Chains
 	// Usage is what the last ListUsers has found about the mirror.
 	Usage(mirror object.Ref) Usage
 	// Namespaces lists, in no order, the namespaces that any of the hints covers. A namespace may occur twice.

@@ -78,7 +78,7 @@ func (b *breaker) suspectOf(e *entry) *suspect {
 		return nil
 	case e.culprit != nil && b.suspects[e.culprit.name] == e.culprit:
 		return e.culprit
-	case e.Task == CheckSource:
+	case e.Task == CheckSource, e.Task == CheckChain:
 		return b.suspects[e.Ref]
 	case !e.Task.writes():
 		return nil

@@ -27,6 +27,8 @@ const (
 	SyncAccount
 	// The checks queue the work that a change may have made.
 	CheckSource
+	// CheckChain is CheckSource for the mirrors at every hop.
+	CheckChain
 	CheckNamespace
 	CheckAll
 	CheckAllAccounts

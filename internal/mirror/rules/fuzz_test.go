@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -80,8 +81,11 @@ func FuzzPatternShortcuts(f *testing.F) {
 		if err == nil && !source.large().allowedIn.list.invalid && !source.large().allowedIn.list.list.TooSlow() {
 			require.Equal(t, want, source.Allows(ns).Answer == Yes)
 		}
-		require.True(t, !want || slices.ContainsFunc(source.Reach(),
-			func(h Hint) bool { return slices.Contains(ns.Hints(), h) }), "the hints miss it")
+		matches := func(glob string) bool {
+			matched, _ := path.Match(glob, name)
+			return matched
+		}
+		require.True(t, !want || slices.ContainsFunc(pattern.Globs(entry), matches), "the globs miss it")
 	})
 }
 

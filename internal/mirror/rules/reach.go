@@ -1,6 +1,9 @@
 package rules
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
@@ -8,71 +11,106 @@ import (
 	"github.com/reflector/reflector/internal/mirror/rules/pattern"
 )
 
-// Hint stands for a set of namespaces that an index can find without trying each one.
-// The zero Hint stands for them all.
-type Hint struct {
-	// Name is a namespace's whole name, and Prefix the start of one.
-	Name, Prefix string
-	// Label is one that has the Value.
+// This file says where a source may have mirrors, in terms that the indexes in the package reach can look up.
+
+// Clue is one fact about a namespace. It has a Name, a Text, or a Label.
+type Clue struct {
+	Name string
+	// Text is a part of the namespace's Delimited name.
+	Text string
+	// Label is one that the namespace has, with the Value unless that is empty.
 	Label, Value string
 }
 
-// maxHintedBytes bounds the work of Reach, which runs for each change that a watch delivers.
-const maxHintedBytes = 4 << 10
+// Hint stands for the namespaces of which all its clues are true. The empty Hint stands for them all.
+type Hint []Clue
 
-// Reach returns hints that cover every namespace in which the source wants an
-// automatic mirror. The hints may cover more.
+// Delimited marks where a name starts and ends, so that a prefix or a suffix is a Text like any other.
+func Delimited(name string) string { return "^" + name + "$" }
+
+const (
+	// maxHintedBytes bounds the work of Reach, which runs for each change that a watch delivers.
+	maxHintedBytes = 4 << 10
+	// maxCombined bounds the hints that two rules give together.
+	maxCombined = 64
+)
+
+// Reach returns hints that cover every namespace in which the source wants an automatic mirror. They may cover more.
 func (s *Source) Reach() []Hint {
-	if hints, ok := s.hints(annotation.AutoNamespaces, annotation.AutoSelector); ok {
-		return hints
-	}
-	if hints, ok := s.hints(annotation.AllowedNamespaces, annotation.AllowedSelector); ok {
-		return hints
-	}
-	return []Hint{{}}
+	return both(s.hints(annotation.AutoNamespaces, annotation.AutoSelector), s.AllowedReach())
 }
 
-// hints reports false where the list and the selector may pass any namespace.
-func (s *Source) hints(listKey, selectorKey annotation.Key) (hints []Hint, ok bool) {
+// AllowedReach is Reach for the namespaces that may hold any mirror.
+func (s *Source) AllowedReach() []Hint {
+	return s.hints(annotation.AllowedNamespaces, annotation.AllowedSelector)
+}
+
+// both covers the namespaces that each of the two covers.
+func both(first, second []Hint) (hints []Hint) {
+	coversAll := func(hint Hint) bool { return len(hint) == 0 }
+	switch {
+	case slices.ContainsFunc(first, coversAll):
+		return second
+	case len(first)*len(second) > maxCombined:
+		return first
+	}
+	for _, a := range first {
+		for _, b := range second {
+			hints = append(hints, slices.Concat(a, b))
+		}
+	}
+	return hints
+}
+
+// hints covers what passes the list or the selector.
+func (s *Source) hints(listKey, selectorKey annotation.Key) (hints []Hint) {
 	list := listKey.In(s.annotations)
 	selector := selectorKey.In(s.annotations)
 	if size := len(list) + len(selector); size == 0 || size > maxHintedBytes {
-		return nil, false
+		return []Hint{{}}
 	}
 	for _, entry := range pattern.Split(list) {
-		if pattern.IsPlainName(entry) {
-			hints = append(hints, Hint{Name: entry})
-		} else if prefix, _ := pattern.RequiredText(entry); prefix != "" {
-			hints = append(hints, Hint{Prefix: prefix})
-		} else {
-			return nil, false
+		hints = append(hints, entryHints(entry)...)
+	}
+	if selector != "" {
+		hints = append(hints, selectorHints(selector)...)
+	}
+	return hints
+}
+
+func entryHints(entry string) (hints []Hint) {
+	if pattern.IsPlainName(entry) {
+		return []Hint{{{Name: entry}}}
+	}
+	for _, glob := range pattern.Globs(entry) {
+		var hint Hint
+		for text := range strings.SplitSeq(Delimited(glob), pattern.Gap) {
+			if strings.Trim(text, Delimited("")) != "" {
+				hint = append(hint, Clue{Text: text})
+			}
 		}
+		hints = append(hints, hint)
 	}
-	if selector == "" {
-		return hints, true
-	}
+	return hints
+}
+
+func selectorHints(selector string) []Hint {
+	hints := []Hint{{}}
 	// An invalid selector has no requirements.
 	requirements, _ := labels.ParseToRequirements(selector)
 	for _, r := range requirements {
-		if op := r.Operator(); op == selection.Equals || op == selection.DoubleEquals || op == selection.In {
-			for _, value := range r.ValuesUnsorted() {
-				hints = append(hints, Hint{Label: r.Key(), Value: value})
+		var either []Hint
+		switch r.Operator() {
+		case selection.Equals, selection.DoubleEquals, selection.In:
+			for _, value := range r.Values().List() {
+				either = append(either, Hint{{Label: r.Key(), Value: value}})
 			}
-			return hints, true
+		case selection.Exists:
+			either = []Hint{{{Label: r.Key()}}}
+		default:
+			continue
 		}
-	}
-	return nil, false
-}
-
-// Hints lists every hint that covers the namespace.
-func (ns *Namespace) Hints() []Hint {
-	hints := make([]Hint, 0, 2+len(ns.Name)+len(ns.Labels))
-	hints = append(hints, Hint{}, Hint{Name: ns.Name})
-	for i := range len(ns.Name) {
-		hints = append(hints, Hint{Prefix: ns.Name[:i+1]})
-	}
-	for label, value := range ns.Labels {
-		hints = append(hints, Hint{Label: label, Value: value})
+		hints = both(hints, either)
 	}
 	return hints
 }

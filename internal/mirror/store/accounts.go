@@ -53,7 +53,7 @@ func (s *Store) watchAccounts() (err error) {
 			},
 			Shrink:   shrinkAccount,
 			OnChange: a.changed,
-			OnList:   func(bool) { s.tellRelisted(object.KindServiceAccount) },
+			OnList:   func(bool) { s.tellRelisted(object.KindServiceAccount, namespace) },
 		}), nil
 	})
 	return err

@@ -54,7 +54,7 @@ func (s *Store) watchCertificates() (err error) {
 				OnChange: s.certificateChanged,
 				OnList: func(first bool) {
 					if first {
-						s.tellRelisted(object.KindSecret)
+						s.tellRelisted(object.KindSecret, namespace)
 					}
 				},
 			}), nil
@@ -138,12 +138,24 @@ func (s *Store) Certificates(secret object.Ref) (found []*certmanager.Certificat
 // CertificatesDenied returns the refusal that hides the Certificates, or nil.
 func (s *Store) CertificatesDenied() error { return s.certificates.watchers.denied() }
 
-// ErrCertificatesUnknown is any failure to list the Certificates. Their watcher reports
-// the cause, and the failure must not count against the writes that need none.
+// ErrCertificatesUnknown is any failure to list the Certificates, or a list that must wait. Their watcher reports
+// a failure's cause, and that must not count against the writes that need none.
 var ErrCertificatesUnknown = errors.New("the Certificates cannot be listed")
 
+// The Certificates are listed for a deletion no more often than this for each one that there is.
+// Many deletions then share a list, and their cost does not grow with the number of Certificates.
+const (
+	pausePerCertificate = 10 * time.Millisecond
+	longestListPause    = time.Minute
+)
+
 func (s *Store) listCertificates(ctx context.Context, namespace string, since time.Time) error {
-	if w := s.certificates.watchers.of(namespace); w != nil && (!w.Fresh() || w.ListSince(ctx, since) != nil) {
+	w := s.certificates.watchers.of(namespace)
+	if w == nil {
+		return nil
+	}
+	pause := min(time.Duration(w.Len())*pausePerCertificate, longestListPause)
+	if !w.Fresh() || w.ListSparingly(ctx, since, pause) != nil {
 		return ErrCertificatesUnknown
 	}
 	return nil

@@ -55,6 +55,7 @@ func toAPI(o *plan.Object) runtime.Object {
 		Annotations:     o.Annotations,
 		Finalizers:      o.Finalizers,
 		OwnerReferences: o.Owners,
+		ManagedFields:   managedFieldsFor(o),
 	}
 	var immutable *bool
 	if o.Body.Immutable {

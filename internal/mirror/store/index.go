@@ -1,15 +1,16 @@
 package store
 
 import (
-	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unique"
 
 	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/group"
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/reach"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
@@ -24,14 +25,16 @@ type index struct {
 	// bySource and byNamespace hold the mirrors.
 	bySource    group.Sets[object.Ref, place]
 	byNamespace group.Sets[string, unique.Handle[kindAndName]]
-	// ownRules holds the objects with a source's annotations, or with a mistake.
-	ownRules map[object.Ref]struct{}
+	// By namespace, named holds the keys of bySource, and ownRules the objects with a source's annotations or a mistake.
+	named, ownRules group.Sets[string, object.Ref]
 	// The next three hold the sources in scope that push, by their mirrors' name and by where the mirrors may go.
-	byName        group.Sets[kindAndName, object.Ref]
-	byNameAndHint group.Sets[nameAndHint, object.Ref]
-	byHint        group.Sets[rules.Hint, push]
+	byName         group.Sets[kindAndName, object.Ref]
+	byNameAndReach reach.Sources[kindAndName, object.Ref]
+	byReach        reach.Sources[struct{}, push]
 	// pullSecrets holds the sources that name ServiceAccounts, by what their mirrors are called.
 	pullSecrets group.Sets[string, object.Ref]
+	// chains is replaced whenever a mirror comes, goes, or names another source.
+	chains atomic.Pointer[plan.Chains]
 	// missingSince has each source that a mirror names: when it was last deleted,
 	// lost its annotations or came back without them, or else when a mirror first named it.
 	missingSince map[object.Ref]time.Time
@@ -48,11 +51,6 @@ type place struct {
 	name      unique.Handle[kindAndName]
 }
 
-type nameAndHint struct {
-	kindAndName
-	hint rules.Hint
-}
-
 type push struct {
 	source object.Ref
 	mirror kindAndName
@@ -62,13 +60,15 @@ func (x *index) reindex(ref object.Ref, old, updated *plan.Object) {
 	if !tracked(old) && !tracked(updated) && (old != nil || !x.HasMirrors(ref)) {
 		return
 	}
+	if !plan.SameLink(old, updated) {
+		x.chains.Store(nil)
+	}
 	if isPlainMirror(old) && isPlainMirror(updated) && old.Rules.Mirror.Source == updated.Rules.Mirror.Source {
 		return // A routine update of a mirror.
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.ownRules == nil {
-		x.ownRules = map[object.Ref]struct{}{}
+	if x.missingSince == nil {
 		x.missingSince = map[object.Ref]time.Time{}
 	}
 	x.put(old, false)
@@ -105,6 +105,7 @@ func (x *index) put(o *plan.Object, add bool) {
 		x.byNamespace.Put(o.Ref.Namespace, name, add)
 		if mirror.Valid() {
 			x.bySource.Put(mirror.Source, place{o.Ref.Namespace, name}, add)
+			x.named.Put(mirror.Source.Namespace, mirror.Source, x.bySource.Len(mirror.Source) > 0)
 			if x.missingSince[mirror.Source].IsZero() {
 				x.missingSince[mirror.Source] = time.Now()
 			}
@@ -114,19 +115,24 @@ func (x *index) put(o *plan.Object, add bool) {
 		for _, mirror := range o.MirrorsIn("") {
 			name := kindAndName{mirror.Kind, mirror.Name}
 			x.byName.Put(name, o.Ref, add)
-			for _, hint := range o.Rules.Source.Reach() {
-				x.byNameAndHint.Put(nameAndHint{name, hint}, o.Ref, add)
-				x.byHint.Put(hint, push{o.Ref, name}, add)
-			}
+			hints := o.Rules.Source.Reach()
+			x.byNameAndReach.Put(name, o.Ref, hints, add)
+			x.byReach.Put(struct{}{}, push{o.Ref, name}, hints, add)
 		}
 		if o.NamesAccounts() {
 			x.pullSecrets.Put(o.MirrorName(), o.Ref, add)
 		}
 	}
-	if add && o.HasOwnRules() {
-		x.ownRules[o.Ref] = struct{}{}
-	} else {
-		delete(x.ownRules, o.Ref)
+	x.ownRules.Put(o.Ref.Namespace, o.Ref, add && o.HasOwnRules())
+}
+
+// Chains implements plan.Cluster.
+func (x *index) Chains() *plan.Chains {
+	for {
+		if chains := x.chains.Load(); chains != nil {
+			return chains
+		}
+		x.chains.CompareAndSwap(nil, &plan.Chains{})
 	}
 }
 
@@ -175,10 +181,8 @@ func (x *index) MirrorsIn(namespace string) (mirrors []object.Ref) {
 func (x *index) PushesInto(ns *rules.Namespace) (names []object.Ref) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	for _, hint := range ns.Hints() {
-		for push := range x.byHint.Members(hint) {
-			names = append(names, x.refOf(ns.Name, push.mirror))
-		}
+	for _, push := range x.byReach.Reaching(struct{}{}, ns) {
+		names = append(names, x.refOf(ns.Name, push.mirror))
 	}
 	return names
 }
@@ -187,7 +191,7 @@ func (x *index) refOf(namespace string, n kindAndName) object.Ref {
 	return object.Ref{Cluster: x.clusterName, Kind: n.kind, Namespace: namespace, Name: n.name}
 }
 
-// fewSources are quicker to try than to look up by the hints of a namespace.
+// fewSources are quicker to try than to look up by namespace.
 const fewSources = 4
 
 func (x *index) sourcesReaching(mirror object.Ref, ns *rules.Namespace) (sources []object.Ref) {
@@ -197,17 +201,23 @@ func (x *index) sourcesReaching(mirror object.Ref, ns *rules.Namespace) (sources
 	if x.byName.Len(name) <= fewSources {
 		return object.SortRefs(x.byName.List(name))
 	}
-	for _, hint := range ns.Hints() {
-		sources = slices.AppendSeq(sources, x.byNameAndHint.Members(nameAndHint{name, hint}))
-	}
-	return object.SortRefs(sources)
+	return object.SortRefs(x.byNameAndReach.Reaching(name, ns))
 }
 
 // annotated lists, in no order, the sources that mirrors name, and the objects with rules of their own.
-func (x *index) annotated() []object.Ref {
+func (x *index) annotated() (refs []object.Ref) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return slices.AppendSeq(slices.Collect(x.bySource.Keys()), maps.Keys(x.ownRules))
+	for namespace := range x.ownRules.Keys() {
+		refs = slices.AppendSeq(refs, x.ownRules.Members(namespace))
+	}
+	return slices.AppendSeq(refs, x.bySource.Keys())
+}
+
+func (x *index) annotatedIn(namespace string) []object.Ref {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return append(x.named.List(namespace), x.ownRules.List(namespace)...)
 }
 
 // MissingSince implements plan.Cluster.

@@ -17,8 +17,8 @@ type Listener interface {
 	// CertificateChanged tells of a Certificate that names, or named, the Secret.
 	CertificateChanged(secret object.Ref)
 	AccountChanged(account object.Ref)
-	// Relisted tells that any object of the kind may need a look.
-	Relisted(object.Kind)
+	// Relisted tells that any object of the kind may need a look, in the namespace, or in all if that is empty.
+	Relisted(kind object.Kind, namespace string)
 }
 
 // listeners holds a store's Listeners. The slice is replaced, and never changed.
@@ -45,9 +45,9 @@ func (l *listeners) listening() []Listener {
 	return l.all
 }
 
-func (l *listeners) tellRelisted(kind object.Kind) {
+func (l *listeners) tellRelisted(kind object.Kind, namespace string) {
 	for _, listener := range l.listening() {
-		listener.Relisted(kind)
+		listener.Relisted(kind, namespace)
 	}
 }
 

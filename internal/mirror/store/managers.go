@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/object"
 )
 
@@ -51,7 +52,7 @@ func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Ke
 			applied = append(applied, mark)
 		}
 	}
-	return applied, likeliestWriter(others, dataFields...)
+	return applied, cmp.Or(likeliestWriter(others, dataFields...), "unknown")
 }
 
 // likeliestWriter is the latest manager that owns any of the fields, or else the latest.
@@ -96,6 +97,39 @@ func addedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) []s
 		owners := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return !m.ownsKey(key) })
 		return len(owners) == 0 || slices.ContainsFunc(owners, isFiller)
 	})
+}
+
+// managedFieldsFor returns the managed fields that a write must send. With none, the server keeps its own.
+func managedFieldsFor(o *plan.Object) []metav1.ManagedFieldsEntry {
+	switch o.Tracking {
+	case plan.Untracked:
+		return []metav1.ManagedFieldsEntry{{}}
+	case plan.TrackedAgain:
+		return []metav1.ManagedFieldsEntry{ourEntry(o)}
+	default:
+		return nil
+	}
+}
+
+// ourEntry claims the keys of a write, as the server credits a write only with what that changes.
+func ourEntry(o *plan.Object) metav1.ManagedFieldsEntry {
+	fields := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "annotations", string(annotation.AutoReflects)))
+	content := o.Body.Content
+	for _, key := range content.Keys() {
+		field := "data"
+		if _, binary := content.Bytes[key]; binary && o.Ref.Kind == object.KindConfigMap {
+			field = "binaryData"
+		}
+		fields.Insert(fieldpath.MakePathOrDie(field, key))
+	}
+	encoded, _ := fields.ToJSON() // A set of plain names always encodes.
+	return metav1.ManagedFieldsEntry{
+		Manager:    FieldManager,
+		Operation:  metav1.ManagedFieldsOperationUpdate,
+		APIVersion: "v1",
+		FieldsType: "FieldsV1",
+		FieldsV1:   metav1.NewFieldsV1(string(encoded)),
+	}
 }
 
 // copyingManagers are the field managers of the tools that copy an object, marks and all.

@@ -3,7 +3,6 @@ package store
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/reflector/reflector/internal/mirror/reach"
 	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/watch"
@@ -26,9 +26,7 @@ type namespaces struct {
 	// outdated is set by each change, and cleared when the index is built again.
 	outdated atomic.Bool
 	mu       sync.Mutex
-	sorted   []*rules.Namespace
-	// byLabel is filled for a label when a selector first names it.
-	byLabel map[string]map[string][]*rules.Namespace
+	index    *reach.Namespaces
 
 	selectors selectorReads
 }
@@ -65,7 +63,7 @@ func (s *Store) namespacesListed(first bool) {
 		return
 	}
 	for _, kind := range s.Kinds() {
-		s.tellRelisted(kind)
+		s.tellRelisted(kind, metav1.NamespaceAll)
 	}
 }
 
@@ -109,55 +107,24 @@ func (s *Store) Namespace(name string) *rules.Namespace {
 func (s *Store) AllNamespaces() []*rules.Namespace { return s.Namespaces([]rules.Hint{{}}) }
 
 // Namespaces implements plan.Cluster.
-func (s *Store) Namespaces(hints []rules.Hint) (found []*rules.Namespace) {
+func (s *Store) Namespaces(hints []rules.Hint) []*rules.Namespace {
 	n := &s.namespaces
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.outdated.Swap(false) {
-		s.indexNamespaces()
+		n.index = reach.NewNamespaces(s.existingNamespaces())
 	}
-	for _, hint := range hints {
-		switch {
-		case hint.Label != "":
-			found = append(found, n.withLabel(hint.Label)[hint.Value]...)
-		case hint.Name != "":
-			if ns := s.Namespace(hint.Name); ns.Exists == rules.Yes {
-				found = append(found, ns)
-			}
-		default:
-			byName := func(ns *rules.Namespace, prefix string) int { return strings.Compare(ns.Name, prefix) }
-			i, _ := slices.BinarySearchFunc(n.sorted, hint.Prefix, byName)
-			for ; i < len(n.sorted) && strings.HasPrefix(n.sorted[i].Name, hint.Prefix); i++ {
-				found = append(found, n.sorted[i])
-			}
-		}
-	}
-	return found
+	return n.index.Covered(hints)
 }
 
-func (s *Store) indexNamespaces() {
-	n := &s.namespaces
-	n.sorted = nil
-	n.byLabel = map[string]map[string][]*rules.Namespace{}
+func (s *Store) existingNamespaces() (all []*rules.Namespace) {
+	if w := s.namespaces.watcher; w != nil {
+		return w.Values()
+	}
 	for _, name := range s.Scope().Watched {
 		if ns := s.Namespace(name); ns.Exists == rules.Yes {
-			n.sorted = append(n.sorted, ns)
+			all = append(all, ns)
 		}
 	}
-	if n.watcher != nil {
-		n.sorted = n.watcher.Values()
-		slices.SortFunc(n.sorted, func(a, b *rules.Namespace) int { return strings.Compare(a.Name, b.Name) })
-	}
-}
-
-func (n *namespaces) withLabel(label string) map[string][]*rules.Namespace {
-	if n.byLabel[label] == nil {
-		n.byLabel[label] = map[string][]*rules.Namespace{}
-		for _, ns := range n.sorted {
-			if value, has := ns.Labels[label]; has {
-				n.byLabel[label][value] = append(n.byLabel[label][value], ns)
-			}
-		}
-	}
-	return n.byLabel[label]
+	return all
 }

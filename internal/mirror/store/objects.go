@@ -40,9 +40,9 @@ type resource struct {
 	conn     *kube.Conn
 	client   rest.Interface
 	metadata metadata.Interface
-	// bytes bounds the content that is under way.
-	bytes       *semaphore.Weighted
-	sourceReads singleflight.Group
+	// bytes and oversized bound the content that is under way.
+	bytes, oversized *semaphore.Weighted
+	sourceReads      singleflight.Group
 }
 
 func (s *Store) watchObjects(kind object.Kind) error {
@@ -51,12 +51,13 @@ func (s *Store) watchObjects(kind object.Kind) error {
 		return err
 	}
 	r := &resource{
-		cluster: s.Name(),
-		kind:    kind,
-		bare:    &plan.Object{},
-		conn:    conn,
-		client:  client.RESTClient(),
-		bytes:   semaphore.NewWeighted(bytesInFlight),
+		cluster:   s.Name(),
+		kind:      kind,
+		bare:      &plan.Object{},
+		conn:      conn,
+		client:    client.RESTClient(),
+		bytes:     semaphore.NewWeighted(bytesInFlight),
+		oversized: semaphore.NewWeighted(oversizedAtOnce),
 	}
 	r.metadata, err = kube.Share(conn, metadata.NewForConfigAndClient)
 	if err != nil {
@@ -76,7 +77,7 @@ func (s *Store) watchObjects(kind object.Kind) error {
 			Bare:          r.bare,
 			Shrink:        func(o runtime.Object) *plan.Object { return r.toCache(s.shrink(r, metadataIn(o))) },
 			OnChange:      func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },
-			OnList:        func(bool) { s.tellRelisted(kind) },
+			OnList:        func(bool) { s.tellRelisted(kind, namespace) },
 		})
 	})
 	return err
@@ -131,6 +132,10 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
 		o.UserApplied = o.UserApplied || slices.Contains(o.Applied, annotation.Reflects)
 		o.Copied = !placed && o.Automatic() && !o.IsBackup() && madeByCopying(meta.ManagedFields)
+		// An object from before field tracking has no managed fields either, but nor has it this mark.
+		if len(meta.ManagedFields) == 0 && placed {
+			o.Tracking = plan.Untracked
+		}
 		o.Issued = certmanager.Wrote(meta.ManagedFields)
 	}
 	switch {

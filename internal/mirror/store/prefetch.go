@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
@@ -48,7 +49,12 @@ func (s *Store) PrefetchMirrors(ctx context.Context, source *plan.Object) error 
 	if size*unread <= unpagedListBudget {
 		pageSize = unpaged
 	}
-	return s.listContent(ctx, r, "metadata.name="+source.MirrorName(), pageSize)
+	// Other objects of that name may be of any size. If they are large, each mirror is read by itself.
+	err := s.listContent(kube.WithMaxBytes(ctx, unpagedListBudget+bytesInFlight), r, "metadata.name="+source.MirrorName(), pageSize)
+	if errors.Is(err, kube.ErrTooLarge) {
+		return nil
+	}
+	return err
 }
 
 // PrefetchKind reads every object of a kind in one list, if the sources and their mirrors are most of those objects.
@@ -116,4 +122,9 @@ func (s *Store) enrich(r *resource, item runtime.Object) error {
 		s.watcherOf(ref).Enrich(keyOf(ref), full.Meta.ResourceVersion, r.toCache(s.describe(r, full, time.Time{})))
 	}
 	return nil
+}
+
+// Unload forgets a source's values. They are read again when a mirror needs them.
+func (s *Store) Unload(source *plan.Object) {
+	s.watcherOf(source.Ref).Enrich(keyOf(source.Ref), source.Version, source.Unload())
 }

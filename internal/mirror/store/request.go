@@ -45,7 +45,7 @@ var errReaderLeft = errors.New("the caller that made the read has left")
 // readSource returns the source as a read begun after since found it. All who wait for one source share their reads.
 func (s *Store) readSource(ctx context.Context, ref object.Ref, since time.Time) (plan.ReadResult, error) {
 	for ctx.Err() == nil {
-		if o, _ := s.Object(ref); o != nil && o.Body != nil && !o.Body.CurrentAt.Before(since) {
+		if o, _ := s.Object(ref); o != nil && o.Body != nil && !o.Unloaded() && !o.Body.CurrentAt.Before(since) {
 			return plan.ReadResult{Object: o, Began: o.Body.CurrentAt}, nil
 		}
 		done := kube.Waiting(ctx)
@@ -82,10 +82,24 @@ func (s *Store) getSized(ctx context.Context, ref object.Ref, size int) (*plan.O
 		return nil, err
 	}
 	defer release()
-	found, _, err := s.exchange(ctx, "get", ref, nil, get(ref))
+	found, _, err := s.exchange(kube.WithMaxBytes(ctx, s.answerLimit(ref, size)), "get", ref, nil, get(ref))
+	if errors.Is(err, kube.ErrTooLarge) {
+		found, err = s.getOversized(ctx, ref)
+	}
 	if kube.ClassOf(err) == kube.NotFound {
 		err = nil
 	}
+	return found, err
+}
+
+// getOversized reads an object that has turned out much larger than expected.
+func (s *Store) getOversized(ctx context.Context, ref object.Ref) (*plan.Object, error) {
+	release, err := s.reserveOversized(ctx, ref.Kind)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	found, _, err := s.exchange(ctx, "get", ref, nil, get(ref))
 	return found, err
 }
 

@@ -192,6 +192,16 @@ func (s *Store) ObjectsToCheck() []object.Ref {
 	return object.SortRefs(refs)
 }
 
+// ObjectsToCheckIn is the part of ObjectsToCheck that lies in a namespace, and the Namespace itself.
+func (s *Store) ObjectsToCheckIn(namespace string) []object.Ref {
+	elsewhere := func(ref object.Ref) bool { return ref.Namespace != namespace }
+	refs := append(s.annotatedIn(namespace), slices.DeleteFunc(s.certificates.misplaced(), elsewhere)...)
+	if s.Namespace(namespace).Problems != nil {
+		refs = append(refs, object.Ref{Cluster: s.Name(), Kind: object.KindNamespace, Name: namespace})
+	}
+	return object.SortRefs(refs)
+}
+
 // Sources lists, in order, the objects in scope that permit mirrors.
 func (s *Store) Sources() (sources []*plan.Object) {
 	for _, ref := range object.SortRefs(s.annotated()) {

@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/reflector/reflector/test/harness/faultproxy"
 )
 
 // RemoteRole is the least that a hub needs in another cluster.
@@ -38,3 +40,16 @@ func HubFlags(name, path string) []string {
 
 // InClusters names the other clusters that get a source's mirrors.
 func InClusters(list string) Edit { return Annotate("reflection-clusters", list) }
+
+// Slice returns a link to what looks like a cluster of its own, and is a part of this one.
+// It has the Namespace of that name, and those that get InSlice.
+func (r *Rig) Slice(name string, account Account) *Link {
+	r.T.Helper()
+	r.Namespace(name, InSlice(name))
+	link := r.LinkVia("127.0.0.1:0", account)
+	link.Proxy.Slice(name)
+	return link
+}
+
+// InSlice puts a Namespace in a Slice.
+func InSlice(name string) Edit { return Label(faultproxy.SliceLabel, name) }

@@ -37,6 +37,8 @@ type Figure struct {
 	What         string
 	Value, Limit float64
 	Unit         string
+	// Total is set for a Value that is a share of it, and should grow no faster than the work.
+	Total float64
 }
 
 // Stage is a cluster with the namespaces vault, app and ops.
@@ -190,13 +192,13 @@ func repairs(c *Controller, resource string) float64 {
 
 // took is a figure for the benchmark alone.
 func (s *Stage) took(what string, took, target time.Duration) {
-	s.Figures = append(s.Figures, Figure{what, took.Seconds(), target.Seconds(), "s"})
+	s.Figures = append(s.Figures, Figure{What: what, Value: took.Seconds(), Limit: target.Seconds(), Unit: "s"})
 }
 
 // counted is a figure that holds whatever the timers and the machine are.
 func (s *Stage) counted(what string, value, limit float64, unit string) {
 	require.LessOrEqual(s.T, value, limit, what)
-	s.Figures = append(s.Figures, Figure{what, value, limit, unit})
+	s.Figures = append(s.Figures, Figure{What: what, Value: value, Limit: limit, Unit: unit})
 }
 
 // throughout checks something again and again, for the length of a fault.

@@ -24,7 +24,7 @@ type Scenario struct {
 }
 
 // Scenarios lists them all.
-var Scenarios = slices.Concat(tenantScenarios, namespaceScenarios, sourceScenarios)
+var Scenarios = slices.Concat(tenantScenarios, namespaceScenarios, sourceScenarios, growthScenarios, resourceScenarios)
 
 // Stage is a cluster with the namespaces vault, app and ops.
 type Stage struct {
@@ -41,6 +41,11 @@ func (s *Stage) size(full int) int { return max(1, full/s.Divisor) }
 
 func (s *Stage) figure(what string, value, limit float64, unit string) {
 	s.Figures = append(s.Figures, faults.Figure{What: what, Value: value, Limit: limit, Unit: unit})
+}
+
+// linear is a total for n things. Its limit is for each, and the benchmark also compares the totals at two sizes.
+func (s *Stage) linear(what string, total float64, n int, limit float64, unit string) {
+	s.Figures = append(s.Figures, faults.Figure{What: what, Value: total / float64(n), Limit: limit, Unit: unit, Total: total})
 }
 
 // counted is a figure that holds however fast the machine is.
@@ -109,6 +114,8 @@ func writes(c *Controller, labels ...string) int {
 
 // turns counts the work that the controller has queued.
 func turns(c *Controller) int { return int(c.Metrics().Sum("workqueue_adds_total")) }
+
+func cpuSeconds(c *Controller) float64 { return c.Metrics().Sum("process_cpu_seconds_total") }
 
 func awaitSynced(c *Controller, mirrors int) {
 	c.AwaitMetric(float64(mirrors), "reflector_mirrors", "state=synced")

@@ -3,6 +3,7 @@ package isolation
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,8 +16,9 @@ import (
 var sourceScenarios = []Scenario{
 	{Name: "a fan-out that takes every write it can", Play: slowFanOut},
 	{Name: "a selector among many namespaces", Play: busySelector},
-	{Name: "a start with many sources", Play: manySources(func(i int) string { return fmt.Sprint("db-", i) })},
-	{Name: "a start with many sources of one name", Play: manySources(func(int) string { return "db" })},
+	{Name: "a start with many sources", Play: manySources(true, teamPrefix)},
+	{Name: "a start with many sources of one name", Play: manySources(false, teamPrefix)},
+	{Name: "a start with many sources of one name that use patterns", Play: manySources(false, teamPattern)},
 }
 
 // slowFanOut holds the fan-out's writes, so the fan-out cannot end before the unrelated change has arrived.
@@ -91,20 +93,47 @@ func busySelector(s *Stage) {
 	keepChanging("10 a second, 100 ms away", 100*time.Millisecond, 60)
 }
 
-// StartCPU names the figure whose growth with size the benchmark checks.
-const StartCPU = "CPU for each source and mirror"
+// teamNamespaces has the namespace of a team's source, and then the two that get its mirrors.
+func teamNamespaces(team int) []string {
+	return []string{fmt.Sprint("team-", team), fmt.Sprintf("team-%d-a", team), fmt.Sprintf("team-%d-b", team)}
+}
 
-// manySources gives each source a namespace of its own, and two that it pushes to: by name, by pattern or by selector.
-func manySources(name func(int) string) func(*Stage) {
+// teamPrefix picks those two by name, by a prefix, or by one label.
+func teamPrefix(team int) Edit {
+	return []Edit{
+		PushedTo(strings.Join(teamNamespaces(team)[1:], ",")),
+		PushedTo(fmt.Sprintf("team-%d-.*", team)),
+		PushedWhere(fmt.Sprint("team=t", team)),
+	}[team%3]
+}
+
+// teamPattern picks them in ways that begin alike for all teams.
+func teamPattern(team int) Edit {
+	return []Edit{
+		PushedTo(fmt.Sprintf(`.*-%d-[a-z]`, team)),
+		PushedTo(fmt.Sprintf(`(team|group)-%d-(a|b)`, team)),
+		PushedTo(fmt.Sprintf(`team-\d*-a%[1]d|te.*-%[1]d-\w+`, team)),
+		PushedWhere(fmt.Sprint("env=prod,team=t", team)),
+	}[team%4]
+}
+
+func (s *Stage) addTeam(team int, source string, rule Edit) {
+	namespaces := teamNamespaces(team)
+	for _, namespace := range namespaces {
+		s.Namespace(namespace, Label("env", "prod"), Label("team", fmt.Sprint("t", team)))
+	}
+	s.Create(namespaces[0]+"/"+source, Value(namespaces[0]), rule)
+}
+
+func manySources(namesDiffer bool, rule func(team int) Edit) func(*Stage) {
 	return func(s *Stage) {
 		n := s.size(2000)
-		Each(s.Rig, n, func(i int) {
-			team := fmt.Sprint("team-", i)
-			s.Namespace(team)
-			s.Namespace(team+"-a", Label("team", team))
-			s.Namespace(team+"-b", Label("team", team))
-			rule := []Edit{PushedTo(team + "-a," + team + "-b"), PushedTo(team + "-.*"), PushedWhere("team=" + team)}[i%3]
-			s.Create(team+"/"+name(i), Value(team), rule)
+		Each(s.Rig, n, func(team int) {
+			name := "db"
+			if namesDiffer {
+				name = fmt.Sprint("db-", team)
+			}
+			s.addTeam(team, name, rule(team))
 		})
 		link := s.direct()
 		require.Zero(s.T, link.Run("--once").Status)
@@ -112,7 +141,7 @@ func manySources(name func(int) string) func(*Stage) {
 		c := link.Start()
 		awaitSynced(c, 2*n)
 		c.AwaitIdle()
-		s.figure(StartCPU, 1000*c.Metrics().Sum("process_cpu_seconds_total")/float64(3*n), 2, "ms")
+		s.linear("CPU for each source and mirror", 1000*cpuSeconds(c), 3*n, 2, "ms")
 		assert.Zero(s.T, writes(c))
 		assert.LessOrEqual(s.T, turns(c), 4*3*n+10, "a start costs each source and mirror a few turns")
 	}

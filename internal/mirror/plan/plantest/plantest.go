@@ -105,6 +105,9 @@ func (c *Cluster) Fresh(ref object.Ref) bool { return ref.Kind != c.Stale }
 // MissingSince implements plan.Cluster.
 func (c *Cluster) MissingSince(object.Ref) time.Time { return Now.Add(-time.Minute) }
 
+// Chains remembers nothing, as tests change the cluster's objects freely.
+func (c *Cluster) Chains() *plan.Chains { return &plan.Chains{} }
+
 // MirrorsOf implements plan.Cluster.
 func (c *Cluster) MirrorsOf(source object.Ref) (mirrors []object.Ref) {
 	for ref, o := range c.Objects {

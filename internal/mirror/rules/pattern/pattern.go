@@ -27,7 +27,7 @@ var prefixPattern = regexp.MustCompile(`^[a-z0-9-]*\.\*$`)
 
 func newPattern(entry string) (pattern, error) {
 	var p pattern
-	p.prefix, p.literal = RequiredText(entry)
+	p.prefix, p.literal = requiredText(entry)
 	if prefixPattern.MatchString(entry) {
 		return p, nil
 	}
@@ -68,13 +68,13 @@ func compile(expression string) (compiled *regexp2.Regexp, err error) {
 	return compiled, nil
 }
 
-// unusualSyntax is what RequiredText does not understand: options and named groups,
+// unusualSyntax is what requiredText does not understand: options and named groups,
 // escapes that take arguments, and brackets that nest or start with ].
 var unusualSyntax = regexp.MustCompile(`\(\?[^:!=]|\\[^dws.-]|\[\^?\]|\[[^\]]*\[`)
 
-// RequiredText returns the text that every match of the entry starts with, and the
+// requiredText returns the text that every match of the entry starts with, and the
 // longest text that every match holds. For an entry that it does not understand, both are empty.
-func RequiredText(entry string) (prefix, longest string) {
+func requiredText(entry string) (prefix, longest string) {
 	if unusualSyntax.MatchString(entry) {
 		return "", ""
 	}
