@@ -7,7 +7,6 @@ package kube
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -109,7 +108,7 @@ func New(config *rest.Config, options Options, registry prometheus.Registerer) *
 	cluster.loginTransport = sync.OnceValues(func() (http.RoundTripper, error) {
 		return rest.HTTPWrappersForConfig(config, unsent{})
 	})
-	cluster.outages = newOutageWatch(func(ctx context.Context) error { return cluster.ping(ctx, probePeriod) })
+	cluster.outages = newOutageWatch((&pinger{cluster: cluster}).probe)
 	if config.BearerTokenFile != "" {
 		cluster.token = &tokenFile{path: config.BearerTokenFile, token: config.BearerToken}
 		config.BearerToken = ""

@@ -24,6 +24,7 @@ func Dial[C any](cluster *Cluster, build func(*rest.Config, *http.Client) (C, er
 	if err == nil {
 		cluster.mu.Lock()
 		defer cluster.mu.Unlock()
+		conn.redialer.lasting = true
 		cluster.redialers = append(cluster.redialers, conn.redialer)
 	}
 	return client, conn, err

@@ -47,7 +47,7 @@ func (r *redialer) activeCheck() Check {
 	if check == nil {
 		check = r.cluster.check.Load()
 	}
-	if check == nil || r.cluster.outages.isDown() || !r.cluster.searches.due() {
+	if check == nil || !r.lasting || r.cluster.outages.isDown() || !r.cluster.searches.due() {
 		return nil
 	}
 	return *check

@@ -25,6 +25,8 @@ const (
 // balancer that has healthy ones.
 type redialer struct {
 	cluster *Cluster
+	// lasting is set for a connection from Dial. No other is checked.
+	lasting bool
 	// check holds nil unless the connection has a Check of its own.
 	check atomic.Pointer[Check]
 	// replacing is held while the next session is found.

@@ -2,7 +2,9 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"strconv"
 	"sync"
 	"testing"
@@ -94,8 +96,13 @@ func (s *server) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	return watch.NewProxyWatcher(events), nil
 }
 
+type backend interface {
+	list(context.Context, string, metav1.ListOptions) (List, error)
+	watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
 // run gives the test a watcher with the default timers, on a fake clock.
-func run(t *testing.T, name string, s *server, test func(*testing.T, *Watcher[string])) {
+func run(t *testing.T, name string, s backend, test func(*testing.T, *Watcher[string])) {
 	t.Helper()
 	t.Run(name, func(t *testing.T) {
 		conn := kubetest.Conn(t)
@@ -186,4 +193,50 @@ func TestOldServerIsBlindOnceAReadIsAheadOfItsWatch(t *testing.T) {
 		time.Sleep(45 * time.Second)
 		staysFor(t, w, false, time.Minute)
 	})
+}
+
+// fleet is healthy servers behind a proxy that picks one for each request.
+type fleet struct {
+	servers []*server
+	mu      sync.Mutex
+	pick    func() int
+}
+
+func (f *fleet) next() *server {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.servers[f.pick()%len(f.servers)]
+}
+
+func (f *fleet) list(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
+	s := f.next()
+	s.change(func(s *server) { s.cache = etcdRevision() }) // From Kubernetes 1.31, any list does that.
+	return s.list(ctx, namespace, options)
+}
+
+func (f *fleet) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return f.next().watch(ctx, options)
+}
+
+func TestScatteredRequestsRaiseNoAlarmUntilBookmarksStop(t *testing.T) {
+	for seed := range uint64(12) {
+		f := &fleet{servers: []*server{{}, {}, {}}[:2+seed%2], pick: rand.New(rand.NewPCG(seed, 0)).Int}
+		if turn := 0; seed < 2 {
+			f.pick = func() int { turn++; return turn }
+		}
+		run(t, fmt.Sprint("seed ", seed), f, func(t *testing.T, w *Watcher[string]) {
+			time.Sleep(time.Second)
+			staysFor(t, w, true, time.Hour)
+			requests := 0
+			for _, s := range f.servers {
+				s.change(func(s *server) {
+					requests += s.requests
+					s.noBookmarks = true
+				})
+			}
+			assert.Less(t, requests, 3600/2, "a watcher's share of a request and a half a second")
+			time.Sleep(75 * time.Second)
+			staysFor(t, w, false, time.Minute)
+		})
+	}
 }
