@@ -75,7 +75,7 @@ func (c *Cluster) Fresh(ref object.Ref) bool {
 }
 
 func (c *Cluster) healthy() bool {
-	return c.set.fileError() == nil && c.Monitor().StaleWatchers() == nil
+	return c.set.FileError() == nil && c.Monitor().StaleWatchers() == nil
 }
 
 // IsAutoMirrorName reports whether any source gives its automatic mirrors the object's kind and name.

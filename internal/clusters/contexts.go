@@ -46,7 +46,7 @@ func (s *Set) reload() error {
 	changed := s.file.read()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	news := s.Contexts() == nil || fmt.Sprint(s.file.err) != fmt.Sprint(s.fileError())
+	news := s.Contexts() == nil || fmt.Sprint(s.file.err) != fmt.Sprint(s.FileError())
 	s.brokenFile.Store(new(s.file.err))
 	if s.file.err == nil {
 		dropped := changed && s.dropChanged(s.file.parsed)
@@ -60,8 +60,8 @@ func (s *Set) reload() error {
 	return s.file.err
 }
 
-// fileError says what is wrong with the file as it is now, or is nil.
-func (s *Set) fileError() error {
+// FileError says what is wrong with --clusters-kubeconfig as it is now, or is nil.
+func (s *Set) FileError() error {
 	if err := s.brokenFile.Load(); err != nil {
 		return *err
 	}
@@ -189,7 +189,7 @@ func (s *Set) followFile(ctx context.Context) {
 	defer group.Wait()
 	var logged string
 	for {
-		err := s.fileError()
+		err := s.FileError()
 		if err != nil && err.Error() != logged {
 			s.config.Store.Watch.Log.Error("keeping the clusters as they were, and deleting nothing there", "error", err)
 		}

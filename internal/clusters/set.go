@@ -140,7 +140,7 @@ func (s *Set) Problem(name string) problem.Problem {
 	contexts := s.Contexts()
 	c, exists := contexts[name]
 	failure := kube.ClassOf(c.Failure)
-	fileError := s.fileError()
+	fileError := s.FileError()
 	switch {
 	case contexts == nil && s.config.Store.ReadOnly:
 		return problem.Problem{} // The controller may have a file that the command was not given.

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,11 @@ func (t *term) progress() map[string]progress {
 		all[cluster.Name()] = progress{} // Its run may have yet to start.
 	}
 	for _, r := range t.runs() {
-		all[r.cluster.Name()] = r.progress()
+		p := r.progress()
+		if r != t.hub && !p.idle {
+			p.trouble = cmp.Or(p.trouble, t.clusters.FileError()) // Deletions wait for the file.
+		}
+		all[r.cluster.Name()] = p
 	}
 	for name, why := range unreached {
 		all[name] = progress{trouble: errors.New(why)}

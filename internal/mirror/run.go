@@ -26,6 +26,8 @@ type setup struct {
 	config       Config
 	monitor      *health.Monitor
 	queueMetrics *queue.Metrics
+	// remoteWrites is shared by the runs of all other clusters. It is nil for the hub's.
+	remoteWrites *semaphore.Weighted
 	// once is nil unless the run is for --once.
 	once *onceResult
 }

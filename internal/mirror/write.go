@@ -20,7 +20,7 @@ import (
 const negligibleWait = 20 * time.Millisecond
 
 // writeSlot is the right to send a write at once. It covers all that a write may have
-// to wait for: --concurrency, --kube-api-qps, and the bound on memory.
+// to wait for: --concurrency, --kube-api-qps, and the bounds on memory and on writes to all other clusters.
 type writeSlot struct {
 	run *run
 	// releases is nil while the slot is not held.
@@ -47,6 +47,13 @@ func (s *writeSlot) take(ctx context.Context, kind object.Kind, sizes ...int) (w
 		return true
 	}
 	s.releases = append(s.releases, func() { s.run.writes.Release(1) })
+	if s.run.remoteWrites != nil {
+		release, err := takeRemoteWrite(ctx, s.run.remoteWrites)
+		if err != nil {
+			return true
+		}
+		s.releases = append(s.releases, release)
+	}
 	return time.Since(began) > negligibleWait
 }
 

@@ -44,15 +44,21 @@ type audit struct {
 // auditServer ends a round. It asks the server about a change that the round should have delivered, and has not.
 func (w *Watcher[T]) auditServer(ctx context.Context, r *round) error {
 	a := &w.audit
+	position, _ := w.progress()
+	if a.cleared > position || a.serverWrong && a.witness.Load().version > position {
+		// etcd has been restored, and the cache with it.
+		a.serverWrong = false
+		a.cleared = 0
+	}
 	if !a.serverWrong {
 		a.witness.Store(nil)
-		if r.read.version <= max(w.resume.last.version, a.cleared) {
+		if r.read.version <= max(w.resume.last.version, a.cleared) || r.read.version > max(position, r.expected) {
 			return nil
 		}
 		a.witness.Store(&r.read)
 	}
 	witness := *a.witness.Load()
-	if position, _ := w.progress(); position < witness.version && !a.serverWrong {
+	if position < witness.version {
 		return nil // The watch is only late, which is for the prover to judge.
 	}
 
@@ -81,19 +87,16 @@ func (w *Watcher[T]) auditServer(ctx context.Context, r *round) error {
 // checkWitness returns ErrCacheWrong if the server's cache has gone past the change, and does not have it.
 func (w *Watcher[T]) checkWitness(ctx context.Context, witness keyVersion) error {
 	cached, err := w.versionAt(ctx, witness.key, witness.version, metav1.ResourceVersionMatchNotOlderThan)
-	switch {
-	case err != nil || cached >= witness.version:
+	if err != nil || cached >= witness.version {
 		return err
-	case cached > 0:
-		return kube.ErrCacheWrong
 	}
-	// The cache has no such object, which is right if that has been deleted since.
+	// That is right if the object has been deleted since, or etcd has been restored.
 	revision, err := w.listAbsentName(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	stored, err := w.versionAt(ctx, witness.key, revision, metav1.ResourceVersionMatchExact)
-	if err != nil || stored != witness.version {
+	if err != nil || stored == cached {
 		return err
 	}
 	return kube.ErrCacheWrong
@@ -126,7 +129,11 @@ func (w *Watcher[T]) SpotCheck(ctx context.Context, key Key) (behind bool, err e
 	}
 	stored, err := w.versionAt(ctx, key, revision, metav1.ResourceVersionMatchExact)
 	cached := w.versionOf(key)
-	return err == nil && cached != stored && cached <= revision, err
+	behind = err == nil && cached != stored && cached <= revision
+	if behind && stored == 0 {
+		w.noteRead(keyVersion{key: key, version: revision}) // No read of the object will find a version for its deletion.
+	}
+	return behind, err
 }
 
 func (a *audit) noteRevision(revision version) {

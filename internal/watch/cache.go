@@ -143,6 +143,14 @@ func (c *Cache[T]) isBare(key Key) bool {
 	return value != nil && value == c.table.bare
 }
 
+func (c *Cache[T]) noteRead(change keyVersion) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if change.version > c.lastRead.version {
+		c.lastRead = change
+	}
+}
+
 func (c *Cache[T]) newestRead() keyVersion {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

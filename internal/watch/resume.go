@@ -24,9 +24,11 @@ const (
 // still has that event has all earlier ones. A server that goes past it has been restored from a backup.
 type resumePoint struct {
 	next version
-	// last is the newest event since the watch began from a list, and lastSize is its size.
+	// last is the newest event since the watch began from a list. anchored is set if that is fit to be the anchor.
 	last     keyVersion
-	lastSize int
+	anchored bool
+	// unbroken is set while the last round has ended on time, so that the server cannot have been away.
+	unbroken bool
 	// unopened counts the rounds in a row that the server has not begun.
 	unopened int
 }
@@ -41,16 +43,26 @@ func (p *resumePoint) begin(r *round, justListed bool) {
 	if justListed || max(p.next, p.last.version) > r.position {
 		*p = resumePoint{next: r.position, unopened: p.unopened}
 	}
+	r.followsOn = p.unbroken
+	p.unbroken = false
 	r.start = p.next
 	r.delivered = p.next
 	r.from = p.next
-	if p.anchored() {
+	if p.anchored {
 		r.anchor = p.last
 		r.from = min(r.from, p.last.version-1)
 	}
 }
 
-func (p *resumePoint) anchored() bool { return p.last.version > 0 && p.lastSize <= anchorBytes }
+// dropAnchor takes a round that got a 410. It reports whether that may only mean that the anchor has
+// aged out of the server's history, as it does where a selector or a namespace hides most events.
+func (p *resumePoint) dropAnchor(r *round) bool {
+	if !r.followsOn || r.from == r.start || r.anchor.version == 0 {
+		return false
+	}
+	p.anchored = false
+	return true
+}
 
 // note takes each event but the bookmarks.
 func (p *resumePoint) note(r *round, event keyVersion, size int, bare bool) {
@@ -58,7 +70,7 @@ func (p *resumePoint) note(r *round, event keyVersion, size int, bare bool) {
 		return
 	}
 	p.last = event
-	p.lastSize = size
+	p.anchored = size <= anchorBytes
 	r.news.bytes += size
 	if bare {
 		r.news.bareEvents++
@@ -78,13 +90,16 @@ func (p *resumePoint) end(r *round) {
 }
 
 // endedOnTime follows end for a round that has delivered all that the server had.
-func (p *resumePoint) endedOnTime(r *round) { p.next = max(p.next, r.position) }
+func (p *resumePoint) endedOnTime(r *round) {
+	p.next = max(p.next, r.position)
+	p.unbroken = true
+}
 
 // unsafeAfter reports whether the server has just gone away, and no anchor could tell if it comes back restored.
 func (p *resumePoint) unsafeAfter(err error) bool {
 	class := kube.ClassOf(err)
 	away := class.Transient() && class != kube.Throttled && class != kube.Unauthorized
-	return away && p.unopened == 1 && !p.anchored()
+	return away && p.unopened == 1 && !p.anchored
 }
 
 // skipsAnchor takes each event and each bookmark, which has no key.

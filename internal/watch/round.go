@@ -33,7 +33,9 @@ type round struct {
 	read               keyVersion
 	// anchor is an earlier round's event that must come again. It is zero once it has.
 	anchor keyVersion
-	news   traffic
+	// followsOn is set if the round before ended on time.
+	followsOn bool
+	news      traffic
 	// queued is how long the server took to answer, and opened is when it did.
 	queued time.Duration
 	opened time.Time
@@ -81,6 +83,8 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 		err = cause
 	case cause != nil:
 		return r.progressed(), cause
+	case apierrors.IsResourceExpired(err) && w.resume.dropAnchor(r):
+		return true, nil
 	case err != nil:
 	case time.Since(sent) >= w.roundLength && time.Since(r.opened) >= w.roundLength/2:
 		w.resume.endedOnTime(r)

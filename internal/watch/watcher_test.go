@@ -6,7 +6,9 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -199,13 +201,13 @@ func TestOldServerIsBlindOnceAReadIsAheadOfItsWatch(t *testing.T) {
 type fleet struct {
 	servers []*server
 	mu      sync.Mutex
-	pick    func() int
+	lot     *rand.Rand
 }
 
 func (f *fleet) next() *server {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.servers[f.pick()%len(f.servers)]
+	return f.servers[f.lot.IntN(len(f.servers))]
 }
 
 func (f *fleet) list(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
@@ -220,10 +222,7 @@ func (f *fleet) watch(ctx context.Context, options metav1.ListOptions) (watch.In
 
 func TestScatteredRequestsRaiseNoAlarmUntilBookmarksStop(t *testing.T) {
 	for seed := range uint64(12) {
-		f := &fleet{servers: []*server{{}, {}, {}}[:2+seed%2], pick: rand.New(rand.NewPCG(seed, 0)).Int}
-		if turn := 0; seed < 2 {
-			f.pick = func() int { turn++; return turn }
-		}
+		f := &fleet{servers: []*server{{}, {}, {}}[:2+seed%2], lot: rand.New(rand.NewPCG(seed, 0))}
 		run(t, fmt.Sprint("seed ", seed), f, func(t *testing.T, w *Watcher[string]) {
 			time.Sleep(time.Second)
 			staysFor(t, w, true, time.Hour)
@@ -237,6 +236,108 @@ func TestScatteredRequestsRaiseNoAlarmUntilBookmarksStop(t *testing.T) {
 			assert.Less(t, requests, 3600/2, "a watcher's share of a request and a half a second")
 			time.Sleep(75 * time.Second)
 			staysFor(t, w, false, time.Minute)
+		})
+	}
+}
+
+// oneObject is a server with the object vault/db, whose version its etcd and its cache may disagree on.
+type oneObject struct {
+	server
+	// A version of zero stands for no object.
+	stored, cached atomic.Uint64
+	expireOnce     atomic.Bool
+}
+
+var theObject = Key{Namespace: "vault", Name: "db"}
+
+func objectAt(v uint64) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		Namespace: theObject.Namespace, Name: theObject.Name, ResourceVersion: version(v).String(),
+	}}
+}
+
+func (s *oneObject) list(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
+	page, err := s.server.list(ctx, namespace, options)
+	v := s.cached.Load()
+	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact {
+		v = s.stored.Load()
+	}
+	if list, ok := page.(*metav1.PartialObjectMetadataList); ok && v > 0 && !strings.HasSuffix(options.FieldSelector, absentName) {
+		list.Items = append(list.Items, *objectAt(v))
+	}
+	return page, err
+}
+
+func (s *oneObject) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	if s.expireOnce.Swap(false) {
+		return nil, apierrors.NewResourceExpired("too old")
+	}
+	bookmarks, err := s.server.watch(ctx, options)
+	events := make(chan watch.Event, 2)
+	if v := s.cached.Load(); version(v) > parseVersion(options.ResourceVersion) {
+		events <- watch.Event{Type: watch.Modified, Object: objectAt(v)}
+	}
+	go func() {
+		defer close(events)
+		for bookmark := range bookmarks.ResultChan() {
+			events <- bookmark
+		}
+	}()
+	return watch.NewProxyWatcher(events), err
+}
+
+func (s *oneObject) set(v uint64) {
+	s.stored.Store(v)
+	s.cached.Store(v)
+}
+
+// write is a request of the controller's own. It returns the new version.
+func write(w *Watcher[string]) uint64 {
+	time.Sleep(20*time.Second + time.Millisecond)
+	v := etcdRevision() + 1
+	request := w.Begin(theObject)
+	defer request.Close()
+	request.Found(v.String(), new("written"))
+	return uint64(v)
+}
+
+func TestRestoreThatUndoesOurWriteIsFoundAndRaisesNoAlarm(t *testing.T) {
+	for name, expires := range map[string]bool{"the anchor is skipped": false, "the anchor has expired": true} {
+		s := &oneObject{}
+		s.set(5)
+		run(t, name, s, func(t *testing.T, w *Watcher[string]) {
+			s.set(write(w))
+			time.Sleep(time.Minute)
+			s.set(5)
+			s.expireOnce.Store(expires)
+			w.restartWatch() // A restore ends every watch.
+			staysFor(t, w, true, 30*time.Second)
+			assert.EqualValues(t, 5, w.versionOf(theObject))
+			staysFor(t, w, true, 10*time.Minute)
+		})
+	}
+}
+
+func TestWatcherIsBlindWhileTheServersCacheLacksAChange(t *testing.T) {
+	for name, change := range map[string]func(*testing.T, *Watcher[string], *oneObject){
+		"an update": func(_ *testing.T, w *Watcher[string], s *oneObject) { s.stored.Store(write(w)) },
+		"a deletion": func(t *testing.T, w *Watcher[string], s *oneObject) {
+			time.Sleep(20 * time.Second)
+			s.stored.Store(0)
+			behind, err := w.SpotCheck(t.Context(), theObject)
+			assert.True(t, behind && err == nil)
+		},
+	} {
+		s := &oneObject{}
+		s.set(5)
+		run(t, name, s, func(t *testing.T, w *Watcher[string]) {
+			change(t, w, s)
+			time.Sleep(30 * time.Second)
+			staysFor(t, w, false, 10*time.Minute)
+			s.set(s.stored.Load())
+			time.Sleep(15 * time.Second)
+			staysFor(t, w, true, time.Minute)
+			assert.EqualValues(t, s.stored.Load(), w.versionOf(theObject))
 		})
 	}
 }

@@ -85,7 +85,9 @@ func TestManyClusters(t *testing.T) {
 func manyClusters(t *testing.T, n int) {
 	const each = 100
 	hub := newStage(t, 0)
-	shared := newStage(t, 0)
+	// Each real cluster would see at most 32 of the writes, and throttle none.
+	shared := newStage(t, 0, "--enable-priority-and-fairness=false", "--max-requests-inflight=0",
+		"--max-mutating-requests-inflight=0")
 	names := Numbered("edge", n)
 	links := map[string]*Link{}
 	for _, name := range names {
@@ -101,6 +103,7 @@ func manyClusters(t *testing.T, n int) {
 	settle := func(mirrors int) { c.AwaitMetric(float64(mirrors), "reflector_remote_mirrors", "state=synced") }
 	hub.Create("vault/wide", payload(0, secretSize), PushedTo(tenants), InClusters(strings.Join(names, ",")))
 	o.await(n*each, 0)
+	failures := func() float64 { return c.Metrics().Sum("reflector_remote_writes_total", "result=error") }
 	number := 0
 	rotations := func(mirrors int) (seconds samples) {
 		for range rounds {
@@ -111,13 +114,16 @@ func manyClusters(t *testing.T, n int) {
 		return seconds
 	}
 	row := func(work string) string { return fmt.Sprintf("%d clusters with %d mirrors each: %s", n, each, work) }
+	cpu := cpuSeconds(c)
 	allUp := rotations(n * each)
+	atMost(t, row("CPU for each write"), samples{1000 * (cpuSeconds(c) - cpu) / float64(rounds*n*each)}, 2, "ms")
+	atMost(t, row("so far"), samples{failures()}, 0, "failed writes")
 	atMost(t, row("a rotation"), allUp, float64(n*each)*0.003, "s")
 
 	settle(n * each)
 	time.Sleep(restWindow / 5)
 	from := time.Now()
-	cpu := cpuSeconds(c)
+	cpu = cpuSeconds(c)
 	time.Sleep(restWindow)
 	var requests, connections samples
 	for _, link := range links {

@@ -28,9 +28,9 @@ type stage struct {
 	link *Link
 }
 
-func newStage(t *testing.T, namespaces int) stage {
+func newStage(t *testing.T, namespaces int, serverFlags ...string) stage {
 	t.Helper()
-	r := Dedicated(t, build(t))
+	r := Dedicated(t, build(t), serverFlags...)
 	r.Patience = 15 * time.Minute
 	r.Namespaces(append(Numbered("t", namespaces), "vault", "app")...)
 	return stage{r, t, r.LinkVia("", r.Account())}

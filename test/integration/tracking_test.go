@@ -47,7 +47,8 @@ func TestFieldsAreTrackedWhereverAnotherHasAPart(t *testing.T) {
 func TestKeyOfAUserWhoTakesOverAnUntrackedMirrorStays(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		c := startUntracked(t, r)
-		r.Change("app/db", Unannotate("auto-reflects"), WithData(Data{"value": "two", "mine": "x"}))
+		r.Change("app/db", Unannotate("auto-reflects"), Unannotate("reflected-in"),
+			WithData(Data{"value": "two", "mine": "x"}))
 		c.Settle()
 		r.Change("vault/db", WithData(Data{"value": "three", "more": "y"}))
 		r.AwaitData("app/db", Data{"value": "three", "more": "y", "mine": "x"})

@@ -17,10 +17,14 @@ import (
 // marksDiffer passes over a mark that an earlier release did not write. The next write adds that one.
 func (d Decision) marksDiffer() bool {
 	changesHands := d.HandsOver() || d.Automatic && d.Current.Copied
-	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer() || d.originDiffers() || d.keysUnrecorded()
+	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer() || d.originDiffers() || d.mustRecordKeys()
 }
 
-// keysUnrecorded picks a mirror that a user has made direct, and on which nothing tells our keys from the user's.
+func (d Decision) mustRecordKeys() bool {
+	return d.keysUnrecorded() && d.given != nil && len(dataMark(d.given.Keys())) <= maxDataMark
+}
+
+// keysUnrecorded picks a direct mirror, such as one that was automatic, on which nothing tells our keys from the user's.
 func (d Decision) keysUnrecorded() bool {
 	_, marked := d.Current.Annotations[string(annotation.ReflectedData)]
 	return !d.Automatic && !marked && d.Current.Tracking == Untracked

@@ -111,10 +111,12 @@ func (d Decision) forChecks(w World) offer.Mirror {
 
 // setDataMark records the keys that the controller has written to a direct mirror. The mark may be empty.
 func setDataMark(annotations map[string]string, written []string) {
-	mark := strings.Join(written, ",")
+	mark := dataMark(written)
 	if len(mark) > maxDataMark {
 		delete(annotations, string(annotation.ReflectedData))
 	} else {
 		annotations[string(annotation.ReflectedData)] = mark
 	}
 }
+
+func dataMark(written []string) string { return strings.Join(written, ",") }

@@ -132,8 +132,7 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
 		o.UserApplied = o.UserApplied || slices.Contains(o.Applied, annotation.Reflects)
 		o.Copied = !placed && o.Automatic() && !o.IsBackup() && madeByCopying(meta.ManagedFields)
-		// An object from before field tracking has no managed fields either, but nor has it this mark.
-		if len(meta.ManagedFields) == 0 && placed {
+		if len(meta.ManagedFields) == 0 {
 			o.Tracking = plan.Untracked
 		}
 		o.Issued = certmanager.Wrote(meta.ManagedFields)

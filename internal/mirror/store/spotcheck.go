@@ -18,6 +18,10 @@ const spotChecksAtOnce = 3
 func (s *Store) spotCheck(ctx context.Context) {
 	staleAfter := s.Monitor().StaleAfter()
 	limiter := rate.NewLimiter(rate.Every(staleAfter*3/20), spotChecksAtOnce)
+	if s.Name() != "" {
+		// Another cluster has no sources, and spends requests on showing which cluster it is.
+		limiter = rate.NewLimiter(rate.Every(staleAfter/2), 1)
+	}
 	for ctx.Err() == nil {
 		began := time.Now()
 		for _, ref := range s.nextSpotChecks() {
