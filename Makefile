@@ -77,11 +77,11 @@ fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 		done; \
 	done
 
-bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (needs helm; 35 minutes)
-	go test -tags bench -count=1 -timeout 90m -v ./test/bench -skip '^TestFaults$$'
+bench: control-plane ## Measure speed and memory beside a bare client, and beside BENCH_PEER if set (needs helm; an hour)
+	go test -tags bench -count=1 -timeout 2h -v ./test/bench -skip '^TestFaults$$'
 
-bench-faults: control-plane ## Time the recovery from each fault, with default flags (21 minutes)
-	go test -tags bench -count=1 -timeout 40m -v ./test/bench -run '^TestFaults$$'
+bench-faults: control-plane ## Time the recovery from each fault, with default flags, and ten times where that varies (25 minutes)
+	go test -tags bench -count=1 -timeout 60m -v ./test/bench -run '^TestFaults$$'
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags chart,bench,e2e,release ./...

@@ -147,7 +147,7 @@ func (s *Set) publish() {
 	s.setContexts(contexts)
 }
 
-// recheckSources is for a change of the contexts, by which a name in any source's reflection-clusters may have become right or wrong.
+// recheckSources follows a change of the contexts, which may make a name in reflection-clusters right or wrong.
 func (s *Set) recheckSources() {
 	for _, cluster := range s.All() {
 		for _, kind := range cluster.Kinds() {

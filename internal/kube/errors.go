@@ -48,7 +48,7 @@ var (
 	ErrEndedEarly   = errors.New("the stream ended early")
 	ErrServerBehind = errors.New("the API server's cache does not catch up with etcd")
 	ErrWatchBehind  = errors.New("the watch does not deliver what etcd holds")
-	ErrCacheWrong   = errors.New("the API server's cache has lost changes that etcd holds, and only its restart can mend that")
+	ErrCacheWrong   = errors.New("the API server's cache has lost changes that etcd holds")
 	// ErrWrongAnswer is a success that is about something other than what was asked for.
 	ErrWrongAnswer error = foreignAnswer(http.StatusOK)
 )

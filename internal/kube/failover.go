@@ -3,12 +3,10 @@ package kube
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 )
 
-// This file finds a healthy API server behind a load balancer. The balancer chooses where a
-// connection goes, so all that a client can do is open several, and keep one that passes a Check.
+// This file checks the connection of a slow request, and leaves its API server if a search finds a better one.
 
 const (
 	// slowAnswer is how long a request waits before its connection is checked. That is repeated each recheckPeriod.
@@ -18,14 +16,6 @@ const (
 	promptAnswer = 2 * time.Second
 	// abandonAfter is how long a Check may hang on a replaced connection, before the requests that wait there are ended.
 	abandonAfter = 6 * time.Second
-
-	// A search opens one connection, and the other candidates unless that has passed within firstCandidateLead.
-	candidates         = 4
-	firstCandidateLead = 250 * time.Millisecond
-	searchesAtOnce     = 8
-	// After fruitlessSearches in a row, every server seems sick, and one search is made in each searchPause.
-	fruitlessSearches = 3
-	searchPause       = 15 * time.Second
 )
 
 // Check makes requests that only a healthy API server answers promptly.
@@ -55,50 +45,6 @@ func (r *redialer) activeCheck() Check {
 
 func (check Check) run(ctx context.Context, s *session) error {
 	return check(context.WithValue(ctx, sessionKey{}, s))
-}
-
-// search returns a new session that has passed the check, or nil.
-func (r *redialer) search(check Check) *session {
-	budget := &r.cluster.searches
-	if !budget.begin() {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), promptAnswer)
-	defer cancel()
-
-	var group sync.WaitGroup
-	winner := make(chan *session, 1)
-	try := func() {
-		s, err := r.newSession()
-		if err != nil {
-			return
-		}
-		if check.run(ctx, s) == nil {
-			select {
-			case winner <- s:
-				cancel()
-				return
-			default:
-			}
-		}
-		s.dialer.CloseAll()
-	}
-	group.Go(try)
-	if Sleep(ctx, firstCandidateLead) {
-		for range candidates - 1 {
-			group.Go(try)
-		}
-	}
-	group.Wait()
-	close(winner)
-
-	found := <-winner
-	budget.end(found != nil)
-	if found != nil {
-		found.proven = true
-		found.checkedAt = time.Now()
-	}
-	return found
 }
 
 // whileWaiting keeps checking the session of a slow request, and calls abandon if its server turns out to be sick.
@@ -186,49 +132,4 @@ func (c *Cluster) examineAll() {
 			go r.examine(s)
 		}
 	}
-}
-
-// searchBudget keeps a cluster's searches from adding to the load of servers that are all in trouble.
-type searchBudget struct {
-	slots chan struct{}
-
-	mu        sync.Mutex
-	fruitless int
-	lastBegan time.Time
-}
-
-func (b *searchBudget) due() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.allows()
-}
-
-func (b *searchBudget) allows() bool {
-	return b.fruitless < fruitlessSearches || time.Since(b.lastBegan) >= searchPause
-}
-
-// begin waits for a slot. If it reports true, the caller must call end.
-func (b *searchBudget) begin() bool {
-	b.slots <- struct{}{}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.allows() {
-		<-b.slots
-		return false
-	}
-	if time.Since(b.lastBegan) >= 4*searchPause {
-		b.fruitless = 0 // That was another fault.
-	}
-	b.lastBegan = time.Now()
-	return true
-}
-
-func (b *searchBudget) end(found bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.fruitless++
-	if found {
-		b.fruitless = 0
-	}
-	<-b.slots
 }

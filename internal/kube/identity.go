@@ -66,7 +66,9 @@ func (c *Cluster) ID(ctx context.Context) (types.UID, error) {
 		return "", err
 	}
 	defer conn.Redial()
-	id, err := Call(ctx, conn, identityRequest, func(ctx context.Context) (types.UID, error) { return readID(ctx, client) })
+	id, err := Call(ctx, conn, identityRequest, func(ctx context.Context) (types.UID, error) {
+		return readID(ctx, client)
+	})
 	if err == nil && c.identity == nil {
 		c.ownID.Store(&id)
 	}

@@ -72,7 +72,8 @@ func (c *Cluster) MayServe(ctx context.Context, apiVersion string) bool {
 	client, conn, err := dial(c, corev1client.NewForConfigAndClient)
 	if err == nil {
 		defer conn.Redial()
-		err = getPath(ctx, client, conn.WithTimeout(pingTimeout), Request{Verb: "list", Resource: apiVersion}, "/apis/"+apiVersion)
+		request := Request{Verb: "list", Resource: apiVersion}
+		err = getPath(ctx, client, conn.WithTimeout(pingTimeout), request, "/apis/"+apiVersion)
 	}
 	return ClassOf(err) != NotFound
 }

@@ -16,7 +16,7 @@ type memory struct {
 	// only added. A changed or removed key looks like anyone's edit, and only the answer to the write tells.
 	altered byMirror[plan.AlteredWrite]
 	holds   holds
-	// stuckLinks has each mirror that has mirrors, and whose last turn did not bring it in sync.
+	// stuckLinks has each link of a chain that is not known to be in sync, so that the chain hears when it is.
 	stuckLinks byMirror[struct{}]
 }
 
@@ -54,10 +54,10 @@ func (m *memory) noteStored(sent *plan.Object, stored *object.Body) {
 }
 
 // noteLink takes the last decision of a turn. It reports whether the mirror has begun or ceased to hold up a chain.
-func (m *memory) noteLink(d plan.Decision, hasMirrors bool) (news bool) {
+func (m *memory) noteLink(d plan.Decision) (news bool) {
 	_, wasStuck := m.stuckLinks.get(d.Mirror)
 	switch {
-	case !hasMirrors, d.Current == nil:
+	case d.Current == nil, d.Current.Rules.Mirror == nil, !d.Current.Rules.Shares():
 		m.stuckLinks.forget(d.Mirror)
 		return false
 	case d.State() == plan.InSync:
@@ -69,6 +69,17 @@ func (m *memory) noteLink(d plan.Decision, hasMirrors bool) (news bool) {
 		m.stuckLinks.put(d.Mirror, struct{}{})
 		return !wasStuck
 	}
+}
+
+// suspectLinks takes the links before a ConfigMap that has found its chain broken. One of those may have
+// been out of sync for so short a time that it had no turn. suspectLinks reports whether any was not yet stuck.
+func (m *memory) suspectLinks(links []object.Ref) (news bool) {
+	for _, link := range links {
+		_, stuck := m.stuckLinks.get(link)
+		news = news || !stuck
+		m.stuckLinks.put(link, struct{}{})
+	}
+	return news
 }
 
 // forgetFinished drops what no later decision about the mirror will need.

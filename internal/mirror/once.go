@@ -59,9 +59,10 @@ func (t *term) awaitIdle(finish <-chan struct{}) error {
 // progress is how far --once has come in one cluster.
 type progress struct {
 	idle bool
-	// trouble says why the cluster cannot be seen or written. paused is set if the queues have waited long enough for that.
+	// trouble says why the cluster cannot be seen or written.
 	trouble error
-	paused  bool
+	// paused is set if a queue has had that trouble for longer than our patience.
+	paused bool
 }
 
 // progress has each cluster that is not refused, by name.

@@ -194,10 +194,13 @@ func (r *run) queueDependents(d plan.Decision) {
 	}
 	r.queueAccounts(d.Mirror, lane)
 	r.queueLaterLinks(d)
+	if d.Reason == plan.NoPublicKey && r.memory.suspectLinks(plan.Upstream(r.world(), d.Mirror)) {
+		r.add(queue.SyncMirror, d.Mirror, lane) // A link may have recovered before it was suspected.
+	}
 }
 
 func (r *run) queueLaterLinks(d plan.Decision) {
-	if !r.memory.noteLink(d, r.cluster.HasMirrors(d.Mirror)) {
+	if !r.memory.noteLink(d) {
 		return
 	}
 	for _, copied := range plan.Copies(r.world(), d.Mirror) {

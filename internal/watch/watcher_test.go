@@ -262,7 +262,8 @@ func (s *oneObject) list(ctx context.Context, namespace string, options metav1.L
 	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact {
 		v = s.stored.Load()
 	}
-	if list, ok := page.(*metav1.PartialObjectMetadataList); ok && v > 0 && !strings.HasSuffix(options.FieldSelector, absentName) {
+	list, ok := page.(*metav1.PartialObjectMetadataList)
+	if ok && v > 0 && !strings.HasSuffix(options.FieldSelector, absentName) {
 		list.Items = append(list.Items, *objectAt(v))
 	}
 	return page, err

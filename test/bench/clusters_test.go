@@ -132,7 +132,8 @@ func manyClusters(t *testing.T, n int) {
 	}
 	atMost(t, row("at rest, for each"), requests, 1, "requests/s")
 	atMost(t, row("at rest, for each"), connections, 8, "connections")
-	atMost(t, row("at rest, for each"), samples{100 * (cpuSeconds(c) - cpu) / restWindow.Seconds() / float64(n)}, 0.2, "% of a core")
+	busy := (cpuSeconds(c) - cpu) / restWindow.Seconds()
+	atMost(t, row("at rest, for each"), samples{100 * busy / float64(n)}, 0.2, "% of a core")
 	atMost(t, row("peak RSS, for each"), samples{(c.PeakMiB() - base) / float64(n)}, 5, "MiB")
 	atMost(t, row("peak RSS"), samples{c.PeakMiB()}, 64+5*float64(n), "MiB")
 

@@ -63,7 +63,8 @@ func accessChanges(ctx context.Context, view *survey.View, after *applied, write
 		t.addWrite(d, keysBefore)
 	}
 
-	// A source is tried where it is allowed, before or after. Unless the source has changed, only a changed namespace matters.
+	// A source is tried where it is allowed, before or after.
+	// Unless the source has changed, only a changed namespace matters.
 	w := view.Hub.World()
 	relabelled := reach.NewNamespaces(after.relabelled())
 	for _, ref := range object.SortRefs(append(view.Hub.ObjectsToCheck(), after.ObjectsToCheck()...)) {

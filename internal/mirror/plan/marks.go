@@ -24,7 +24,7 @@ func (d Decision) mustRecordKeys() bool {
 	return d.keysUnrecorded() && d.given != nil && len(dataMark(d.given.Keys())) <= maxDataMark
 }
 
-// keysUnrecorded picks a direct mirror, such as one that was automatic, on which nothing tells our keys from the user's.
+// keysUnrecorded picks a direct mirror, once automatic, on which nothing tells our keys from the user's.
 func (d Decision) keysUnrecorded() bool {
 	_, marked := d.Current.Annotations[string(annotation.ReflectedData)]
 	return !d.Automatic && !marked && d.Current.Tracking == Untracked

@@ -9,7 +9,7 @@ import (
 
 // This file finds the mirrors that one source concerns.
 
-// Targets lists, in order, every name whose decision depends on any of the objects: their DirectTargets, and their Copies.
+// Targets lists, in order, every name whose decision depends on the objects: their DirectTargets, and their Copies.
 func Targets(w World, refs ...object.Ref) []object.Ref {
 	targets := Copies(w, refs...)
 	for _, ref := range refs {
@@ -69,8 +69,8 @@ func Copies(w World, refs ...object.Ref) (copies []object.Ref) {
 	for _, ref := range refs {
 		expand(ref)
 	}
-	for i := 0; i < len(copies); i++ {
-		expand(copies[i])
+	for done := 0; done != len(copies); done++ {
+		expand(copies[done])
 	}
 	return copies
 }

@@ -32,7 +32,8 @@ func namespace(name string, labels map[string]string) *rules.Namespace {
 
 var (
 	anyPart = rapid.SampledFrom([]string{
-		"a", "b", "ab", "-", "1", ".*", ".", `\d+`, "[ab]", "[aA]", "[^a]", "(a|b1)", "(ab)?", "b+", "a{2}", "a{01}", "|", "(?!a)",
+		"a", "b", "ab", "-", "1", ".*", ".", `\d+`, "[ab]", "[aA]", "[^a]",
+		"(a|b1)", "(ab)?", "b+", "a{2}", "a{01}", "|", "(?!a)",
 	})
 	anyList = rapid.Custom(func(t *rapid.T) (list string) {
 		for _, part := range rapid.SliceOfN(anyPart, 0, 4).Draw(t, "parts") {
@@ -101,7 +102,8 @@ func TestSourcesOfOtherTeamsAreNotTried(t *testing.T) {
 			}
 			hints = source(notes).Reach()
 			sources.Put("db", team, hints, true)
-			all = append(all, namespace(fmt.Sprintf("prod-t%d-x", team), map[string]string{"env": "prod", "team": fmt.Sprint("t", team)}))
+			labels := map[string]string{"env": "prod", "team": fmt.Sprint("t", team)}
+			all = append(all, namespace(fmt.Sprintf("prod-t%d-x", team), labels))
 		}
 		last := all[teams-1]
 		assert.Contains(t, sources.Reaching("db", last), 99+teams, rule)

@@ -132,7 +132,8 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 		o.Applied, o.Writer = otherManagers(meta.ManagedFields)
 		o.UserApplied = o.UserApplied || slices.Contains(o.Applied, annotation.Reflects)
 		o.Copied = !placed && o.Automatic() && !o.IsBackup() && madeByCopying(meta.ManagedFields)
-		if len(meta.ManagedFields) == 0 {
+		// What only a manifest describes has no UID, and will be tracked once it is applied.
+		if meta.UID != "" && len(meta.ManagedFields) == 0 {
 			o.Tracking = plan.Untracked
 		}
 		o.Issued = certmanager.Wrote(meta.ManagedFields)

@@ -50,7 +50,8 @@ func (s *Store) PrefetchMirrors(ctx context.Context, source *plan.Object) error 
 		pageSize = unpaged
 	}
 	// Other objects of that name may be of any size. If they are large, each mirror is read by itself.
-	err := s.listContent(kube.WithMaxBytes(ctx, unpagedListBudget+bytesInFlight), r, "metadata.name="+source.MirrorName(), pageSize)
+	ctx = kube.WithMaxBytes(ctx, unpagedListBudget+bytesInFlight)
+	err := s.listContent(ctx, r, "metadata.name="+source.MirrorName(), pageSize)
 	if errors.Is(err, kube.ErrTooLarge) {
 		return nil
 	}

@@ -55,7 +55,8 @@ func (s *Stage) startBehindBalancer(flags ...string) (*cluster.Replica, *Control
 	return replica, c
 }
 
-// scatteredRequests is no fault at all. A list there brings only one server's cache up to date, and the watch is mostly on another.
+// scatteredRequests is no fault at all.
+// A list there brings only one server's cache up to date, and the watch is mostly on another.
 func scatteredRequests(s *Stage) {
 	link := s.Link()
 	link.Proxy.Scatter(s.Cluster.Address(), s.Replica().Address, s.Replica().Address)

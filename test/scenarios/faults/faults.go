@@ -28,8 +28,8 @@ type Scenario struct {
 }
 
 // Scenarios lists every fault, the slowest first.
-var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, balancerScenarios, otherClusterScenarios, gatewayScenarios,
-	leaderScenarios, watchScenarios,
+var Scenarios = slices.Concat(resyncScenarios, sickServerScenarios, balancerScenarios, otherClusterScenarios,
+	gatewayScenarios, leaderScenarios, watchScenarios,
 	serverScenarios, tokenScenarios)
 
 // Figure is something measured, and its limit.

@@ -25,9 +25,10 @@ var growthScenarios = []Scenario{
 func longChain(s *Stage) {
 	const changes = 5
 	n := max(12, s.size(200))
-	s.Create("vault/link-0", Value("0"), Allowed)
-	Each(s.Rig, n, func(i int) { s.Create(fmt.Sprint("vault/link-", i+1), Allowed, Reflects(fmt.Sprint("vault/link-", i))) })
-	last := fmt.Sprint("vault/link-", n)
+	links := Numbered("vault/link", n+1)
+	s.Create(links[0], Value("0"), Allowed)
+	Each(s.Rig, n, func(i int) { s.Create(links[i+1], Allowed, Reflects(links[i])) })
+	last := links[n]
 	c := s.direct().Start()
 	s.Await(last, "0")
 	c.Settle()
@@ -36,7 +37,7 @@ func longChain(s *Stage) {
 	turnsBefore := turns(c)
 	writesBefore := writes(c)
 	for change := range changes {
-		s.Change("vault/link-0", Value(fmt.Sprint(change+1)))
+		s.Change(links[0], Value(fmt.Sprint(change+1)))
 		s.Await(last, fmt.Sprint(change+1))
 		c.AwaitIdle()
 	}
@@ -49,7 +50,7 @@ func watchedResync(s *Stage) {
 	tenants := Numbered("t", max(10, s.size(200)))
 	s.Namespaces(tenants...)
 	s.Create("vault/wide", Value("one"), PushedTo("t-.*"))
-	watched := append(tenants, "vault") //nolint:gocritic // tenants keeps its length.
+	watched := append([]string{"vault"}, tenants...)
 	period := time.Duration(len(watched)) * 100 * time.Millisecond
 	c := s.direct().Start("--watch-namespaces="+strings.Join(watched, ","), "--resync-period="+period.String())
 	awaitSynced(c, len(tenants))
@@ -65,13 +66,17 @@ func watchedResync(s *Stage) {
 	s.counted("for each mirror", added/(resyncs()-from)/float64(len(tenants)), 5, "turns")
 }
 
+const namespaceManifest = `---
+{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {env: prod, team: t%d}}}
+`
+
 // planManyFiles plans a repository in which each team has a source and two namespaces. Half of the teams are new.
 func planManyFiles(s *Stage) {
 	n := s.size(2000)
 	var manifests strings.Builder
 	for i := range n {
 		for _, namespace := range teamNamespaces(i) {
-			fmt.Fprintf(&manifests, "---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {env: prod, team: t%d}}}\n", namespace, i)
+			fmt.Fprintf(&manifests, namespaceManifest, namespace, i)
 		}
 		manifests.WriteString("---\n" + Manifest(Secret, teamNamespaces(i)[0]+"/db", Value("two"), teamPattern(i)) + "\n")
 	}

@@ -45,7 +45,8 @@ func (s *Stage) figure(what string, value, limit float64, unit string) {
 
 // linear is a total for n things. Its limit is for each, and the benchmark also compares the totals at two sizes.
 func (s *Stage) linear(what string, total float64, n int, limit float64, unit string) {
-	s.Figures = append(s.Figures, faults.Figure{What: what, Value: total / float64(n), Limit: limit, Unit: unit, Total: total})
+	each := total / float64(n)
+	s.Figures = append(s.Figures, faults.Figure{What: what, Value: each, Limit: limit, Unit: unit, Total: total})
 }
 
 // counted is a figure that holds however fast the machine is.

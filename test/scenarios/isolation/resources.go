@@ -38,7 +38,8 @@ func unusedLargeSources(s *Stage) {
 	from := time.Now()
 	c.AwaitResyncs(2)
 	s.peak("peak RSS", c, 128)
-	s.counted("a resync", float64(c.Proxy.Count(faultproxy.ContentReads.And(faultproxy.Since(from)))), 0, "reads of content")
+	reads := c.Proxy.Count(faultproxy.ContentReads.And(faultproxy.Since(from)))
+	s.counted("a resync", float64(reads), 0, "reads of content")
 
 	s.AwaitWarning("vault/large-0", "absent")
 	s.Create("app/large-0", Reflects("vault/large-0"))
