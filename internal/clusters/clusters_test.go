@@ -106,13 +106,25 @@ func TestFileThatCannotBeReadChangesNothingAndIsNotQuoted(t *testing.T) {
 	for text, want := range map[string]string{
 		"users: [{name: a, user: {token: [hunter2]}}]":          "give a file such as",
 		"clusters: [{name: a, cluster: {server: 'https://a'}}]": "has clusters but no context",
-		"contexts: [{name: '', context: {}}]":                   "a context has no name",
+		"": "the file is empty",
+		"# The contexts of production\napiVersion: v1": "the file is empty",
+		"contexts: [{name: '', context: {}}]":          "a context has no name",
 	} {
 		require.NoError(t, os.WriteFile(s.config.Path, []byte(text), 0o600))
 		err := s.reload()
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 		assert.Same(t, east, s.Named("east"))
+	}
+}
+
+func TestFileThatSaysItHasNoContextsLeavesEveryCluster(t *testing.T) {
+	for _, text := range []string{"contexts: []", "kind: Config\ncontexts: null", `{"contexts": []}`} {
+		s := openSet(t, map[string]string{"east": "a one"})
+		s.accept("east")
+		require.NoError(t, os.WriteFile(s.config.Path, []byte(text), 0o600))
+		require.NoError(t, s.reload(), text)
+		assert.Empty(t, s.Contexts(), text)
 	}
 }
 

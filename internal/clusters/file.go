@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/yaml"
 
 	"github.com/reflector/reflector/internal/display"
 )
@@ -74,11 +75,18 @@ func parseFile(path string, text []byte) (*clientcmdapi.Config, error) {
 		return file, nil
 	case len(file.Clusters) > 0:
 		return nil, errors.New("--clusters-kubeconfig: the file has clusters but no context; add one for each cluster")
-	case !bytes.Contains(text, []byte("contexts")):
+	case !hasKeyContexts(text):
 		return nil, errEmptyFile
 	default:
 		return file, nil
 	}
+}
+
+func hasKeyContexts(text []byte) bool {
+	var file struct {
+		Contexts json.RawMessage `json:"contexts"`
+	}
+	return yaml.Unmarshal(text, &file) == nil && file.Contexts != nil
 }
 
 // missingPart returns an error for a context that names a cluster or a user which the file lacks.
