@@ -104,7 +104,6 @@ func New(config *rest.Config, options Options, registry prometheus.Registerer) *
 		config.CAData = nil
 	}
 	cluster := &Cluster{config: config, timeout: options.CallTimeout, metrics: newMetrics(registry)}
-	cluster.searches.slots = make(chan struct{}, searchesAtOnce)
 	cluster.loginTransport = sync.OnceValues(func() (http.RoundTripper, error) {
 		return rest.HTTPWrappersForConfig(config, unsent{})
 	})

@@ -14,7 +14,6 @@ const (
 	// A search opens one connection, and the other candidates unless that has passed within firstCandidateLead.
 	candidates         = 4
 	firstCandidateLead = 250 * time.Millisecond
-	searchesAtOnce     = 2
 	// After fruitlessSearches in a row, every server seems sick, and one search is made in each searchPause.
 	fruitlessSearches = 3
 	searchPause       = 15 * time.Second
@@ -23,7 +22,10 @@ const (
 // search returns a new session that has passed the check, or nil.
 func (r *redialer) search(check Check) *session {
 	budget := &r.cluster.searches
-	if !budget.begin() {
+	budget.searching.Lock()
+	defer budget.searching.Unlock()
+	// The search before this one may have lasted long enough to show that no server answers.
+	if r.cluster.outages.isDown() || !budget.begin() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), promptAnswer)
@@ -80,7 +82,8 @@ func (r *redialer) tryCandidate(ctx context.Context, check Check) (*session, err
 
 // searchBudget keeps a cluster's searches from adding to the load of servers that are all in trouble.
 type searchBudget struct {
-	slots chan struct{}
+	// searching is held for the length of a search.
+	searching sync.Mutex
 
 	mu        sync.Mutex
 	fruitless int
@@ -97,13 +100,11 @@ func (b *searchBudget) allows() bool {
 	return b.fruitless < fruitlessSearches || time.Since(b.lastBegan) >= searchPause
 }
 
-// begin waits for a slot. If it reports true, the caller must call end.
+// begin reports whether a search may begin. If so, the caller must call end.
 func (b *searchBudget) begin() bool {
-	b.slots <- struct{}{}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !b.allows() {
-		<-b.slots
 		return false
 	}
 	if time.Since(b.lastBegan) >= 4*searchPause {
@@ -120,5 +121,4 @@ func (b *searchBudget) end(found bool) {
 	if found {
 		b.fruitless = 0
 	}
-	<-b.slots
 }

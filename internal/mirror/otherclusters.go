@@ -22,7 +22,7 @@ const otherDrain = 2 * time.Second
 const (
 	// maxRemoteWrites bounds the writes in flight to all other clusters together.
 	// With thousands, the hub's own CPU would delay each answer until the write counted as hung.
-	maxRemoteWrites = 256
+	maxRemoteWrites = 128
 	// remoteWriteLease is how long a write counts against that bound, so that dark clusters cannot use it up.
 	remoteWriteLease = time.Second
 )
