@@ -22,7 +22,10 @@ const (
 	// maxGoals is enough for a watch that lags, but is not yet stale.
 	maxGoals = 8
 	// spreadLists is how many lists it takes to reach each of several servers, where each request may go to any.
+	// They all pass by one of three servers about once in 100 times.
 	spreadLists = 12
+	// decisiveLists are sent after the first miss, as a second is reported. They do so twice in a million times.
+	decisiveLists = 32
 	// hitsToTrust is the number of goals in a row that show that a watch and its list do reach the same server.
 	hitsToTrust = 8
 )
@@ -125,10 +128,8 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 	}
 	p.question = q
 	p.asked = r.opened
-	if p.mustSpread() {
-		for range spreadLists - 1 {
-			go func() { _, _ = p.list(ctx, metav1.ListOptions{}) }() // Only the servers' catching up matters.
-		}
+	for range p.listsToSend() - 1 {
+		go func() { _, _ = p.list(ctx, metav1.ListOptions{}) }() // Only the servers' catching up matters.
 	}
 	go func() {
 		revision, err := p.list(ctx, metav1.ListOptions{})
@@ -154,10 +155,20 @@ func (p *prover) waitedFor() time.Duration {
 // toleratesMiss reports whether chance may well have kept the watch from its goals so far.
 func (p *prover) toleratesMiss() bool { return p.scattered > 0 && p.waitedFor() < p.patience }
 
-// mustSpread picks the last tries before the watcher would go stale.
-func (p *prover) mustSpread() bool {
+// listsToSend is more than one only in the last tries before the watcher would go stale.
+func (p *prover) listsToSend() int {
 	const tries = 3
-	return p.misses <= tries && (p.misses > 0 || p.scattered > 0 && p.waitedFor() >= p.patience-p.interval)
+	patienceIsEnding := p.scattered > 0 && p.waitedFor() >= p.patience-p.interval
+	switch {
+	case p.misses > tries:
+		return 1
+	case p.misses == 1:
+		return decisiveLists
+	case p.misses > 1, patienceIsEnding:
+		return spreadLists
+	default:
+		return 1
+	}
 }
 
 // answer returns nil, which blocks for ever, unless a list is in flight.

@@ -240,6 +240,35 @@ func TestScatteredRequestsRaiseNoAlarmUntilBookmarksStop(t *testing.T) {
 	}
 }
 
+// unluckyProxy keeps every watch on one server. Once it is unlucky, only one list in 30 reaches that server.
+type unluckyProxy struct {
+	watched, other server
+	unlucky        atomic.Bool
+	lists          atomic.Int64
+}
+
+func (p *unluckyProxy) list(ctx context.Context, namespace string, options metav1.ListOptions) (List, error) {
+	s := &p.watched
+	if p.unlucky.Load() && p.lists.Add(1)%30 != 0 {
+		s = &p.other
+	}
+	s.change(func(s *server) { s.cache = etcdRevision() })
+	return s.list(ctx, namespace, options)
+}
+
+func (p *unluckyProxy) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return p.watched.watch(ctx, options)
+}
+
+func TestLongRunOfListsThatMissTheWatchedServerRaisesNoAlarm(t *testing.T) {
+	p := &unluckyProxy{}
+	run(t, "after a lucky start", p, func(t *testing.T, w *Watcher[string]) {
+		time.Sleep(time.Minute)
+		p.unlucky.Store(true)
+		staysFor(t, w, true, 10*time.Minute)
+	})
+}
+
 // oneObject is a server with the object vault/db, whose version its etcd and its cache may disagree on.
 type oneObject struct {
 	server
