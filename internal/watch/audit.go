@@ -131,7 +131,7 @@ func (w *Watcher[T]) SpotCheck(ctx context.Context, key Key) (behind bool, err e
 	cached := w.versionOf(key)
 	behind = err == nil && cached != stored && cached <= revision
 	if behind && stored == 0 {
-		w.noteRead(keyVersion{key: key, version: revision}) // No read of the object will find a version for its deletion.
+		w.noteGone(key, revision)
 	}
 	return behind, err
 }

@@ -59,6 +59,8 @@ type Cache[T any] struct {
 	moved map[Key]version
 	// undelivered is what a resync found changed, and no event has yet explained.
 	undelivered map[keyHash]struct{}
+	// foundGone holds the revision at which a spot check has found an object deleted, until the watch says so too.
+	foundGone map[Key]version
 	// missed counts the changes that the watch had passed without delivering them.
 	missed int
 }
@@ -68,6 +70,7 @@ func newCache[T any](bare *T, onChange func(Change[T])) *Cache[T] {
 		onChange:   onChange,
 		table:      newTable(bare, 0, 0),
 		tombstones: map[Key]version{},
+		foundGone:  map[Key]version{},
 		requests:   map[*InflightRequest[T]]struct{}{},
 	}
 }
@@ -143,11 +146,16 @@ func (c *Cache[T]) isBare(key Key) bool {
 	return value != nil && value == c.table.bare
 }
 
-func (c *Cache[T]) noteRead(change keyVersion) {
+// noteGone takes a revision at which the object did not exist. No read will find the version of its deletion.
+func (c *Cache[T]) noteGone(key Key, revision version) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if change.version > c.lastRead.version {
-		c.lastRead = change
+	if c.table.get(key).value == nil {
+		return
+	}
+	c.foundGone[key] = revision
+	if revision > c.lastRead.version {
+		c.lastRead = keyVersion{key: key, version: revision}
 	}
 }
 
@@ -195,6 +203,9 @@ func (c *Cache[T]) event(key Key, v version, shrink func() *T) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if shrink == nil {
+		delete(c.foundGone, key)
+	}
 	switch it := c.table.get(key); {
 	case v <= c.listed:
 		// The list was only quicker than the watch, so the change was not missed.
@@ -231,6 +242,12 @@ func (c *Cache[T]) pruneTombstones(upTo version) {
 func (c *Cache[T]) takeMissed() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for key, revision := range c.foundGone {
+		if revision <= c.position {
+			delete(c.foundGone, key)
+			c.missed++
+		}
+	}
 	n := c.missed
 	c.missed = 0
 	return n

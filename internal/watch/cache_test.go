@@ -96,6 +96,17 @@ func TestNewestWins(t *testing.T) {
 			c.bookmark(50)
 			c.event(key, 20, nil)
 		}},
+		"a spot check heals a lost deletion": {repairs: 1, play: func(c *cache) {
+			c.noteGone(key, 30)
+			c.Begin(key).Gone()
+			c.bookmark(30)
+		}},
+		"a spot check that is quicker than the watch is no repair": {play: func(c *cache) {
+			c.noteGone(key, 30)
+			c.Begin(key).Gone()
+			c.event(key, 29, nil)
+			c.bookmark(30)
+		}},
 		"a slow list does not undo a deletion": {play: func(c *cache) {
 			list(c, 20, 5, "first", func() { c.event(key, 21, nil) })
 		}},

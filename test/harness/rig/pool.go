@@ -98,7 +98,10 @@ func (r *Rig) Empty() {
 	made := slices.DeleteFunc(namespaces.Items, func(ns corev1.Namespace) bool {
 		return slices.Contains(builtInNamespaces, ns.Name)
 	})
-	Each(r, len(made), func(i int) { r.RemoveNamespace(made[i].Name) })
+	Each(r, len(made), func(i int) {
+		r.Must(core.ServiceAccounts(made[i].Name).DeleteCollection(r.Ctx(), metav1.DeleteOptions{}, all))
+		r.RemoveNamespace(made[i].Name)
+	})
 }
 
 // Each calls do for 0 to n-1, 32 at a time.

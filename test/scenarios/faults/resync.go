@@ -16,7 +16,8 @@ var resyncScenarios = []Scenario{
 	{Name: "idle cluster", Play: idleCluster},
 	{Name: "no bookmarks", Play: noBookmarks},
 	{Name: "events lost on the way", Play: lostEvents},
-	{Name: "a deletion is lost again and again", Play: lostForGood},
+	{Name: "a deletion is lost again and again", Play: lostUntilSpotCheck},
+	{Name: "a deletion is lost again and again, where no spot check looks", Play: lostUntilResync},
 	{Name: "etcd restored", Dedicated: true, Play: restoredEtcd},
 }
 
@@ -59,13 +60,23 @@ func lostEvents(s *Stage) {
 	}
 }
 
-// lostForGood loses an event in every round, so that only the resync can find the change.
-func lostForGood(s *Stage) {
+func lostUntilSpotCheck(s *Stage) {
+	s.loseDeletionInEveryRound(s.start(s.Link(), s.bookmarkFlags()...), 30*time.Second)
+}
+
+// lostUntilResync has so many sources that they take all the spot checks.
+func lostUntilResync(s *Stage) {
 	var flags []string
 	if !s.Defaults {
 		flags = []string{"--resync-period=3s"}
 	}
-	c := s.start(s.Link(), flags...)
+	for _, name := range Numbered("vault/other", 3) {
+		s.Create(name, Value("one"), Allowed)
+	}
+	s.loseDeletionInEveryRound(s.start(s.Link(), flags...), nextResync)
+}
+
+func (s *Stage) loseDeletionInEveryRound(c *Controller, target time.Duration) {
 	for range 100 {
 		c.Proxy.Inject(secretWatches, faultproxy.Lose("site"))
 	}
@@ -74,7 +85,7 @@ func lostForGood(s *Stage) {
 	c.CatchUp()
 	s.mirrorUID = ""
 	s.expectWritesFrom(c)
-	s.healed(from, nextResync)
+	s.healed(from, target)
 	s.Until("it is counted", func() bool { return repairs(c, "secrets") > 0 })
 }
 
