@@ -153,7 +153,9 @@ func (r *redialer) reconnect() (err error) {
 	if check := r.activeCheck(); check != nil {
 		s = r.search(check)
 	}
-	if s == nil {
+	if s != nil {
+		r.cluster.examineAll()
+	} else {
 		s, err = r.newSession()
 	}
 	if err == nil {

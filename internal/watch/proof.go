@@ -123,7 +123,7 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 	q := &question{
 		position: r.position,
 		sent:     r.opened,
-		due:      r.opened.Add(r.queued + frozenWait),
+		due:      r.opened.Add(r.queued() + frozenWait),
 		answer:   make(chan answer, 1),
 	}
 	p.question = q

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,10 +38,12 @@ type round struct {
 	// followsOn is set if the round before ended on time.
 	followsOn bool
 	news      traffic
-	// queued is how long the server took to answer, and opened is when it did.
-	queued time.Duration
-	opened time.Time
+	// sent is when the request left for the server, and opened is when the server answered.
+	sent, opened time.Time
 }
+
+// queued is how long the server took to answer.
+func (r *round) queued() time.Duration { return r.opened.Sub(r.sent) }
 
 func (r *round) progressed() bool { return r.delivered > r.start }
 
@@ -55,16 +59,10 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	w.pruneTombstones(r.from)
 
 	// The server's timer starts only once the request has left its queue, and so does ours.
-	sent := time.Now()
 	deadline := time.AfterFunc(w.source.Conn.Timeout(), func() { cancel(kube.ErrNoAnswer) })
 	defer deadline.Stop()
-	stream, err := w.source.Watch(roundCtx, metav1.ListOptions{
-		ResourceVersion: r.from.String(), FieldSelector: w.source.FieldSelector,
-		AllowWatchBookmarks: true, TimeoutSeconds: new(int64(w.roundLength.Seconds())),
-	})
+	stream, err := w.open(roundCtx, r)
 	if err == nil {
-		r.opened = time.Now()
-		r.queued = time.Since(sent)
 		deadline.Reset(w.roundLength + lateEnd)
 		err = w.prover.roundOpened(ctx, r, justListed)
 		if err == nil {
@@ -86,7 +84,7 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	case apierrors.IsResourceExpired(err) && w.resume.dropAnchor(r):
 		return true, nil
 	case err != nil:
-	case time.Since(sent) >= w.roundLength && time.Since(r.opened) >= w.roundLength/2:
+	case time.Since(r.sent) >= w.roundLength && time.Since(r.opened) >= w.roundLength/2:
 		w.resume.endedOnTime(r)
 		err = cmp.Or(w.auditServer(ctx, r), w.prover.roundEnded(ctx, r))
 		return err == nil, err
@@ -101,6 +99,25 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 		return false, err // It is worded already.
 	}
 	return r.progressed(), w.request("watch").Explain(err)
+}
+
+// open sends the round's request, and times it from the moment that it has a connection.
+// The search for one must not pass for the server's queue, which would excuse the slow answers of a frozen cache.
+func (w *Watcher[T]) open(ctx context.Context, r *round) (watch.Interface, error) {
+	var sent atomic.Pointer[time.Time]
+	sent.Store(new(time.Now()))
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { sent.Store(new(time.Now())) },
+	})
+	stream, err := w.source.Watch(ctx, metav1.ListOptions{
+		ResourceVersion: r.from.String(), FieldSelector: w.source.FieldSelector,
+		AllowWatchBookmarks: true, TimeoutSeconds: new(int64(w.roundLength.Seconds())),
+	})
+	r.sent = *sent.Load()
+	if err == nil {
+		r.opened = time.Now()
+	}
+	return stream, err
 }
 
 // consume applies the events of a round, and the prover's answers, until the stream ends.

@@ -85,6 +85,8 @@ func frozenAlone(s *Stage) {
 	if s.cacheCatchesUp() {
 		s.goesUnready(c, from, shortStaleAfter)
 		c.AwaitUnready("secrets watcher", "does not catch up with etcd")
+		// This outlasts the pause between two searches for another server, each of which delays a watch.
+		throughout(25*time.Second, func() { s.requireStatus(c, "/readyz", http.StatusServiceUnavailable) })
 	}
 	from = time.Now()
 	s.change()
