@@ -106,7 +106,10 @@ func otherPeoplesChanges(s *Stage) {
 	all := received(ours, func() {
 		c.AwaitRevision("secrets", s.churn("theirs", max(200, s.size(2000)), 4*round, Value("one")).ResourceVersion)
 	})
-	s.counted("bytes received, beside one metadata watch", (all-atRest)/float64(bare.Delivered()-before), 1.2, "times")
+	ratio := (all - atRest) / float64(bare.Delivered()-before)
+	s.figure("bytes received, beside one metadata watch", ratio, 1.2, "times")
+	// At a test's size, chance can add a quarter. A replay of every round would double the bytes.
+	assert.Less(s.T, ratio, 1.7, "a busy round must not be replayed")
 }
 
 // watchMetadata is the least that any controller must receive. It lasts until the test ends.
