@@ -40,7 +40,7 @@ var watchScenarios = []Scenario{
 	{Name: "410 in the stream", Play: brokenStream(faultproxy.Expire, 1)},
 	{Name: "expired continue token", Dedicated: true, Play: func(s *Stage) {
 		Each(s.Rig, 510, func(i int) { s.Create(fmt.Sprint("ops/filler-", i)) })
-		c := s.start(s.Link(), s.flags()...)
+		c := s.start(s.Link(), s.oneRoundFlags()...)
 		c.Proxy.Inject(func(r faultproxy.Request) bool { return r.Query.Get("continue") != "" },
 			faultproxy.Answer(http.StatusGone, 0).Once())
 		c.Proxy.Inject(secretWatches, faultproxy.Expire)
@@ -52,10 +52,17 @@ var watchScenarios = []Scenario{
 
 var secretLists = faultproxy.Lists("secrets")
 
+// oneRoundFlags keep the first watch open. In a later one, a fault could strike the replay of the anchor.
+func (s *Stage) oneRoundFlags() []string {
+	if s.Defaults {
+		return nil
+	}
+	return []string{"--watch-timeout=1m", "--stale-after=4m"}
+}
+
 func brokenStream(fault faultproxy.Fault, relists int) func(*Stage) {
 	return func(s *Stage) {
-		// The watch keeps its default life, so that its end does not come first.
-		c := s.start(s.Link())
+		c := s.start(s.Link(), s.oneRoundFlags()...)
 		from := time.Now()
 		c.Proxy.Inject(secretWatches, fault)
 		s.newSourceArrives(from, 6*time.Second)
