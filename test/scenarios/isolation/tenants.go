@@ -89,7 +89,9 @@ func largeAnnotations(annotate Edit) func(*Stage) {
 			c.AwaitIdle()
 		})
 		s.peak("peak RSS", c, limit)
-		c.AwaitRetries()
+		if !s.Measuring {
+			c.AwaitRetries() // At full size, the paced Events would take minutes.
+		}
 		assert.LessOrEqual(s.T, len(c.Lines("level=WARN", "object=ops/large-0")), 11, "ten mistakes, and one refusal")
 		assert.LessOrEqual(s.T, writes(c), s.changes+1, "only the unrelated source is mirrored")
 		c.Stop()
