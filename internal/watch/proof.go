@@ -22,9 +22,9 @@ const (
 	// maxGoals is enough for a watch that lags, but is not yet stale.
 	maxGoals = 8
 	// spreadLists is how many lists it takes to reach each of several servers, where each request may go to any.
-	// They all pass by one of three servers about once in 100 times.
+	// The chance that none reaches a given server of three is about 1 in 100.
 	spreadLists = 12
-	// decisiveLists are sent after the first miss, as a second is reported. They do so twice in a million times.
+	// decisiveLists lowers that chance to 2 in a million after a first miss, as a second miss is reported.
 	decisiveLists = 32
 	// hitsToTrust is the number of goals in a row that show that a watch and its list do reach the same server.
 	hitsToTrust = 8

@@ -70,9 +70,7 @@ func lostUntilResync(s *Stage) {
 	if !s.Defaults {
 		flags = []string{"--resync-period=3s"}
 	}
-	for _, name := range Numbered("vault/other", 3) {
-		s.Create(name, Value("one"), Allowed)
-	}
+	s.addSources(3)
 	s.loseDeletionInEveryRound(s.start(s.Link(), flags...), nextResync)
 }
 

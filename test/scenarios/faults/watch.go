@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"fmt"
 	"net/http"
 	"time"
 
@@ -39,7 +38,7 @@ var watchScenarios = []Scenario{
 	{Name: "garbage in the stream", Play: brokenStream(faultproxy.Garble, 0)},
 	{Name: "410 in the stream", Play: brokenStream(faultproxy.Expire, 1)},
 	{Name: "expired continue token", Dedicated: true, Play: func(s *Stage) {
-		Each(s.Rig, 510, func(i int) { s.Create(fmt.Sprint("ops/filler-", i)) })
+		s.fillSeveralPages()
 		c := s.start(s.Link(), s.oneRoundFlags()...)
 		c.Proxy.Inject(func(r faultproxy.Request) bool { return r.Query.Get("continue") != "" },
 			faultproxy.Answer(http.StatusGone, 0).Once())
