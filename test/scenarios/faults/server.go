@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
 )
@@ -42,7 +43,9 @@ func (s *Stage) outage(c *Controller) {
 
 // endure keeps a fault up for 30 s, and notes the rate of requests meanwhile.
 func (s *Stage) endure(c *Controller, from time.Time, inFlight int) {
-	throughout(s.scaled(30*time.Second), func() { s.requireStatus(c, "/healthz", http.StatusOK) })
+	// Short timers do not shorten a backoff, and its first steps are the quickest.
+	length := max(s.scaled(30*time.Second), 3*kube.MaxBackoff)
+	throughout(length, func() { s.requireStatus(c, "/healthz", http.StatusOK) })
 	requests := c.Proxy.Count(faultproxy.Since(from))
 	if !s.Defaults {
 		// Over a short time, the writes that set out together would swamp the figure.
