@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/kube"
@@ -69,8 +68,8 @@ type term struct {
 	// once is nil unless the term is for --once.
 	once *onceResult
 
-	hub          *run
-	remoteWrites *semaphore.Weighted
+	hub         *run
+	writeShares queue.WriteShares
 
 	mu sync.Mutex
 	// others has a run for each other cluster that has been reached.
@@ -79,7 +78,6 @@ type term struct {
 
 func (c *Controller) newTerm(once *onceResult) *term {
 	t := &term{Controller: c, reporter: c.sinks.Begin(), once: once, others: map[*clusters.Cluster]otherRun{}}
-	t.remoteWrites = semaphore.NewWeighted(maxRemoteWrites)
 	setup := t.setupFor(c.clusters.Hub)
 	setup.queueMetrics = c.queueMetrics
 	if accounts := c.clusters.Hub.Accounts(); accounts != nil {

@@ -3,11 +3,9 @@ package mirror
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/mirror/queue"
@@ -18,26 +16,6 @@ import (
 // otherDrain is how long a write to another cluster may go on once the term ends.
 // A dark cluster must not hold up the hub.
 const otherDrain = 2 * time.Second
-
-const (
-	// maxRemoteWrites bounds the writes in flight to all other clusters together.
-	// With thousands, the hub's own CPU would delay each answer until the write counted as hung.
-	maxRemoteWrites = 128
-	// remoteWriteLease is how long a write counts against that bound, so that dark clusters cannot use it up.
-	remoteWriteLease = time.Second
-)
-
-func takeRemoteWrite(ctx context.Context, writes *semaphore.Weighted) (release func(), err error) {
-	if err := writes.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	giveBack := sync.OnceFunc(func() { writes.Release(1) })
-	expiry := time.AfterFunc(remoteWriteLease, giveBack)
-	return func() {
-		expiry.Stop()
-		giveBack()
-	}, nil
-}
 
 type otherRun struct {
 	*run
@@ -82,7 +60,7 @@ func (t *term) startOther(ctx, accepting context.Context, cluster *clusters.Clus
 	setup := t.setupFor(cluster)
 	setup.config.Log = t.config.Log.With("cluster", cluster.Name())
 	setup.queueMetrics = queue.NewMetrics(prometheus.NewRegistry()) // Only the hub's queues are exported.
-	setup.remoteWrites = t.remoteWrites
+	setup.takeShare = func(ctx context.Context) (func(), error) { return t.writeShares.Take(ctx, cluster.Name()) }
 	r := newRun(setup)
 
 	ctx, abort := context.WithCancel(ctx)

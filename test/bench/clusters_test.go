@@ -105,22 +105,23 @@ func manyClusters(t *testing.T, n int) {
 	o.await(n*each, 0)
 	failures := func() float64 { return c.Metrics().Sum("reflector_remote_writes_total", "result=error") }
 	number := 0
-	rotations := func(mirrors int) (seconds samples) {
-		for range rounds {
-			settle(mirrors)
-			number++
-			seconds.add(o.time(mirrors, number, func() { hub.Change("vault/wide", payload(number, secretSize)) }))
-		}
+	rotate := func(mirrors int) (seconds float64) {
+		number++
+		seconds = o.time(mirrors, number, func() { hub.Change("vault/wide", payload(number, secretSize)) })
+		settle(mirrors)
 		return seconds
 	}
 	row := func(work string) string { return fmt.Sprintf("%d clusters with %d mirrors each: %s", n, each, work) }
+	settle(n * each)
 	cpu := cpuSeconds(c)
-	allUp := rotations(n * each)
+	var rotations samples
+	for range rounds {
+		rotations.add(rotate(n * each))
+	}
 	atMost(t, row("CPU for each write"), samples{1000 * (cpuSeconds(c) - cpu) / float64(rounds*n*each)}, 2, "ms")
 	atMost(t, row("so far"), samples{failures()}, 0, "failed writes")
-	atMost(t, row("a rotation"), allUp, float64(n*each)*0.003, "s")
+	atMost(t, row("a rotation"), rotations, float64(n*each)*0.003, "s")
 
-	settle(n * each)
 	time.Sleep(restWindow / 5)
 	from := time.Now()
 	cpu = cpuSeconds(c)
@@ -137,12 +138,25 @@ func manyClusters(t *testing.T, n int) {
 	atMost(t, row("peak RSS, for each"), samples{(c.PeakMiB() - base) / float64(n)}, 5, "MiB")
 	atMost(t, row("peak RSS"), samples{c.PeakMiB()}, 64+5*float64(n), "MiB")
 
-	for _, name := range names[:n/10] {
-		links[name].Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
-	}
+	// The host's speed drifts, so rotations with and without dark clusters take turns.
+	const turns = 5
 	lit := (n - n/10) * each
-	number++
-	first := o.time(lit, number, func() { hub.Change("vault/wide", payload(number, secretSize)) })
-	beside(t, row("the first rotation with a tenth dark"), samples{first}, allUp, 1.1, "s")
-	beside(t, row("later ones"), rotations(lit), allUp, 1.1, "s")
+	var allUp, first, second samples
+	for turn := range turns {
+		allUp.add(rotate(n * each))
+		var ends []func()
+		for _, name := range names[turn*n/10:][:n/10] {
+			ends = append(ends, links[name].Proxy.Inject(faultproxy.Everything, faultproxy.Hang))
+		}
+		first.add(rotate(lit))
+		second.add(rotate(lit))
+		for _, end := range ends {
+			end()
+		}
+		settle(n * each)
+		c.AwaitMetric(float64(n), "reflector_cluster_healthy")
+	}
+	t.Logf("seconds in each turn: all up %.1f, then with a tenth dark %.1f and %.1f", allUp, first, second)
+	beside(t, row("the first rotation with a tenth dark"), first, allUp, 1.1, "s")
+	beside(t, row("the second"), second, allUp, 1.1, "s")
 }
