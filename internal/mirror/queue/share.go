@@ -16,8 +16,8 @@ const (
 )
 
 // WriteShares divides sharedWrites among the clusters that have something to write.
-// A cluster always gets its equal share, rounded up, whatever the others hold. So a dark cluster delays
-// no writes but its own. A cluster may also use what the others leave. The zero value is ready for use.
+// A cluster that answers gets its equal share, and at least one write, whatever the others hold. So a dark cluster
+// delays no writes but its own. A cluster may also use what the others leave. The zero value is ready for use.
 type WriteShares struct {
 	mu       sync.Mutex
 	inFlight int
@@ -27,6 +27,8 @@ type WriteShares struct {
 
 type clusterWrites struct {
 	inFlight int
+	// answered counts the writes that have ended within countedFor.
+	answered int
 	// waiting has a channel for each write, oldest first, which is closed when the write may go.
 	waiting []chan struct{}
 }
@@ -34,17 +36,17 @@ type clusterWrites struct {
 // Take waits until a write to the cluster may go. Call release once the write has ended.
 func (s *WriteShares) Take(ctx context.Context, cluster string) (release func(), err error) {
 	admitted := s.join(cluster)
-	leave := sync.OnceFunc(func() { s.leave(cluster, admitted) })
 	select {
 	case <-admitted:
 	case <-ctx.Done():
-		leave()
+		s.leave(cluster, admitted, false)
 		return nil, ctx.Err()
 	}
-	expiry := time.AfterFunc(countedFor, leave)
+	expiry := time.AfterFunc(countedFor, func() { s.leave(cluster, admitted, false) })
 	return func() {
-		expiry.Stop()
-		leave()
+		if expiry.Stop() {
+			s.leave(cluster, admitted, true)
+		}
 	}, nil
 }
 
@@ -65,7 +67,7 @@ func (s *WriteShares) join(cluster string) (admitted chan struct{}) {
 }
 
 // leave takes out a write that has joined, whether the write still waits or is in flight.
-func (s *WriteShares) leave(cluster string, admitted chan struct{}) {
+func (s *WriteShares) leave(cluster string, admitted chan struct{}, answered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	writes := s.busy[cluster]
@@ -78,8 +80,10 @@ func (s *WriteShares) leave(cluster string, admitted chan struct{}) {
 	if writes.inFlight == 0 && len(writes.waiting) == 0 {
 		delete(s.busy, cluster)
 	}
-	// The cluster that has just had an answer is the least likely to be dark.
-	s.admit(writes)
+	if answered {
+		writes.answered++
+		s.admit(writes) // Any other cluster may be dark.
+	}
 	for _, other := range s.busy {
 		s.admit(other)
 	}
@@ -95,6 +99,10 @@ func (s *WriteShares) admit(writes *clusterWrites) {
 }
 
 func (s *WriteShares) hasRoom(writes *clusterWrites) bool {
-	belowShare := writes.inFlight*len(s.busy) < sharedWrites
-	return belowShare || s.inFlight < sharedWrites
+	if s.inFlight < sharedWrites {
+		return true
+	}
+	share := max(1, sharedWrites/len(s.busy))
+	// Shares shrink as more clusters get work. Growing by one for each answer keeps the first from overshooting.
+	return writes.inFlight < min(share, writes.answered+1)
 }

@@ -3,8 +3,8 @@ package queue
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,10 +21,9 @@ const (
 
 // fleet plays the workers of many clusters, on the clock of a synctest bubble.
 type fleet struct {
-	t        *testing.T
-	shares   WriteShares
-	inFlight atomic.Int32
-	writers  sync.WaitGroup
+	t       *testing.T
+	shares  WriteShares
+	writers sync.WaitGroup
 }
 
 // hang starts clusters whose writes get no answer.
@@ -36,15 +35,13 @@ func (f *fleet) hang(clusters int) {
 }
 
 // write starts clusters that answer, one after the other.
-func (f *fleet) write(prefix string, clusters int) {
+func (f *fleet) write(clusters int) {
 	for i := range clusters * workersPerCluster {
 		f.writers.Go(func() {
 			for range writesPerWorker {
-				release, err := f.shares.Take(f.t.Context(), fmt.Sprint(prefix, i/workersPerCluster))
+				release, err := f.shares.Take(f.t.Context(), fmt.Sprint("up-", i/workersPerCluster))
 				assert.NoError(f.t, err)
-				f.inFlight.Add(1)
 				time.Sleep(writeTime)
-				f.inFlight.Add(-1)
 				release()
 			}
 		})
@@ -64,33 +61,48 @@ func TestDarkClustersLeaveTheOthersTheirShare(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := fleet{t: t}
 				f.hang(size.dark) // The dark clusters come first, and take all that they can.
-				f.write("up-", size.up)
+				f.write(size.up)
 
-				share := min(workersPerCluster, ceilDiv(sharedWrites, size.dark+size.up))
-				rounds := ceilDiv(workersPerCluster*writesPerWorker, share)
-				// In the last rounds, some of a cluster's workers have nothing left to write.
-				assert.LessOrEqual(t, f.finish(), time.Duration(rounds+1)*writeTime)
+				share := min(workersPerCluster, max(1, sharedWrites/(size.dark+size.up)))
+				rounds := (workersPerCluster*writesPerWorker + share - 1) / share
+				doublings := bits.Len(uint(share))
+				assert.LessOrEqual(t, f.finish(), time.Duration(doublings+rounds)*writeTime)
 			})
 		})
 	}
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 func TestWritesInFlightStayBounded(t *testing.T) {
-	for _, clusters := range []int{5, 100, 200} {
-		synctest.Test(t, func(t *testing.T) {
-			f := fleet{t: t}
-			f.write("up-", clusters)
-			// The clusters that came first had a larger share, for one write.
-			time.Sleep(writeTime * 3 / 2)
-			assert.GreaterOrEqual(t, int(f.inFlight.Load()), sharedWrites)
-			assert.Less(t, int(f.inFlight.Load()), sharedWrites+clusters)
-			f.finish()
-			assert.Empty(t, f.shares.busy)
-			assert.Zero(t, f.shares.inFlight)
-		})
+	for _, clusters := range []int{1, 5, 100, 200} {
+		var shares WriteShares
+		clusterOf := map[chan struct{}]string{}
+		for i := range clusters {
+			for range 2 * sharedWrites {
+				clusterOf[shares.join(fmt.Sprint(i))] = fmt.Sprint(i)
+			}
+		}
+		first := inFlight(clusterOf)
+		assert.Len(t, first, sharedWrites+clusters-1, "one cluster takes every write, and each other has one more")
+
+		for _, write := range first {
+			shares.leave(clusterOf[write], write, true)
+			delete(clusterOf, write)
+		}
+		next := len(inFlight(clusterOf))
+		assert.GreaterOrEqual(t, next, max(sharedWrites, clusters))
+		assert.LessOrEqual(t, next, len(first))
 	}
+}
+
+func inFlight(joined map[chan struct{}]string) (writes []chan struct{}) {
+	for admitted := range joined {
+		select {
+		case <-admitted:
+			writes = append(writes, admitted)
+		default:
+		}
+	}
+	return writes
 }
 
 func TestWritesThatHungLongAgoTakeNoShare(t *testing.T) {
@@ -98,7 +110,7 @@ func TestWritesThatHungLongAgoTakeNoShare(t *testing.T) {
 		f := fleet{t: t}
 		f.hang(50)
 		time.Sleep(workersPerCluster * countedFor)
-		f.write("up-", 4)
+		f.write(4)
 		assert.Equal(t, writesPerWorker*writeTime, f.finish())
 	})
 }
