@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,6 +25,7 @@ type fleet struct {
 	t       *testing.T
 	shares  WriteShares
 	writers sync.WaitGroup
+	written atomic.Int32
 }
 
 // hang starts clusters whose writes get no answer.
@@ -42,17 +44,12 @@ func (f *fleet) write(clusters int) {
 				release, err := f.shares.Take(f.t.Context(), fmt.Sprint("up-", i/workersPerCluster))
 				assert.NoError(f.t, err)
 				time.Sleep(writeTime)
+				f.written.Add(1)
 				release()
 			}
 		})
 		synctest.Wait()
 	}
-}
-
-func (f *fleet) finish() time.Duration {
-	began := time.Now()
-	f.writers.Wait()
-	return time.Since(began)
 }
 
 func TestDarkClustersLeaveTheOthersTheirShare(t *testing.T) {
@@ -64,9 +61,11 @@ func TestDarkClustersLeaveTheOthersTheirShare(t *testing.T) {
 				f.write(size.up)
 
 				share := min(workersPerCluster, max(1, sharedWrites/(size.dark+size.up)))
-				rounds := (workersPerCluster*writesPerWorker + share - 1) / share
 				doublings := bits.Len(uint(share))
-				assert.LessOrEqual(t, f.finish(), time.Duration(doublings+rounds)*writeTime)
+				fullRounds := int(countedFor/writeTime) - doublings
+				time.Sleep(countedFor - time.Millisecond)
+				assert.GreaterOrEqual(t, int(f.written.Load()), size.up*share*fullRounds)
+				f.writers.Wait()
 			})
 		})
 	}
@@ -110,8 +109,10 @@ func TestWritesThatHungLongAgoTakeNoShare(t *testing.T) {
 		f := fleet{t: t}
 		f.hang(50)
 		time.Sleep(workersPerCluster * countedFor)
+		began := time.Now()
 		f.write(4)
-		assert.Equal(t, writesPerWorker*writeTime, f.finish())
+		f.writers.Wait()
+		assert.Equal(t, writesPerWorker*writeTime, time.Since(began))
 	})
 }
 
