@@ -68,8 +68,8 @@ type term struct {
 	// once is nil unless the term is for --once.
 	once *onceResult
 
-	hub         *run
-	writeShares queue.WriteShares
+	hub          *run
+	remoteWrites *queue.RemoteWrites
 
 	mu sync.Mutex
 	// others has a run for each other cluster that has been reached.
@@ -78,6 +78,7 @@ type term struct {
 
 func (c *Controller) newTerm(once *onceResult) *term {
 	t := &term{Controller: c, reporter: c.sinks.Begin(), once: once, others: map[*clusters.Cluster]otherRun{}}
+	t.remoteWrites = queue.NewRemoteWrites()
 	setup := t.setupFor(c.clusters.Hub)
 	setup.queueMetrics = c.queueMetrics
 	if accounts := c.clusters.Hub.Accounts(); accounts != nil {

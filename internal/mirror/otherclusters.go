@@ -60,7 +60,7 @@ func (t *term) startOther(ctx, accepting context.Context, cluster *clusters.Clus
 	setup := t.setupFor(cluster)
 	setup.config.Log = t.config.Log.With("cluster", cluster.Name())
 	setup.queueMetrics = queue.NewMetrics(prometheus.NewRegistry()) // Only the hub's queues are exported.
-	setup.takeShare = func(ctx context.Context) (func(), error) { return t.writeShares.Take(ctx, cluster.Name()) }
+	setup.remoteWrites = t.remoteWrites.ForCluster()
 	r := newRun(setup)
 
 	ctx, abort := context.WithCancel(ctx)

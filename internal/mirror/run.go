@@ -26,8 +26,8 @@ type setup struct {
 	config       Config
 	monitor      *health.Monitor
 	queueMetrics *queue.Metrics
-	// takeShare waits for room among the writes to all other clusters. It is nil for the hub's run.
-	takeShare func(context.Context) (release func(), err error)
+	// remoteWrites is the cluster's part in the writes to all other clusters. It is nil for the hub's run.
+	remoteWrites *queue.ClusterWrites
 	// once is nil unless the run is for --once.
 	once *onceResult
 }

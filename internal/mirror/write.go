@@ -47,8 +47,8 @@ func (s *writeSlot) take(ctx context.Context, kind object.Kind, sizes ...int) (w
 		return true
 	}
 	s.releases = append(s.releases, func() { s.run.writes.Release(1) })
-	if s.run.takeShare != nil {
-		release, err := s.run.takeShare(ctx)
+	if s.run.remoteWrites != nil {
+		release, err := s.run.remoteWrites.Take(ctx)
 		if err != nil {
 			return true
 		}

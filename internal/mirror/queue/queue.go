@@ -6,7 +6,7 @@
 //   - A namespace or source whose requests fail or hang is set aside, and retried within a budget (breaker.go).
 //   - The number of turns in flight halves on a 429, and rises slowly (limit.go).
 //   - A mirror that someone keeps undoing is repaired at a bounded rate (repair.go).
-//   - Each other cluster has an equal share of the writes in flight to all of them (share.go).
+//   - Writes to other clusters share a bound, which dark clusters cannot use up (remotewrites.go).
 package queue
 
 import (
