@@ -61,7 +61,9 @@ func (f *fleet) rotate(clusters int, eachWrite time.Duration) time.Duration {
 func (f *fleet) work(cluster *ClusterWrites, eachWrite time.Duration) {
 	for range writesPerWorker {
 		release, err := cluster.Take(f.t.Context())
-		assert.NoError(f.t, err)
+		if !assert.NoError(f.t, err) {
+			return
+		}
 		f.count(1)
 		time.Sleep(eachWrite)
 		f.count(-1)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
 )
@@ -43,8 +42,8 @@ func (s *Stage) outage(c *Controller) {
 
 // endure keeps a fault up for 30 s, and notes the rate of requests meanwhile.
 func (s *Stage) endure(c *Controller, from time.Time, inFlight int) {
-	// Short timers do not shorten a backoff, and its first steps are the quickest.
-	length := max(s.scaled(30*time.Second), 3*kube.MaxBackoff)
+	// Short timers do not shorten a backoff. The count must reach well past its first steps, which are the quickest.
+	length := max(s.scaled(30*time.Second), 12*time.Second)
 	throughout(length, func() { s.requireStatus(c, "/healthz", http.StatusOK) })
 	requests := c.Proxy.Count(faultproxy.Since(from))
 	if !s.Defaults {
