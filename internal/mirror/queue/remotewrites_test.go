@@ -61,7 +61,8 @@ func (f *fleet) rotate(clusters int, eachWrite time.Duration) time.Duration {
 func (f *fleet) work(cluster *ClusterWrites, eachWrite time.Duration) {
 	for range writesPerWorker {
 		release, err := cluster.Take(f.t.Context())
-		if !assert.NoError(f.t, err) {
+		if err != nil {
+			f.t.Error(err)
 			return
 		}
 		f.count(1)
