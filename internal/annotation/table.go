@@ -77,6 +77,8 @@ var (
 	ReflectedIn = define("reflected-in", Row{On: Mark})
 	// ReflectedData lists the keys that the controller has written to a direct mirror.
 	ReflectedData = define("reflected-data", Row{On: Mark})
+	// ReflectedDataAt is the time of the last change of the mirror's data.
+	ReflectedDataAt = define("reflected-data-at", Row{On: Mark})
 	// ReflectedOrigin is the source at the start of the chain that has filled a direct mirror.
 	ReflectedOrigin = define("reflected-origin", Row{On: Mark})
 	// DeleteAt is the deadline of a held mirror. DeleteMany is set if the deadline is that of --mass-delete-grace.

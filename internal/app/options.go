@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/kube"
@@ -43,19 +45,40 @@ type Options struct {
 
 	LeaderElect               bool
 	LeaseNamespace, LeaseName string
+
+	// connectionFlags are kubectl's. They set Cluster.Flags.
+	connectionFlags *pflag.FlagSet
 }
 
 // NewOptions returns options that have no flags yet.
 func NewOptions(version string) *Options {
-	return &Options{Version: version, Cluster: kube.Options{UserAgent: "reflector/" + version}}
+	o := &Options{Version: version, connectionFlags: pflag.NewFlagSet("connection", pflag.ContinueOnError)}
+	o.Cluster = kube.Options{Flags: genericclioptions.NewConfigFlags(false), UserAgent: "reflector/" + version}
+	o.Cluster.Flags.Namespace = nil // Each command says for itself what --namespace means.
+	o.Cluster.Flags.AddFlags(o.connectionFlags)
+	o.connectionFlags.Lookup("cache-dir").Hidden = true // Nothing is cached.
+	o.connectionFlags.Lookup("request-timeout").Usage = "how long to wait for the answer to one request; 0 means 20s"
+	return o
 }
+
+// AddConnectionFlags adds kubectl's flags, such as --as and --server, for a command that reads a cluster.
+func (o *Options) AddConnectionFlags(flags *pflag.FlagSet) {
+	o.connectionFlags.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(sharedConnectionFlags, flag.Name) {
+			flags.AddFlag(flag)
+		}
+	})
+}
+
+// sharedConnectionFlags are the only ones of kubectl's flags that the controller has too.
+var sharedConnectionFlags = []string{"kubeconfig", "context"}
 
 // AddSharedFlags adds the flags that say which cluster, and what in it, to look at.
 func (o *Options) AddSharedFlags(flags *pflag.FlagSet) {
 	scope := &o.Scope
-	flags.StringVar(&o.Cluster.Kubeconfig, "kubeconfig", "",
-		"path to a kubeconfig (default: as kubectl, then in-cluster)")
-	flags.StringVar(&o.Cluster.Context, "context", "", "kubeconfig context to use")
+	for _, name := range sharedConnectionFlags {
+		flags.AddFlag(o.connectionFlags.Lookup(name))
+	}
 
 	flags.Var(Parsed(&scope.Excluded, "", "globs", config.ParseGlobs), "excluded-namespaces",
 		"namespaces whose sources and direct mirrors are ignored; automatic mirrors still go there")

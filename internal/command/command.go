@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 
 	"github.com/reflector/reflector/internal/app"
 	"github.com/reflector/reflector/internal/command/page"
@@ -55,7 +56,7 @@ type Env struct {
 	lease           leaseSearch
 }
 
-// Report is what a subcommand prints: as text, or encoded as JSON.
+// Report is what a subcommand prints: as text, or encoded as JSON or YAML.
 type Report interface {
 	Print(*page.Page)
 }
@@ -114,7 +115,15 @@ func (e *Env) connect(cmd *cobra.Command) (*kube.Cluster, error) {
 // Print writes the report to standard output, in the format of --output.
 func (e *Env) Print(cmd *cobra.Command, r Report) error {
 	out := cmd.OutOrStdout()
-	if e.Output == "json" {
+	switch e.Output {
+	case "yaml":
+		text, err := yaml.Marshal(r)
+		if err != nil {
+			return err
+		}
+		_, err = out.Write(text)
+		return err
+	case "json":
 		encoder := json.NewEncoder(out)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)

@@ -14,8 +14,15 @@ import (
 	"github.com/reflector/reflector/internal/object"
 )
 
-// AddOutputFlag adds --output. The first format is the default.
-func (e *Env) AddOutputFlag(cmd *cobra.Command, formats ...string) {
+// AddClusterFlags adds what every subcommand has that reads a cluster: kubectl's connection flags, and --output.
+func (e *Env) AddClusterFlags(cmd *cobra.Command) {
+	e.Options.AddConnectionFlags(cmd.Flags())
+	e.AddOutputFlag(cmd)
+}
+
+// AddOutputFlag adds --output, with the formats that every report has, and any more.
+func (e *Env) AddOutputFlag(cmd *cobra.Command, more ...string) {
+	formats := append([]string{"text", "json", "yaml"}, more...)
 	value := app.Parsed(&e.Output, formats[0], "format", app.OneOf(formats...))
 	cmd.Flags().VarP(value, "output", "o", strings.Join(formats, " or "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -31,14 +38,14 @@ func (e *Env) TakeObject(cmd *cobra.Command) {
 	cmd.Args = e.parseObject
 	cmd.ValidArgsFunction = e.completeObject
 	e.addNamespaceFlag(cmd, "the object's namespace (default: the context's)")
-	e.AddOutputFlag(cmd, "text", "json")
+	e.AddClusterFlags(cmd)
 }
 
 // TakeFilter makes the subcommand about the whole cluster, or about the namespace that its flags name.
 func (e *Env) TakeFilter(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&e.allNamespaces, "all-namespaces", "A", false, "ignore --namespace")
 	e.addNamespaceFlag(cmd, "the namespace of the object named, or else the only one to show (default: all)")
-	e.AddOutputFlag(cmd, "text", "json")
+	e.AddClusterFlags(cmd)
 }
 
 // TakeFilterOrObject is TakeFilter for a subcommand whose arguments may name one object.

@@ -57,6 +57,6 @@ func TestWhichFlagsACommandGoesBy(t *testing.T) {
 		assert.Contains(t, env.followOneOf(row.leases, flags), row.note, name)
 		assert.Equal(t, row.grace, env.Options.Scope.DeleteGrace, name)
 		assert.Equal(t, row.unseen, env.lease.unseen != nil, name)
-		assert.Empty(t, env.Options.Cluster.Kubeconfig, name)
+		assert.Empty(t, *env.Options.Cluster.Flags.KubeConfig, name)
 	}
 }

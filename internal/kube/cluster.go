@@ -7,12 +7,8 @@ package kube
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"maps"
 	"net/http"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,31 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 )
-
-// Options says how to reach a cluster.
-type Options struct {
-	Kubeconfig, Context string
-	SkipTLSVerify       bool
-	UserAgent           string
-	// CallTimeout is the deadline of every request but a watch.
-	CallTimeout time.Duration
-}
-
-func (o Options) loader() clientcmd.ClientConfig {
-	loading := clientcmd.NewDefaultClientConfigLoadingRules()
-	loading.ExplicitPath = o.Kubeconfig
-	loading.MigrationRules = nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, overrides)
-}
-
-// Contexts lists the kubeconfig's contexts, or none if the file cannot be read.
-func (o Options) Contexts() []string {
-	config, _ := o.loader().RawConfig()
-	return slices.Sorted(maps.Keys(config.Contexts))
-}
 
 // Cluster is an API server, and the credentials for it.
 type Cluster struct {
@@ -70,26 +42,6 @@ type Cluster struct {
 
 	mu        sync.Mutex
 	redialers []*redialer
-}
-
-// Load finds the cluster as kubectl would, and then as a pod would. It sends no request.
-func Load(options Options, registry prometheus.Registerer) (*Cluster, error) {
-	loader := options.loader()
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no kubeconfig found, and not running in a pod; pass --kubeconfig or set KUBECONFIG")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
-	}
-	namespace, _, err := loader.Namespace()
-	if err != nil {
-		return nil, fmt.Errorf("check --kubeconfig and --context: %w", err)
-	}
-
-	cluster := New(config, options, registry)
-	cluster.Namespace = namespace
-	return cluster, shortenPings()
 }
 
 // New is Load for a caller that has the client configuration already.

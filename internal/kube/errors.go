@@ -231,6 +231,9 @@ func explainStatus(verb, resource string, status metav1.Status) (_ Class, why, f
 	case http.StatusUnauthorized:
 		return Unauthorized, code, "check the credentials"
 	case http.StatusForbidden:
+		if strings.Contains(status.Message, " cannot impersonate ") {
+			return Denied, code, `grant the verb "impersonate", or leave out --as`
+		}
 		if strings.Contains(status.Message, " cannot ") || verb == "list" || verb == "watch" {
 			return Forbidden, code, fmt.Sprintf("grant the verb %q on %s", verb, resource)
 		}

@@ -27,7 +27,12 @@ var MirroredKinds = []Kind{KindSecret, KindConfigMap}
 func (k Kind) Singular() string { return strings.ToLower(string(k)) }
 
 // Resource is the kind as URLs and roles spell it.
-func (k Kind) Resource() string { return k.Singular() + "s" }
+func (k Kind) Resource() string {
+	if strings.HasSuffix(string(k), "s") {
+		return k.Singular() + "es"
+	}
+	return k.Singular() + "s"
+}
 
 // Ref names an object. The zero Ref names none.
 type Ref struct {

@@ -121,7 +121,7 @@ func TestCommandErrorsAreOneLine(t *testing.T) {
 	fails(l, "name one object", "explain", "secret")
 	fails(l, "namespace nope not found", "status", "-n", "nope")
 	fails(l, `"reflector"; did you mean status`, "stauts")
-	fails(l, "use text or json", "status", "-o", "yaml")
+	fails(l, "use text or json or yaml", "status", "-o", "wide")
 	fails(l, `context "other" does not exist`, "plan", "--context", "other")
 
 	l.Proxy.Inject(faultproxy.Everything, faultproxy.Hang)

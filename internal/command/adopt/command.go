@@ -36,7 +36,7 @@ func New(env *command.Env) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&flags.apply, "apply", false, "make the changes")
 	cmd.Flags().BoolVar(&flags.force, "force", false, "make them though an old controller may be running")
-	env.AddOutputFlag(cmd, "text", "json")
+	env.AddClusterFlags(cmd)
 	return cmd
 }
 

@@ -37,7 +37,7 @@ func New(env *command.Env) *cobra.Command {
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit 1 for notes too")
 	cmd.Flags().StringVar(&flags.changedFrom, "changed-from", "", "a git ref; report only what it does not have too")
 	command.AddIgnoreNotCheckedFlag(cmd, &flags.ignoreNotChecked)
-	env.AddOutputFlag(cmd, "text", "json", "github")
+	env.AddOutputFlag(cmd, "github")
 	return cmd
 }
 

@@ -92,11 +92,12 @@ func setMark(annotations map[string]string, mark annotation.Key, value string) {
 func Stamp(d Decision, now time.Time) *Object {
 	stamped := *d.Desired
 	stamped.Tracking = d.wantedTracking()
-	stamped.Annotations = make(map[string]string, len(d.Desired.Annotations)+5)
+	stamped.Annotations = make(map[string]string, len(d.Desired.Annotations)+6)
 	maps.Copy(stamped.Annotations, d.Desired.Annotations)
 	if d.Automatic {
 		setMark(stamped.Annotations, annotation.ReflectedIn, d.Mirror.Namespace)
 	}
+	d.markDataAge(stamped.Annotations, now)
 	if !d.upkeep {
 		d.markAsFilled(stamped.Annotations, now)
 	}

@@ -26,7 +26,22 @@ type Warning struct {
 	Occurred time.Time
 	// Failure is zero unless the problem is a failed write.
 	Failure Failure
+	Effect  Effect
 }
+
+// Effect is what the problem of a mirror means for the mirror's data. The Event carries the
+// Effect, for a user who can see neither the source nor the controller.
+type Effect string
+
+// The effects. Any other Warning has none.
+const (
+	// Blocks is for a problem that keeps new values from the mirror. Ended is for such a problem once it is over.
+	Blocks Effect = "blocks"
+	Ended  Effect = "ended"
+)
+
+// EffectKey is the annotation in which an Event carries an Effect.
+const EffectKey = annotation.Prefix + "effect"
 
 // Warnings lists what is wrong with an object, given the statuses whose Subject it is.
 // For a Secret, the list includes the Certificates that name the Secret.
@@ -178,6 +193,9 @@ func merge(shared problem.Problem, statuses []Status) Warning {
 	}
 	places := sets.New[string]()
 	for _, s := range statuses {
+		if s.Subject() == s.Mirror && (s.State().Summary() == Blocked || s.State() == Failing) {
+			warning.Effect = Blocks
+		}
 		switch {
 		case s.KeptBy != "":
 			places.Insert(s.Mirror.Place() + " (" + s.KeptBy + ")")

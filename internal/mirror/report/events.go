@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -58,29 +59,64 @@ func (s *eventClient) reference(w plan.Warning) corev1.ObjectReference {
 
 // send reports false if the Event is worth another try.
 func (s *eventClient) send(ctx context.Context, w plan.Warning) bool {
-	about := s.reference(w)
-	events := s.client.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault))
-	now := metav1.Now()
-	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Name: eventName(w), Annotations: w.Failure.Annotations()}, InvolvedObject: about,
-		Type: corev1.EventTypeWarning, Reason: string(w.Reason), Message: w.Message(),
-		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	var err error
+	if w.Effect != plan.Ended {
+		err = s.create(ctx, w)
 	}
-	create := kube.Request{Verb: "create", Resource: "events", Name: event.Name}
-	_, err := kube.Call(ctx, s.conn, create, func(ctx context.Context) (*corev1.Event, error) {
-		return events.Create(ctx, event, metav1.CreateOptions{})
-	})
-	if apierrors.IsAlreadyExists(err) {
-		patch := fmt.Appendf(nil, `{"lastTimestamp":%q}`, now.UTC().Format(time.RFC3339))
-		repeat := kube.Request{Verb: "patch", Resource: "events", Name: event.Name}
-		_, err = kube.Call(ctx, s.conn, repeat, func(ctx context.Context) (*corev1.Event, error) {
-			return events.Patch(ctx, event.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-		})
+	if w.Effect == plan.Ended || apierrors.IsAlreadyExists(err) {
+		err = s.patch(ctx, w)
 	}
 	if kube.ClassOf(err) == kube.Forbidden {
 		s.denied.Do(func() { s.log.Warn("warnings will appear in this log alone", "error", err) })
 	}
 	return !kube.ClassOf(err).Transient()
+}
+
+func (s *eventClient) eventsFor(w plan.Warning) corev1client.EventInterface {
+	return s.client.Events(cmp.Or(s.reference(w).Namespace, metav1.NamespaceDefault))
+}
+
+func (s *eventClient) create(ctx context.Context, w plan.Warning) error {
+	now := metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: eventName(w), Annotations: w.Failure.Annotations()},
+		Type:       corev1.EventTypeWarning, InvolvedObject: s.reference(w), Reason: string(w.Reason), Message: w.Message(),
+		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if w.Effect != "" {
+		metav1.SetMetaDataAnnotation(&event.ObjectMeta, plan.EffectKey, string(w.Effect))
+	}
+	request := kube.Request{Verb: "create", Resource: "events", Name: event.Name}
+	_, err := kube.Call(ctx, s.conn, request, func(ctx context.Context) (*corev1.Event, error) {
+		return s.eventsFor(w).Create(ctx, event, metav1.CreateOptions{})
+	})
+	return err
+}
+
+// eventPatch is a JSON merge patch of an Event.
+type eventPatch struct {
+	Metadata struct {
+		Annotations map[string]plan.Effect `json:"annotations"`
+	} `json:"metadata"`
+	LastTimestamp metav1.Time `json:"lastTimestamp,omitzero"`
+}
+
+// patch says of an Event that exists that its problem lasts, or has ended.
+func (s *eventClient) patch(ctx context.Context, w plan.Warning) error {
+	var patch eventPatch
+	patch.Metadata.Annotations = map[string]plan.Effect{plan.EffectKey: w.Effect}
+	if w.Effect != plan.Ended {
+		patch.LastTimestamp = metav1.Now()
+	}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	request := kube.Request{Verb: "patch", Resource: "events", Name: eventName(w)}
+	_, err = kube.Call(ctx, s.conn, request, func(ctx context.Context) (*corev1.Event, error) {
+		return s.eventsFor(w).Patch(ctx, request.Name, types.MergePatchType, body, metav1.PatchOptions{})
+	})
+	return err
 }
 
 // eventName is the same for the same problem, so that one which comes back, or

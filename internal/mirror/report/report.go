@@ -151,7 +151,7 @@ func (r *Reporter) warn(subject object.Ref) {
 
 	for _, w := range before {
 		if !slices.Contains(warnings, w) {
-			r.outbox.withdraw(w)
+			r.takeBack(w)
 		}
 	}
 	for _, w := range warnings {
@@ -174,7 +174,21 @@ func (r *Reporter) hasNews(subject object.Ref) bool {
 
 func (r *Reporter) tell(w plan.Warning) {
 	r.config.Log.Warn(w.Message(), "reason", string(w.Reason), "kind", w.Ref.Kind.Singular(), "object", w.Ref.Path())
+	r.outbox.withdraw(ended(w))
 	r.outbox.add(w)
+}
+
+// takeBack is for a problem that is over. Its Event lives on for an hour, and must not say that it blocks a mirror.
+func (r *Reporter) takeBack(w plan.Warning) {
+	r.outbox.withdraw(w)
+	if mirror, _ := r.clusters.Hub.Object(w.Ref); w.Effect == plan.Blocks && mirror != nil && mirror.UID == w.UID {
+		r.outbox.renew([]plan.Warning{ended(w)})
+	}
+}
+
+func ended(w plan.Warning) plan.Warning {
+	w.Effect = plan.Ended
+	return w
 }
 
 // Changed takes the news that a source has changed, for its mirrors in one cluster.

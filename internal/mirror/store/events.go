@@ -41,6 +41,7 @@ func (s *Store) Events(ctx context.Context, namespace, selector string) (warning
 				Cause:  display.Printable(event.Message),
 			},
 			Failure: plan.FailureIn(event.Annotations),
+			Effect:  plan.Effect(event.Annotations[plan.EffectKey]),
 		})
 	}
 	slices.SortStableFunc(warnings, func(a, b plan.Warning) int { return b.Occurred.Compare(a.Occurred) })

@@ -37,6 +37,7 @@ var dataFields = []string{"data", "binaryData", "stringData"}
 // appliableMarks are the marks that the manifest of a stub may declare.
 var appliableMarks = []annotation.Key{
 	annotation.Reflects, annotation.AutoReflects, annotation.ReflectedVersion, annotation.ReflectedAt,
+	annotation.ReflectedDataAt,
 }
 
 // otherManagers finds the marks that others own by server-side apply, and the manager

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
 
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -27,17 +26,12 @@ const (
 	// manyNamespaces is the number of namespaces, each within a second of the last, from which a look tries
 	// the whole cluster first. If one page has all its pods, or all its Ingresses, the other looks share that page.
 	manyNamespaces = 8
-
-	pods      = "pods"
-	ingresses = "ingresses"
-	gateways  = "gateways"
 )
 
-// users has the clients for those lists, and what the latest lists have found.
+// users has the client for those lists, and what the latest lists have found.
 type users struct {
-	conn       *kube.Conn
-	core       *corev1client.CoreV1Client
-	networking *networkingclient.NetworkingV1Client
+	conn *kube.Conn
+	core *corev1client.CoreV1Client
 
 	mu    sync.Mutex
 	lists map[userScope]*userList
@@ -48,8 +42,11 @@ type users struct {
 	lastLook time.Time
 }
 
-// userScope is one resource in one namespace, or in metav1.NamespaceAll.
-type userScope struct{ resource, namespace string }
+// userScope is one kind in one namespace, or in metav1.NamespaceAll.
+type userScope struct {
+	kind      object.Kind
+	namespace string
+}
 
 type userList struct {
 	// listing is held for the length of a list, so that all who need the same one share it.
@@ -74,10 +71,6 @@ func (u *users) dial(cluster *kube.Cluster) (err error) {
 	u.lists = map[userScope]*userList{}
 	u.denied = sets.New[string]()
 	u.core, u.conn, err = kube.Dial(cluster, corev1client.NewForConfigAndClient)
-	if err != nil {
-		return err
-	}
-	u.networking, err = kube.Share(u.conn, networkingclient.NewForConfigAndClient)
 	return err
 }
 
@@ -85,16 +78,16 @@ func (u *users) dial(cluster *kube.Cluster) (err error) {
 func (s *Store) eachUserScope(namespace string, visit func(userScope) listed) {
 	// A Gateway can name a Secret in another namespace.
 	others := s.Scope().Watched
-	if others == nil && kube.ClassOf(visit(userScope{gateways, metav1.NamespaceAll}).err) == kube.Forbidden {
+	if others == nil && kube.ClassOf(visit(userScope{usage.KindGateway, metav1.NamespaceAll}).err) == kube.Forbidden {
 		others = []string{namespace} // A Role may still allow this much.
 	}
 	for _, other := range others {
-		if kube.ClassOf(visit(userScope{gateways, other}).err) == kube.NotFound {
+		if kube.ClassOf(visit(userScope{usage.KindGateway, other}).err) == kube.NotFound {
 			break // The Gateway API is not installed.
 		}
 	}
-	visit(userScope{ingresses, namespace})
-	visit(userScope{pods, namespace})
+	visit(userScope{usage.KindIngress, namespace})
+	visit(userScope{usage.KindPod, namespace})
 }
 
 // Usage implements plan.Cluster.
@@ -128,14 +121,14 @@ func (s *Store) listUsers(ctx context.Context, namespace string, since time.Time
 	denied := sets.New[string]()
 	oneOfMany := s.users.countLook() >= manyNamespaces && s.Scope().Watched == nil
 	s.eachUserScope(namespace, func(scope userScope) listed {
-		if oneOfMany && scope.resource != gateways {
-			if whole := s.tryWholeCluster(ctx, scope.resource, since); whole.coversCluster() {
+		if oneOfMany && scope.kind != usage.KindGateway {
+			if whole := s.tryWholeCluster(ctx, scope.kind, since); whole.coversCluster() {
 				return whole
 			}
 		}
 		list := s.listSince(ctx, scope, since)
 		if kube.ClassOf(list.err) == kube.Forbidden && scope.namespace == namespace {
-			denied.Insert(scope.resource)
+			denied.Insert(scope.kind.Resource())
 		}
 		return list
 	})
@@ -160,8 +153,8 @@ func (u *users) countLook() int {
 }
 
 // tryWholeCluster does not repeat a try that was in vain, until that has been forgotten.
-func (s *Store) tryWholeCluster(ctx context.Context, resource string, since time.Time) listed {
-	scope := userScope{resource, metav1.NamespaceAll}
+func (s *Store) tryWholeCluster(ctx context.Context, kind object.Kind, since time.Time) listed {
+	scope := userScope{kind, metav1.NamespaceAll}
 	if last := s.users.latest(scope); !last.began.IsZero() && !last.coversCluster() {
 		return last
 	}
@@ -199,11 +192,11 @@ func (s *Store) listSince(ctx context.Context, scope userScope, since time.Time)
 	result := listed{index: usage.Index{}, began: time.Now()}
 	options := metav1.ListOptions{Limit: usersPageSize}
 	for {
-		options.Continue, result.err = s.listUserPage(ctx, scope, options, result.index)
+		options.Continue, result.err = s.listUserPage(ctx, scope, options, result.index.Add)
 		if options.Continue == "" {
 			break
 		}
-		if scope.namespace == metav1.NamespaceAll && scope.resource != gateways {
+		if scope.namespace == metav1.NamespaceAll && scope.kind != usage.KindGateway {
 			result.partial = true
 			break
 		}
@@ -230,7 +223,7 @@ func (u *users) latest(scope userScope) listed {
 // latestFor is latest, unless a newer list of the whole cluster answers for the scope.
 func (u *users) latestFor(scope userScope) listed {
 	own := u.latest(scope)
-	whole := u.latest(userScope{scope.resource, metav1.NamespaceAll})
+	whole := u.latest(userScope{scope.kind, metav1.NamespaceAll})
 	if whole.coversCluster() && whole.began.After(own.began) {
 		return whole
 	}

@@ -47,28 +47,30 @@ type (
 	}
 )
 
-// AddGateway adds the Gateway's certificates, its CAs and its parameters, in whatever namespace those are.
-func (x Index) AddGateway(gateway *Gateway) {
+// OfGateway finds the Gateway's certificates, its CAs and its parameters, in whatever namespace those are.
+func OfGateway(gateway *Gateway) *User {
 	spec := gateway.Spec
-	references := []reference{
-		spec.TLS.Backend.ClientCertificateRef,
-		spec.BackendTLS.ClientCertificateRef,
-		spec.Infrastructure.ParametersRef,
-	}
-	references = append(references, spec.TLS.Frontend.Default.Validation.CACertificateRefs...)
+	tls := []reference{spec.TLS.Backend.ClientCertificateRef, spec.BackendTLS.ClientCertificateRef}
+	tls = append(tls, spec.TLS.Frontend.Default.Validation.CACertificateRefs...)
 	for _, port := range spec.TLS.Frontend.PerPort {
-		references = append(references, port.TLS.Validation.CACertificateRefs...)
+		tls = append(tls, port.TLS.Validation.CACertificateRefs...)
 	}
 	for _, listener := range spec.Listeners {
-		references = append(references, listener.TLS.CertificateRefs...)
-		references = append(references, listener.TLS.FrontendValidation.CACertificateRefs...)
+		tls = append(tls, listener.TLS.CertificateRefs...)
+		tls = append(tls, listener.TLS.FrontendValidation.CACertificateRefs...)
 	}
 
-	u := x.user(KindGateway, gateway.Metadata.Namespace, gateway.Metadata.Name)
-	for _, r := range references {
-		if r.Name != "" && (r.Group == "" || r.Group == "core") {
-			kind := cmp.Or(r.Kind, object.KindSecret)
-			u.uses(object.Ref{Kind: kind, Namespace: cmp.Or(r.Namespace, u.ref.Namespace), Name: r.Name})
-		}
+	u := &User{Ref: object.Ref{Kind: KindGateway, Namespace: gateway.Metadata.Namespace, Name: gateway.Metadata.Name}}
+	for _, r := range tls {
+		u.addReference(r, TLS)
+	}
+	u.addReference(spec.Infrastructure.ParametersRef, Parameters)
+	return u
+}
+
+func (u *User) addReference(r reference, via Via) {
+	if r.Name != "" && (r.Group == "" || r.Group == "core") {
+		kind := cmp.Or(r.Kind, object.KindSecret)
+		u.add(object.Ref{Kind: kind, Namespace: cmp.Or(r.Namespace, u.Ref.Namespace), Name: r.Name}, via, "")
 	}
 }

@@ -4,71 +4,88 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/reflector/reflector/internal/object"
 )
 
-// AddPod adds all that the pod names, even as optional, unless the pod has finished.
-func (x Index) AddPod(pod *corev1.Pod) {
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-		return
+func (u *User) addPodSpec(spec *corev1.PodSpec) {
+	for _, secret := range spec.ImagePullSecrets {
+		u.add(u.secret(secret.Name), PullSecret, "")
 	}
-	u := x.user(KindPod, pod.Namespace, pod.Name)
-	for _, secret := range pod.Spec.ImagePullSecrets {
-		u.usesSecret(secret.Name)
+	containers := slices.Concat(spec.InitContainers, spec.Containers)
+	for _, container := range spec.EphemeralContainers {
+		containers = append(containers, corev1.Container(container.EphemeralContainerCommon))
 	}
-	for _, volume := range pod.Spec.Volumes {
-		u.mounts(volume.VolumeSource)
+	for i := range containers {
+		u.addEnvironment(&containers[i])
 	}
-	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		u.hasEnvironment(container.Env, container.EnvFrom)
-	}
-	for _, container := range pod.Spec.EphemeralContainers {
-		u.hasEnvironment(container.Env, container.EnvFrom)
+	for _, volume := range spec.Volumes {
+		u.addVolume(volume, containers)
 	}
 }
 
-func (u user) hasEnvironment(variables []corev1.EnvVar, sources []corev1.EnvFromSource) {
-	for _, variable := range variables {
+func (u *User) addEnvironment(container *corev1.Container) {
+	for _, variable := range container.Env {
 		switch from := variable.ValueFrom; {
 		case from == nil:
 		case from.SecretKeyRef != nil:
-			u.usesSecret(from.SecretKeyRef.Name)
+			u.add(u.secret(from.SecretKeyRef.Name), Environment, container.Name)
 		case from.ConfigMapKeyRef != nil:
-			u.usesConfigMap(from.ConfigMapKeyRef.Name)
+			u.add(u.configMap(from.ConfigMapKeyRef.Name), Environment, container.Name)
 		}
 	}
-	for _, source := range sources {
+	for _, source := range container.EnvFrom {
 		switch {
 		case source.SecretRef != nil:
-			u.usesSecret(source.SecretRef.Name)
+			u.add(u.secret(source.SecretRef.Name), Environment, container.Name)
 		case source.ConfigMapRef != nil:
-			u.usesConfigMap(source.ConfigMapRef.Name)
+			u.add(u.configMap(source.ConfigMapRef.Name), Environment, container.Name)
 		}
 	}
 }
 
-func (u user) mounts(volume corev1.VolumeSource) {
+func (u *User) addVolume(volume corev1.Volume, containers []corev1.Container) {
 	switch {
 	case volume.Secret != nil:
-		u.usesSecret(volume.Secret.SecretName)
+		u.addMounts(u.secret(volume.Secret.SecretName), Volume, volume.Name, containers)
 	case volume.ConfigMap != nil:
-		u.usesConfigMap(volume.ConfigMap.Name)
+		u.addMounts(u.configMap(volume.ConfigMap.Name), Volume, volume.Name, containers)
 	case volume.Projected != nil:
-		u.projects(volume.Projected.Sources)
+		u.addProjections(volume, containers)
 	case volume.AzureFile != nil:
-		u.usesSecret(volume.AzureFile.SecretName)
-	case storageLogin(volume) != nil:
-		u.usesSecret(storageLogin(volume).Name)
+		u.add(u.secret(volume.AzureFile.SecretName), StorageLogin, "")
+	case storageLogin(volume.VolumeSource) != nil:
+		u.add(u.secret(storageLogin(volume.VolumeSource).Name), StorageLogin, "")
 	}
 }
 
-func (u user) projects(sources []corev1.VolumeProjection) {
-	for _, source := range sources {
+func (u *User) addProjections(volume corev1.Volume, containers []corev1.Container) {
+	for _, source := range volume.Projected.Sources {
 		switch {
 		case source.Secret != nil:
-			u.usesSecret(source.Secret.Name)
+			u.addMounts(u.secret(source.Secret.Name), ProjectedVolume, volume.Name, containers)
 		case source.ConfigMap != nil:
-			u.usesConfigMap(source.ConfigMap.Name)
+			u.addMounts(u.configMap(source.ConfigMap.Name), ProjectedVolume, volume.Name, containers)
 		}
+	}
+}
+
+// addMounts adds a use for each mount of the volume. A pod also needs a volume that no container mounts.
+func (u *User) addMounts(used object.Ref, via Via, volume string, containers []corev1.Container) {
+	usesBefore := len(u.Uses)
+	for i := range containers {
+		for _, mount := range containers[i].VolumeMounts {
+			switch {
+			case mount.Name != volume:
+			case mount.SubPath != "" || mount.SubPathExpr != "":
+				u.add(used, SubPath, containers[i].Name)
+			default:
+				u.add(used, via, containers[i].Name)
+			}
+		}
+	}
+	if len(u.Uses) == usesBefore {
+		u.add(used, via, "")
 	}
 }
 

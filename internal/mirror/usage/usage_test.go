@@ -36,7 +36,7 @@ spec:
     - csi: {}
 `), &pod))
 	x := Index{}
-	x.AddPod(&pod)
+	x.Add(Of(&pod))
 	assert.Equal(t, "[secret app/a secret app/b secret app/d secret app/f secret app/g secret app/i secret app/k "+
 		"secret app/l configmap app/c configmap app/e configmap app/h configmap app/j]", used(x))
 	remote := object.Ref{Cluster: "east", Kind: object.KindSecret, Namespace: "app", Name: "a"}
@@ -45,7 +45,7 @@ spec:
 	for _, phase := range []corev1.PodPhase{corev1.PodSucceeded, corev1.PodFailed} {
 		pod.Status.Phase = phase
 		x = Index{}
-		x.AddPod(&pod)
+		x.Add(Of(&pod))
 		assert.Empty(t, x, phase)
 	}
 }
@@ -68,7 +68,7 @@ spec:
   infrastructure: {parametersRef: {kind: ConfigMap, name: g}}
 `), &gateway))
 	x := Index{}
-	x.AddGateway(&gateway)
+	x.Add(OfGateway(&gateway))
 	assert.Equal(t, "[secret app/b secret edge/a secret edge/d "+
 		"configmap edge/c configmap edge/e configmap edge/f configmap edge/g]", used(x))
 }
