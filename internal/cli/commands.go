@@ -4,7 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reflector/reflector/internal/command"
+	"github.com/reflector/reflector/internal/command/access"
 	"github.com/reflector/reflector/internal/command/adopt"
+	"github.com/reflector/reflector/internal/command/consumers"
 	"github.com/reflector/reflector/internal/command/explain"
 	"github.com/reflector/reflector/internal/command/lint"
 	"github.com/reflector/reflector/internal/command/mirrors"
@@ -20,6 +22,8 @@ func subcommands(env *command.Env) []*cobra.Command {
 		plan.New(env),
 		explain.New(env),
 		mirrors.New(env),
+		access.New(env),
+		consumers.New(env),
 		wait.New(env),
 		lint.New(env),
 		adopt.New(env),

@@ -54,6 +54,7 @@ type Env struct {
 	// namesNamespaces is set if the user has given --watch-namespaces, and so asks about those alone.
 	namesNamespaces bool
 	lease           leaseSearch
+	progress        *progressLine
 }
 
 // Report is what a subcommand prints: as text, or encoded as JSON or YAML.
@@ -72,7 +73,12 @@ func (e *Env) Run(cmd *cobra.Command, q Query) error {
 	}
 	e.namesNamespaces = e.Options.Scope.Watched != nil
 	e.findController(cmd.Context(), hub, cmd.InheritedFlags())
+	e.progress = &progressLine{}
+	if e.IsTerminal(cmd.ErrOrStderr()) {
+		e.progress.terminal = cmd.ErrOrStderr()
+	}
 	o, err := e.reportWithinRights(cmd.Context(), q)
+	e.progress.clear()
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/reflector/reflector/internal/command/survey"
 	"github.com/reflector/reflector/internal/kube"
@@ -19,6 +20,8 @@ type Query struct {
 	// AboutCopies is set if the question is where the copies are and what they hold, and not what the controller
 	// will do. The view then reaches beyond --watch-namespaces, and the answer does not rest on the controller's flags.
 	AboutCopies bool
+	// NeedsFlags is set if the answer rests on the controller's flags, even though it is AboutCopies or AsTenant.
+	NeedsFlags bool
 	// IgnoreNotChecked lets the subcommand exit 0 though it has not seen everything.
 	IgnoreNotChecked bool
 }
@@ -47,29 +50,43 @@ func (e *Env) reportWithinRights(ctx context.Context, q Query) (outcome, error) 
 		unseen = e.unseenBeyondWatched()
 		o, err = e.reportOnce(ctx, q.Report, false)
 	}
-	if isForbidden(err) && kind != "" && len(scope.Kinds) > 1 {
+	kinds := scope.Kinds
+	if isForbidden(err) && kind != "" && len(kinds) > 1 {
 		scope.Kinds = []object.Kind{kind}
 		o, err = e.reportOnce(ctx, q.Report, false)
 	}
-	if isForbidden(err) && q.AsTenant != nil {
-		return e.reportOnce(ctx, q.AsTenant, false)
+	asTenant := isForbidden(err) && q.AsTenant != nil
+	if asTenant {
+		scope.Kinds = kinds
+		o, err = e.reportOnce(ctx, q.AsTenant, beyondWatched)
 	}
 	if err != nil {
 		return outcome{}, err
 	}
+	if q.NeedsFlags {
+		o.report.AddNotChecked(e.lease.unseen...)
+	}
+	if !asTenant {
+		o.report.AddNotChecked(unseen...)
+		e.addUnseen(ctx, q, o)
+	}
+	return o, nil
+}
 
+// addUnseen notes what a view of the whole hub lacks.
+func (e *Env) addUnseen(ctx context.Context, q Query, o outcome) {
 	filter := e.Filter(o.view)
-	unseen = append(unseen, o.view.UnseenCopies(filter)...)
+	o.report.AddNotChecked(o.view.UnseenCopies(filter)...)
 	inputs := append(o.view.UnseenInputs(ctx, filter), e.lease.unseen...)
-	if q.AboutCopies {
-		for _, input := range inputs {
+	if !q.AboutCopies {
+		o.report.AddNotChecked(inputs...)
+		return
+	}
+	for _, input := range inputs {
+		if !slices.Contains(o.report.Unseen(), input) {
 			e.Warn(input.String())
 		}
-	} else {
-		unseen = append(unseen, inputs...)
 	}
-	o.report.AddNotChecked(unseen...)
-	return o, nil
 }
 
 func isForbidden(err error) bool { return kube.ClassOf(err) == kube.Forbidden }
@@ -79,6 +96,7 @@ func (e *Env) reportOnce(ctx context.Context, report Reporter, beyondWatched boo
 	if err != nil {
 		return o, err
 	}
+	o.view.ShowProgress = e.progress.show
 	o.report, o.well, err = report(ctx, o.view)
 	return o, err
 }

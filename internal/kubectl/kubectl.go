@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/object"
@@ -51,6 +53,24 @@ func Delete(refs []object.Ref) string {
 		command.WriteString(separator + string(ref.Kind) + " " + ref.Namespace + " " + ref.Name)
 	}
 	return command.String() + " | " + In(refs[0].Cluster) + " delete --ignore-not-found -f -"
+}
+
+// RolloutRestart is for a Deployment, a StatefulSet or a DaemonSet.
+func RolloutRestart(workload object.Ref) string {
+	target := workload.Kind.Singular() + "/" + workload.Name
+	if validation.IsDNS1123Subdomain(workload.Name) != nil {
+		target = Quote(target) // The name may come from an owner reference, which can hold any text.
+	}
+	return "kubectl rollout restart " + target + placeFlags(workload)
+}
+
+// DeletePods is for some pods of a workload. Their names need no quoting.
+func DeletePods(workload object.Ref, pods []string) string {
+	return "kubectl delete pod " + strings.Join(pods, " ") + placeFlags(workload)
+}
+
+func placeFlags(ref object.Ref) string {
+	return " -n " + ref.Namespace + strings.TrimPrefix(In(ref.Cluster), "kubectl")
 }
 
 // OneLine joins a command of several lines.

@@ -97,9 +97,7 @@ func TestLintOnLargeInput(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(folders[name], fmt.Sprint(i, ".yaml")), []byte(text), 0o600))
 		}
 	}
-	// On Linux, a program's peak memory starts at that of whoever has started it. So ours is reset.
-	debug.FreeOSMemory()
-	require.NoError(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+	resetPeakMemory(t)
 
 	for _, name := range slices.Sorted(maps.Keys(folders)) {
 		dir := folders[name]
@@ -113,11 +111,23 @@ func TestLintOnLargeInput(t *testing.T) {
 				require.Regexp(t, `more than \d+`, result.Stdout, "%s: a refusal names its limit", name)
 			}
 			seconds.add((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
-			memory.add(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024)
+			memory.add(peakMemory(cmd))
 		}
 		atMost(t, "lint on "+name+", CPU", seconds, 10, "s")
 		atMost(t, "lint on "+name+", peak memory", memory, 1024, "MiB")
 	}
+}
+
+// resetPeakMemory is needed because on Linux, a program's peak memory starts at that of whoever has started it.
+func resetPeakMemory(t *testing.T) {
+	t.Helper()
+	debug.FreeOSMemory()
+	require.NoError(t, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
+}
+
+// peakMemory is in MiB.
+func peakMemory(ended *exec.Cmd) float64 {
+	return float64(ended.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
 // measureWait changes a source that has n mirrors, and times wait from the last write.

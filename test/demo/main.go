@@ -30,6 +30,7 @@ func main() {
 
 		mirroring(r)
 		pipeline(r, c.Link)
+		rotation(r)
 		heading("reflector status:")
 		status := c.Run("status")
 		require.Zero(s, status.Status, status)

@@ -25,3 +25,20 @@ func pipeline(r *rig.Rig, link *rig.Link) {
 	require.Zero(r.T, wait.Status, wait)
 	show(wait.Stdout)
 }
+
+// rotation shows the two questions that come before a new password.
+func rotation(r *rig.Rig) {
+	r.CreateDeployment("app-blue/web", rig.ByEnvironment, 2)
+	r.CreateDeployment("app-green/api", rig.ByVolume, 1)
+	r.CreateCronJob("app-green/backup", rig.ByEnvironment)
+	reader := r.LinkVia("", r.AccountFor("auditor", rig.ReadOnlyRole()))
+	for _, question := range []struct{ text, command string }{
+		{"Who can get it?", "access"},
+		{"Who uses it?", "consumers"},
+	} {
+		heading(question.text + " reflector " + question.command + " secret/db -n vault:")
+		answer := reader.Run(question.command, "secret/db", "-n", "vault")
+		require.Zero(r.T, answer.Status, answer)
+		show(answer.Stdout)
+	}
+}

@@ -89,6 +89,9 @@ func TestCommandsPrintNoValueAndWriteNothing(t *testing.T) {
 		{"status"},
 		{"plan"},
 		{"mirrors"},
+		{"access", "secret/db", "-n", "vault"},
+		{"access", "-n", "app"},
+		{"wait", "secret/db", "-n", "vault", "--timeout=0s", "--pods"},
 		{"wait", "secret/db", "-n", "vault", "--timeout=0s"},
 		{"explain", "secret/db", "-n", "vault"},
 		{"explain", "secrets", "db", "-n", "app"},
@@ -122,6 +125,8 @@ func TestCommandErrorsAreOneLine(t *testing.T) {
 	fails(l, "namespace nope not found", "status", "-n", "nope")
 	fails(l, `"reflector"; did you mean status`, "stauts")
 	fails(l, "use text or json or yaml", "status", "-o", "wide")
+	fails(l, "for --request-timeout: write it as in 30s", "status", "--request-timeout=soon")
+	fails(l, `grant the verb "impersonate"`, "status", "--as=admin")
 	fails(l, `context "other" does not exist`, "plan", "--context", "other")
 
 	l.Proxy.Inject(faultproxy.Everything, faultproxy.Hang)
@@ -131,10 +136,12 @@ func TestCommandErrorsAreOneLine(t *testing.T) {
 	l.Env = append(l.Env, "KUBECONFIG=")
 	fails(l, "no kubeconfig", "status")
 
-	for _, verb := range []string{"list", "get"} {
-		r.Role = ReadOnlyRole().Without("secrets", verb)
-		fails(r.Link(), fmt.Sprintf("grant the verb %q on secrets", verb), "status")
-	}
+	r.Role = ReadOnlyRole().Without("secrets", "get")
+	fails(r.Link(), `grant the verb "get" on secrets`, "status")
+	r.Role = ReadOnlyRole().Without("secrets", "list")
+	fails(r.Link(), `grant the verb "list" on secrets`, "plan")
+	r.Role = nil
+	fails(r.Link(), "no right to look at default; give your own namespace with -n", "status")
 }
 
 func TestCommandsFollowKubectlsHabits(t *testing.T) {
@@ -177,4 +184,6 @@ func TestCommandsFollowKubectlsHabits(t *testing.T) {
 	assert.Contains(t, onTerminal("plan"), "\x1b[32mcreate")
 	assert.NotContains(t, onTerminal("plan", "NO_COLOR=1"), "\x1b")
 	assert.Contains(t, onTerminal("wait cm/settings -n vault --timeout=3s"), "\r\x1b[K0 of 1 mirror")
+	assert.Contains(t, onTerminal("access cm/settings -n vault"), "\r\x1b[KAsked 0 of 1 sources\r\x1b[K")
+	assert.Contains(t, onTerminal("consumers cm/settings -n vault"), "\r\x1b[KListing pods")
 }

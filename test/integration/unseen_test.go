@@ -51,7 +51,8 @@ func TestNoCommandSucceedsWithoutTheClustersThatASourceNames(t *testing.T) {
 	// The wait has its default timeout, which outlasts the rig's patience.
 	const waitFor = "wait -n vault secret/"
 	assertNotChecked(t, l, "other clusters (east, west); give --clusters-kubeconfig",
-		"status", "status -n app", "plan", "mirrors", "mirrors -n vault secret/db", "explain -n vault secret/db", waitFor+"db")
+		"status", "status -n app", "plan", "mirrors", "mirrors -n vault secret/db", "explain -n vault secret/db", waitFor+"db",
+		"access -n vault secret/db", "access -n app", "consumers -n vault secret/db")
 	assert.Contains(t, l.Run(strings.Fields(waitFor+"db")...).Stdout, "secret east:*/db: unknown")
 	assertSucceed(t, l, "status -n ops", "mirrors -n vault secret/local", "explain -n vault secret/local", waitFor+"local")
 
@@ -77,10 +78,11 @@ func TestARightThatIsMissingFailsTheCommandsThatNeedIt(t *testing.T) {
 	assertNotChecked(t, noLeases, "nor whether it is running", aboutTheController...)
 	assertSucceed(t, noLeases, aboutCopies...)
 	assertNotChecked(t, reader(r), "the Lease that the flags name does not exist", "status --leader-elect-lease=typo")
-	assertNotChecked(t, reader(r), "cannot list deployments", "adopt")
+	noDeployments := withRole(r, ReadOnlyRole().Without("deployments"))
+	assertNotChecked(t, noDeployments, "cannot list deployments", "adopt")
 
 	r.Create("vault/old", Value("one"), replicator("replicate-to", "app"))
-	refused := reader(r).Run("adopt", "--apply")
+	refused := noDeployments.Run("adopt", "--apply")
 	assert.Equal(t, 2, refused.Status)
 	assert.Contains(t, refused.Stderr, "an old controller may be running unseen")
 

@@ -19,7 +19,7 @@ func New(env *command.Env) *cobra.Command {
 		return explanation, true, err
 	}
 	asTenant := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-		explanation, err := explainAsTenant(ctx, view.Hub, env.Object(view), to)
+		explanation, err := explainAsTenant(ctx, view, env.Object(view), to)
 		return explanation, true, err
 	}
 	cmd := &cobra.Command{

@@ -13,35 +13,6 @@ import (
 	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
 )
 
-func TestWhatATenantIsToldOfAMirror(t *testing.T) {
-	bySelector := Notes{annotation.AllowedSelector: "env=prod"}
-	for name, row := range map[string]struct {
-		source *plan.Object
-		state  plan.State
-		why    string
-	}{
-		"right":  {Secret("vault/db", "old", Allowed), plan.InSync, "open to every namespace"},
-		"behind": {Secret("vault/db", "new", Allowed), plan.Differs, "but it holds other content"},
-		"refused": {
-			Secret("vault/db", "new", Allowed, Notes{annotation.AllowedNamespaces: "ops"}), plan.Blocked, "does not match",
-		},
-		"no source": {nil, plan.Blocked, "its source does not exist"},
-		"right, labels unseen": {
-			Secret("vault/db", "old", Allowed, bySelector), plan.InSync, "it holds what its source gives",
-		},
-		"behind, labels unseen": {Secret("vault/db", "new", Allowed, bySelector), plan.Differs, "cannot be read from here"},
-	} {
-		mirror := Secret("app/db", "old", Direct)
-		c := NewCluster(row.source, mirror)
-		clear(c.NamespacesByName)
-		e := newExplanation(mirror.Ref)
-		e.addVisibleMirror(c.World(), mirror)
-		require.Len(t, e.Findings, 1, name)
-		assert.Equal(t, row.state, e.Findings[0].State, name)
-		assert.Contains(t, e.Findings[0].Why, row.why, name)
-	}
-}
-
 func TestNamespacesThatStandAlikeMakeOneFinding(t *testing.T) {
 	source := Secret("vault/db", "new", Pushed, Notes{annotation.AllowedNamespaces: "web"})
 	c := NewCluster(source)

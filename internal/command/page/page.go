@@ -34,7 +34,7 @@ func StyleOf(state plan.State) Style {
 	switch state {
 	case plan.InSync:
 		return Green
-	case plan.NotMirrored, plan.Kept, plan.Unknown:
+	case plan.NotMirrored, plan.Kept, plan.Filled, plan.Unknown:
 		return Yellow
 	default:
 		return Red

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/command"
+	"github.com/reflector/reflector/internal/command/simulation"
 	"github.com/reflector/reflector/internal/command/survey"
+	"github.com/reflector/reflector/internal/command/workloads"
 	"github.com/reflector/reflector/internal/manifest"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/object"
@@ -35,6 +37,8 @@ type Hold struct {
 	object.Ref
 	Source object.Ref `json:"source"`
 	Why    string     `json:"why"`
+	// UsedBy is nil unless the mirror stays because it is in use.
+	UsedBy []*workloads.Workload `json:"usedBy,omitzero"`
 }
 
 // Change is one write. A replacement is a delete and a create.
@@ -43,6 +47,8 @@ type Change struct {
 	object.Ref
 	Source object.Ref `json:"source"`
 	Why    string     `json:"why"`
+	// UsedBy is nil unless a mirror is deleted.
+	UsedBy []*workloads.Workload `json:"usedBy,omitzero"`
 }
 
 func (f *Forecast) isEmpty() bool {
@@ -55,12 +61,13 @@ func forecastNow(ctx context.Context, view *survey.View, filter survey.Filter) (
 	if err != nil {
 		return nil, err
 	}
-	played, err := simulateAll(ctx, view, survey.World(view.Hub), view.Accounts(), objects)
+	played, err := simulation.RunAll(ctx, view, survey.World(view.Hub), view.Accounts(), objects)
 	if err != nil {
 		return nil, err
 	}
-	changes := slices.DeleteFunc(played.changes(), func(c Change) bool { return !filter.AdmitsMirror(c.Ref, c.Source) })
-	return &Forecast{Changes: changes, deletesMirror: played.deletes(&filter)}, nil
+	changes := slices.DeleteFunc(changesOf(played), func(c Change) bool { return !filter.AdmitsMirror(c.Ref, c.Source) })
+	f := &Forecast{Changes: changes, deletesMirror: deletes(played, &filter)}
+	return f, f.addWorkloads(ctx, view, played)
 }
 
 // forecastApply is for the cluster as it would be once the manifests are applied.
@@ -75,37 +82,43 @@ func forecastApply(ctx context.Context, view *survey.View, c change) (*Forecast,
 	}
 	objects = object.SortRefs(append(objects, applied.ObjectsToCheck()...))
 	w := survey.World(view.Hub)
-	without, err := simulateAll(ctx, view, w, view.Accounts(), objects)
+	without, err := simulation.RunAll(ctx, view, w, view.Accounts(), objects)
 	if err != nil {
 		return nil, err
 	}
-	with, err := simulateAll(ctx, view, applied.In(w), applied.accounts(view.Accounts()), objects)
+	with, err := simulation.RunAll(ctx, view, applied.In(w), applied.accounts(view.Accounts()), objects)
 	if err != nil {
 		return nil, err
 	}
 
 	f := &Forecast{
-		Changes:       with.changes(),
+		Changes:       changesOf(with),
 		Warnings:      applied.openedSources(),
 		Findings:      c.findings(applied.hidden),
-		deletesMirror: with.deletes(&survey.Filter{}),
+		deletesMirror: deletes(with, &survey.Filter{}),
 	}
 	f.AddNotChecked(view.UnseenClusters(slices.Collect(maps.Values(applied.ChangedObjects)))...)
 	// A hold that exists already counts only if its source is among the manifests, which then do not end it.
-	oldHolds := sets.New(without.holds()...)
-	for _, hold := range with.holds() {
-		if !oldHolds.Has(hold) || applied.ChangedObjects[hold.Source] != nil {
+	oldHolds := map[object.Ref]string{}
+	for _, hold := range holdsOf(without) {
+		oldHolds[hold.Ref] = hold.Why
+	}
+	for _, hold := range holdsOf(with) {
+		if oldHolds[hold.Ref] != hold.Why || applied.ChangedObjects[hold.Source] != nil {
 			f.Held = append(f.Held, hold)
-			f.deletesMirror = f.deletesMirror || with.last[hold.Ref].State() == plan.InUse
+			f.deletesMirror = f.deletesMirror || with.Last[hold.Ref].State() == plan.InUse
 		}
 	}
-	old := sets.New(without.problems(objects)...)
-	for _, found := range with.problems(objects) {
+	old := sets.New(problemsOf(without, objects)...)
+	for _, found := range problemsOf(with, objects) {
 		keysUnknown := found.Reason == problem.ReasonKeyMissing && applied.unmade.Has(found.Ref)
 		if !old.Has(found) && !keysUnknown {
 			f.Warnings = append(f.Warnings, found)
 		}
 	}
-	f.Access, err = accessChanges(ctx, view, applied, with.writes)
-	return f, err
+	f.Access, err = accessChanges(ctx, view, applied, with.Writes)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.addWorkloads(ctx, view, with)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/command/page"
+	"github.com/reflector/reflector/internal/command/simulation"
 	"github.com/reflector/reflector/internal/config"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
@@ -69,10 +70,10 @@ func TestSimulation(t *testing.T) {
 	} {
 		c := NewCluster(row.objects...)
 		c.Scope = row.scope
-		played, err := simulate(t.Context(), everythingRead{}, c.World(), []object.Ref{Ref("vault/db")})
+		played, err := simulation.Run(t.Context(), everythingRead{}, c.World(), []object.Ref{Ref("vault/db")})
 		require.NoError(t, err)
 		var changes []string
-		for _, change := range played.changes() {
+		for _, change := range changesOf(played) {
 			changes = append(changes, fmt.Sprintf("%s %s: %s", change.Action, change.Path(), change.Why))
 		}
 		assert.Equal(t, row.want, changes, name)

@@ -57,6 +57,8 @@ func (f *Forecast) Print(p *page.Page) {
 		p.Line(page.Plain)
 	}
 
+	f.printWorkloads(p)
+
 	summary := fmt.Sprintf("%d to create, %d to update, %d to delete",
 		counts[plan.Create], counts[plan.Update], counts[plan.Delete])
 	if len(f.Held) > 0 {

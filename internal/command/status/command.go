@@ -24,16 +24,18 @@ func New(env *command.Env) *cobra.Command {
   # Check one source and its mirrors
   reflector status secret/wildcard-tls -n vault`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-				r, err := take(ctx, view, env.Filter(view))
-				if err != nil {
-					return nil, false, err
+			reporter := func(take func(context.Context, *survey.View, survey.Filter) (*Report, error)) command.Reporter {
+				return func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
+					r, err := take(ctx, view, env.Filter(view))
+					if err != nil {
+						return nil, false, err
+					}
+					r.Controller = env.Controller
+					r.unabridged = all
+					return r, r.isWell(), nil
 				}
-				r.Controller = env.Controller
-				r.unabridged = all
-				return r, r.InSync && !r.controllerIsDown(), nil
 			}
-			return env.Run(cmd, command.Query{Report: report})
+			return env.Run(cmd, command.Query{Report: reporter(take), AsTenant: reporter(takeAsTenant), NeedsFlags: true})
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every source and problem, however many")

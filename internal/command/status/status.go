@@ -19,6 +19,10 @@ type Report struct {
 	InSync   bool             `json:"inSync"`
 	Sources  []*Source        `json:"sources"`
 	Problems []survey.Problem `json:"problems"`
+	// LatePods lists the pods that lack a pull secret which their account has.
+	LatePods []LatePod `json:"latePods,omitzero"`
+	// Mirrors is nil unless the user may not list the cluster. It then has each mirror that is in sight.
+	Mirrors []VisibleMirror `json:"mirrors,omitzero"`
 	// Unreached lists the other clusters that could not be looked at.
 	Unreached []string `json:"unreached,omitzero"`
 	// Adoptable lists the objects with the annotations of kubed or kubernetes-replicator.
@@ -29,6 +33,11 @@ type Report struct {
 
 	// unabridged makes the text list everything, as the JSON always does.
 	unabridged bool
+}
+
+func (r *Report) isWell() bool {
+	isStuck := func(pod LatePod) bool { return !pod.Running }
+	return r.InSync && !r.controllerIsDown() && !slices.ContainsFunc(r.LatePods, isStuck)
 }
 
 // AddNotChecked also takes back the claim that all is in sync.
@@ -109,7 +118,7 @@ func take(ctx context.Context, view *survey.View, filter survey.Filter) (*Report
 			report.Adoptable = append(report.Adoptable, ref)
 		}
 	}
-	return report, nil
+	return report, report.addLatePods(ctx, view, attachments(view, &filter))
 }
 
 // isIgnored reports whether the controller would neither write the object nor read its annotations.

@@ -19,6 +19,7 @@ const (
 	maxMirrors  = 5
 	maxKept     = 2
 	maxProblems = 5
+	maxLatePods = 3
 )
 
 // Print writes a summary.
@@ -45,6 +46,10 @@ func (r *Report) Print(p *page.Page) {
 		problems = append(problems, found.String())
 	}
 
+	if r.Mirrors != nil {
+		rows = nil // A user who may not list the cluster cannot count a source's mirrors.
+		outOfSync = r.printVisible(p)
+	}
 	if len(rows) > 0 {
 		shown := r.shown(len(rows), maxSources-r.remarks())
 		p.Table([]string{"KIND", "NAMESPACE", "NAME", "IN SYNC", "EXPIRES"}, rows[:shown])
@@ -54,12 +59,13 @@ func (r *Report) Print(p *page.Page) {
 	r.section(p, "Out of sync:", outOfSync, maxMirrors)
 	r.section(p, "Kept, though their source is gone:", kept, maxKept)
 	r.section(p, "Problems:", problems, maxProblems)
+	r.section(p, "Pods that were admitted before their account got a pull secret:", r.latePodLines(), maxLatePods)
 
 	if len(r.Adoptable) > 0 {
 		p.Line(page.Yellow, "Note: Reflector ignores the annotations of kubed or kubernetes-replicator on ",
 			display.Count(len(r.Adoptable), "object"), ", such as ", r.Adoptable[0].String(), ". See reflector adopt.")
 	}
-	if r.InSync && !r.controllerIsDown() {
+	if r.isWell() {
 		p.Line(page.Green, r.lastLine())
 	} else {
 		p.Line(page.Red, r.lastLine())
@@ -73,6 +79,9 @@ func (r *Report) remarks() (lines int) {
 			lines++
 		}
 	}
+	if r.LatePods != nil {
+		lines += maxLatePods + 3 // With the title, the count of the rest, and a blank line.
+	}
 	return lines
 }
 
@@ -80,6 +89,26 @@ func (r *Report) controllerIsDown() bool { return r.Controller != nil && !r.Cont
 
 // lastLine never reads as if all were well when it is not.
 func (r *Report) lastLine() string {
+	parts := r.counts()
+	if r.Mirrors != nil {
+		parts = r.visibleCounts()
+	}
+	if r.InSync || len(r.Problems) > 0 {
+		parts = append(parts, display.Count(len(r.Problems), "problem"))
+	}
+	if r.LatePods != nil {
+		parts = append(parts, display.Count(len(r.LatePods), "pod")+" without a pull secret")
+	}
+	if r.Unreached != nil {
+		parts = append(parts, display.Count(len(r.Unreached), "cluster")+" not reached")
+	}
+	if r.controllerIsDown() {
+		parts = append(parts, "but no controller is running")
+	}
+	return strings.Join(parts, ", ") + "."
+}
+
+func (r *Report) counts() []string {
 	var synced, wanted, outOfSync int
 	for _, source := range r.Sources {
 		synced += source.Synced
@@ -95,16 +124,7 @@ func (r *Report) lastLine() string {
 	if unwanted := outOfSync - (wanted - synced); unwanted > 0 {
 		parts = append(parts, fmt.Sprint(unwanted, " to be deleted"))
 	}
-	if r.InSync || len(r.Problems) > 0 {
-		parts = append(parts, display.Count(len(r.Problems), "problem"))
-	}
-	if r.Unreached != nil {
-		parts = append(parts, display.Count(len(r.Unreached), "cluster")+" not reached")
-	}
-	if r.controllerIsDown() {
-		parts = append(parts, "but no controller is running")
-	}
-	return strings.Join(parts, ", ") + "."
+	return parts
 }
 
 func (r *Report) shown(lines, limit int) int {

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,6 +23,11 @@ type Filter struct {
 	family sets.Set[object.Ref]
 	// orphans are those of the copies that have lost their link to Object.
 	orphans map[object.Ref]Orphan
+}
+
+// Home is the namespace that the filter names, or else the context's.
+func (f *Filter) Home(v *View) string {
+	return cmp.Or(f.Object.Namespace, f.Namespace, v.Server.Namespace)
 }
 
 // Load lists the hub, and returns the objects that the filter leaves to survey.
@@ -84,9 +90,14 @@ func (f *Filter) Orphan(mirror object.Ref) (_ Orphan, found bool) {
 	return orphan, found
 }
 
+// Orphans lists all those.
+func (f *Filter) Orphans() []object.Ref {
+	return slices.SortedFunc(maps.Keys(f.orphans), object.CompareRefs)
+}
+
 // Unlinked lists the orphans of the filter's Object that name no source, and so have no decision that names one.
 func (f *Filter) Unlinked() (unlinked []Orphan) {
-	for _, ref := range slices.SortedFunc(maps.Keys(f.orphans), object.CompareRefs) {
+	for _, ref := range f.Orphans() {
 		if _, hasLink := f.orphans[ref].Link(); !hasLink {
 			unlinked = append(unlinked, f.orphans[ref])
 		}

@@ -38,7 +38,7 @@ func (v *View) Orphans(ctx context.Context, ref object.Ref) (orphans []Orphan, e
 		return nil, nil
 	}
 	// A link comes before its mirrors, which are then no orphans of their own.
-	slices.SortStableFunc(suspects, func(a, b object.Ref) int { return cmp.Compare(hopOf(w, a), hopOf(w, b)) })
+	slices.SortStableFunc(suspects, func(a, b object.Ref) int { return cmp.Compare(Hop(w, a), Hop(w, b)) })
 
 	f.source, err = v.Read(ctx, ref)
 	if err != nil {
@@ -60,8 +60,8 @@ func (v *View) Orphans(ctx context.Context, ref object.Ref) (orphans []Orphan, e
 	return orphans, nil
 }
 
-// hopOf is 0 for an object that is no mirror.
-func hopOf(w plan.World, ref object.Ref) int {
+// Hop is 0 for an object that is no mirror.
+func Hop(w plan.World, ref object.Ref) int {
 	if o, _ := w.Source.Object(ref); o == nil || o.Rules.Mirror == nil || !o.Rules.Mirror.Valid() {
 		return 0
 	}

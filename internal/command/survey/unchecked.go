@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +25,29 @@ import (
 type Unchecked struct {
 	Cause string `json:"cause"`
 	Fix   string `json:"fix"`
+	// Namespaces has all the places of which the Cause names the first few.
+	Namespaces placeList `json:"namespaces,omitzero"`
+}
+
+// OtherNamespaces stands for all the namespaces that have not been asked about by name.
+const OtherNamespaces = "other namespaces"
+
+// placeList is joined by commas, which leaves an Unchecked comparable. Its JSON is a list.
+type placeList string
+
+func (l placeList) MarshalJSON() ([]byte, error) { return json.Marshal(strings.Split(string(l), ",")) }
+
+// In names the places that the Unchecked is about.
+func (u Unchecked) In(places []string) Unchecked {
+	u.Cause += " in " + display.Enumerate(places)
+	u.Namespaces = placeList(strings.Join(sets.List(sets.New(places...).Delete(OtherNamespaces)), ","))
+	return u
+}
+
+// NoRightToList is the Unchecked for a kind in some places.
+func NoRightToList(kind object.Kind, places []string) Unchecked {
+	resource := kind.Resource()
+	return Unchecked{Cause: "no right to list " + resource, Fix: `grant the verb "list" on ` + resource}.In(places)
 }
 
 func (u Unchecked) String() string {

@@ -23,6 +23,8 @@ type View struct {
 	*clusters.Set
 	// Server is the hub's.
 	Server *kube.Cluster
+	// ShowProgress replaces the one line that a terminal shows while the subcommand works.
+	ShowProgress func(line string)
 
 	mu    sync.Mutex
 	peers map[object.Ref]string
@@ -34,7 +36,7 @@ type View struct {
 
 // Open lists the other clusters. The hub is not listed yet, as a user may have no right to that.
 func Open(ctx context.Context, options *app.Options, beyondWatched bool) (*View, error) {
-	v := &View{peers: map[object.Ref]string{}, withOrigin: sets.New[object.Ref]()}
+	v := &View{peers: map[object.Ref]string{}, withOrigin: sets.New[object.Ref](), ShowProgress: func(string) {}}
 	a, err := app.New(options, app.Use{
 		Log:           slog.New(slog.DiscardHandler),
 		ReadOnly:      true,

@@ -1,16 +1,10 @@
 package wait
 
 import (
-	"fmt"
-
 	"github.com/reflector/reflector/internal/command"
-	"github.com/reflector/reflector/internal/command/page"
 	"github.com/reflector/reflector/internal/command/survey"
-	"github.com/reflector/reflector/internal/display"
-	"github.com/reflector/reflector/internal/kubectl"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/object"
-	"github.com/reflector/reflector/internal/problem"
 )
 
 // Arrival is how far a source's present content has spread.
@@ -24,10 +18,37 @@ type Arrival struct {
 	Stragglers []Straggler `json:"stragglers"`
 	// Problems are mistakes that leave open which mirrors there should be, or what those should hold.
 	Problems []survey.Problem `json:"problems,omitzero"`
+	// Workloads is nil unless the pods have been looked at.
+	Workloads []StaleWorkload `json:"workloads,omitzero"`
+
+	// Checked is empty if all copies of the object were. Otherwise the object is a mirror of Source, or may be.
+	Checked Extent     `json:"checked,omitzero"`
+	Source  object.Ref `json:"source,omitzero"`
+	// UnseenSource is the nearest source in that mirror's chain that the user may not read.
+	UnseenSource object.Ref `json:"unseenSource,omitzero"`
 	command.Coverage
 
 	// timedOut is unset if the wait has ended early, as no time would have helped.
 	timedOut bool
+}
+
+// Extent is how much a wait has checked, if that is less than all copies.
+type Extent string
+
+// The extents.
+const (
+	// OneMirror is a comparison of one mirror with its source.
+	OneMirror Extent = "one mirror"
+	// MarksAndEvents is whether one mirror is filled, and not held or frozen, as far as those tell.
+	MarksAndEvents Extent = "marks and events"
+	// NoMirror is for a source whose mirrors are out of sight.
+	NoMirror Extent = "no mirror"
+)
+
+func (a *Arrival) addPods(pods *podVerdict) {
+	a.Workloads = append([]StaleWorkload{}, pods.stale...)
+	a.Arrived = a.Arrived && pods.isClear()
+	a.AddNotChecked(pods.gaps.NotChecked()...)
 }
 
 // AddNotChecked also takes back the claim that the content has arrived.
@@ -42,38 +63,4 @@ type Straggler struct {
 	// State is Blocked, Failing, Frozen, Held or Pending, or else Unknown.
 	State plan.State `json:"state"`
 	plan.Cause
-}
-
-// progress is one line.
-func (a *Arrival) progress() string {
-	verb := "hold"
-	if a.Mirrors == 1 {
-		verb = "holds"
-	}
-	return fmt.Sprintf("%d of %s %s the present content of %s", a.Current, display.Count(a.Mirrors, "mirror"), verb, a.Ref)
-}
-
-// Print names each straggler.
-func (a *Arrival) Print(p *page.Page) {
-	if a.Arrived {
-		p.Line(page.Green, a.progress(), ".")
-		return
-	}
-	for _, s := range a.Stragglers {
-		message := problem.Problem{Cause: s.Why, Fix: kubectl.OneLine(s.Fix)}.Message()
-		p.Line(page.Plain, s.String(), ": ", string(s.State), ": ", message)
-	}
-	for _, found := range a.Problems {
-		p.Line(page.Plain, found.String())
-	}
-	switch {
-	case !a.timedOut:
-		p.Line(page.Red, "Gave up: ", a.progress(), ".")
-	case a.Missing:
-		p.Line(page.Red, "Timed out: ", a.String(), " does not exist.")
-	case len(a.Stragglers)+len(a.Problems) == 0:
-		p.Line(page.Red, "Timed out: ", a.String(), " keeps changing.")
-	default:
-		p.Line(page.Red, "Timed out: ", a.progress(), ".")
-	}
 }

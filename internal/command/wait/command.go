@@ -17,29 +17,34 @@ func New(env *command.Env) *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "wait secret/NAME",
-		Short: "Wait until every mirror of a source holds its present content",
-		Long: "Wait until every mirror of a source holds its present content. Mirrors of mirrors count too.\n\n" +
+		Short: "Wait until every mirror of a source, and with --pods every container, has its present content",
+		Long: "Wait until every mirror of a source holds its present content. Mirrors of mirrors count too.\n" +
+			"Given a mirror, it waits for that one.\n\n" +
 			"Exits 0 once they do. Otherwise it names each one that does not or cannot be seen, and exits 1.\n" +
 			"Exits 2 on an error.",
-		Example: `  # Revoke the old password only once every mirror has the new one
-  reflector wait secret/db -n vault --timeout=2m && revoke-old-password`,
+		Example: `  # Revoke the old password only once no mirror and no container has it
+  reflector wait secret/db -n vault --pods && revoke-old-password
+
+  # Wait for the mirror in your own namespace
+  reflector wait secret/db -n app --timeout=1m`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-				show := func(string) {}
-				if env.IsTerminal(cmd.ErrOrStderr()) {
-					show = func(line string) { cmd.PrintErr("\r\x1b[K", line) }
+			reporter := func(wait func(waiter, context.Context) (*Arrival, error)) command.Reporter {
+				return func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
+					w := waiter{runFlags: flags, view: view, source: env.Object(view), pods: newPodChecker(view)}
+					w.deadline = time.Now().Add(flags.timeout)
+					arrival, err := wait(w, ctx)
+					return arrival, err == nil && arrival.Arrived, err
 				}
-				defer show("")
-				w := waiter{runFlags: flags, view: view, source: env.Object(view), showProgress: show}
-				arrival, err := w.wait(ctx)
-				return arrival, err == nil && arrival.Arrived, err
 			}
-			return env.Run(cmd, command.Query{Report: report, AboutCopies: true})
+			query := command.Query{Report: reporter(waiter.wait), AsTenant: reporter(waiter.waitForMirror), AboutCopies: true}
+			return env.Run(cmd, query)
 		},
 	}
 	cmd.Flags().Var(app.Duration(&flags.timeout, "5m"), "timeout", "how long to wait; 0s looks once")
 	cmd.Flags().BoolVar(&flags.ignoreRevoked, "ignore-revoked", false,
 		"leave out the mirrors that their source no longer allows, though they hold an old value")
+	cmd.Flags().BoolVar(&flags.checkPods, "pods", false,
+		"also wait until no running container has an old value from its environment or a subPath")
 	env.TakeObject(cmd)
 	return cmd
 }
@@ -47,4 +52,5 @@ func New(env *command.Env) *cobra.Command {
 type runFlags struct {
 	timeout       time.Duration
 	ignoreRevoked bool
+	checkPods     bool
 }

@@ -28,6 +28,10 @@ type verdict struct {
 	mirrors, current int
 	stragglers       []Straggler
 	problems         []survey.Problem
+	// holders are the source, and the copies that are current.
+	holders []*plan.Object
+	// pods is nil unless the holders' pods have been looked at.
+	pods *podVerdict
 	// decisions and accounts are what may be waiting for a write that the API server refuses.
 	decisions []plan.Decision
 	accounts  []pullsecret.Decision
@@ -56,6 +60,9 @@ func newVerdict(hub plan.World, ref object.Ref, source *plan.Object, ignoreRevok
 	v := &verdict{hub: hub, ref: ref, source: source, ignoreRevoked: ignoreRevoked}
 	v.links = map[object.Ref]link{ref: {awaited: true, current: true}}
 	v.addProblemsOf(ref)
+	if source != nil {
+		v.holders = append(v.holders, source)
+	}
 	return v
 }
 
@@ -121,6 +128,7 @@ func (v *verdict) addCopy(m mirror, from link) {
 		v.addStraggler(c.Mirror, plan.Pending, plan.Cause{Why: plan.LinkBehind(c.Source).Why})
 	default:
 		v.current++
+		v.holders = append(v.holders, c.Current)
 	}
 }
 
@@ -155,6 +163,7 @@ func (v *verdict) addOrphan(o survey.Orphan) {
 	switch {
 	case o.Current:
 		v.current++
+		v.holders = append(v.holders, o.Object)
 	case o.Certain:
 		v.addStraggler(o.Ref, plan.Blocked, o.Cause())
 	default:
@@ -203,7 +212,14 @@ func (v *verdict) nothingIsBehind() bool {
 	return v.source != nil && len(v.stragglers)+len(v.problems) == 0 && !v.pushesNowhere()
 }
 
-func (v *verdict) arrived() bool { return v.nothingIsBehind() && v.confirmed }
+func (v *verdict) arrived() bool {
+	return v.nothingIsBehind() && v.confirmed && (v.pods == nil || v.pods.isClear())
+}
+
+// lacksOnlyRights reports whether all that is left is pods which the user may not list.
+func (v *verdict) lacksOnlyRights() bool {
+	return v.nothingIsBehind() && v.pods != nil && !v.pods.isClear() && !v.pods.mayClear()
+}
 
 func (v *verdict) arrival(failures survey.Failures) *Arrival {
 	a := &Arrival{
@@ -225,6 +241,9 @@ func (v *verdict) arrival(failures survey.Failures) *Arrival {
 	if v.pushesNowhere() {
 		nowhere := Straggler{Ref: v.everywhereIn(""), State: plan.Blocked, Cause: plan.CauseOf(problem.PushesNowhere())}
 		a.Stragglers = append(a.Stragglers, nowhere)
+	}
+	if v.pods != nil {
+		a.addPods(v.pods)
 	}
 	return a
 }

@@ -25,15 +25,19 @@ const (
 // waiter looks at one source's copies again and again.
 type waiter struct {
 	runFlags
-	view         *survey.View
-	source       object.Ref
-	showProgress func(line string)
+	view *survey.View
+	// source is the object that the user has named.
+	source   object.Ref
+	deadline time.Time
+	pods     *podChecker
 }
 
 // wait returns once every copy of the source holds the present content, or else at the timeout.
 func (w waiter) wait(ctx context.Context) (*Arrival, error) {
-	deadline := time.Now().Add(w.timeout)
 	if err := w.load(ctx); err != nil {
+		if kube.ClassOf(err) == "" && isLastInChain(w.view, w.source) {
+			return w.waitForMirror(ctx)
+		}
 		return nil, err
 	}
 
@@ -44,29 +48,34 @@ func (w waiter) wait(ctx context.Context) (*Arrival, error) {
 	// The watches start only if the first look finds a copy behind.
 	startWatching := sync.OnceFunc(func() { watchers.Go(func() { w.view.Run(ctx) }) })
 	for {
-		v, err := w.look(ctx)
-		timedOut := !time.Now().Before(deadline)
+		timedOut := !time.Now().Before(w.deadline)
+		v, err := w.look(ctx, timedOut)
 		switch {
 		case err != nil && (timedOut || kube.ClassOf(err) == kube.Forbidden):
 			return nil, err
 		case err != nil:
 			// The next look may succeed.
-		case v.arrived(), timedOut, w.lacksKubeconfig(v):
+		case v.arrived(), timedOut, w.lacksKubeconfig(v), v.lacksOnlyRights():
 			arrival := v.arrival(w.view.Failures(ctx, v.decisions, v.accounts))
 			arrival.timedOut = timedOut && !arrival.Arrived
 			return arrival, nil
 		default:
-			w.showProgress(v.arrival(nil).progress())
+			w.view.ShowProgress(v.arrival(nil).progress())
 		}
 
 		startWatching()
-		if !kube.Sleep(ctx, lookInterval) {
+		if !kube.Sleep(ctx, w.pause(lookInterval)) {
 			return nil, fmt.Errorf("stopped before every mirror had the content of %s", w.source)
 		}
 		for _, cluster := range w.view.All() {
 			_ = cluster.ListUnwatched(ctx, time.Now().Add(-listInterval)) // A failure only delays the news.
 		}
 	}
+}
+
+// pause is the time until the next look, which is longer after a list of pods.
+func (w waiter) pause(shortest time.Duration) time.Duration {
+	return max(shortest, min(time.Until(w.pods.next), time.Until(w.deadline)))
 }
 
 // lacksKubeconfig reports whether the source has clusters that no amount of waiting would show.
@@ -90,8 +99,8 @@ func (w waiter) load(ctx context.Context) error {
 	return filter.RequireMirrors(w.view)
 }
 
-// look judges every copy once.
-func (w waiter) look(ctx context.Context) (*verdict, error) {
+// look judges every copy once. The pods matter once no copy is behind, and at the last look.
+func (w waiter) look(ctx context.Context, isLast bool) (*verdict, error) {
 	before, err := w.view.Read(ctx, w.source)
 	if err != nil {
 		return nil, err
@@ -127,6 +136,12 @@ func (w waiter) look(ctx context.Context) (*verdict, error) {
 	if before != nil {
 		for _, name := range before.Rules.Source.Clusters() {
 			v.addCluster(name, w.view.UnseenCluster(name))
+		}
+	}
+	if w.checkPods && (isLast || v.nothingIsBehind()) {
+		v.pods, err = w.pods.check(ctx, v.holders)
+		if err != nil {
+			return nil, err
 		}
 	}
 	if !v.nothingIsBehind() {

@@ -27,23 +27,19 @@ func (o *Object) hasAllowedList() bool {
 	return annotation.AllowedNamespaces.In(o.Annotations) != "" || annotation.AllowedSelector.In(o.Annotations) != ""
 }
 
-func explainGrant(source *Object, mirror object.Ref, automatic bool) Cause {
+// explainGrant takes a decision whose Permission is Yes.
+func (d Decision) explainGrant() Cause {
+	source := d.SourceObject
 	rule := annotation.Allowed
 	switch {
-	case automatic && mirror.Kind != source.Ref.Kind:
+	case d.Automatic && d.Mirror.Kind != source.Ref.Kind:
 		rule = annotation.AutoConfigMap
-	case automatic:
+	case d.Automatic:
 		rule = annotation.AutoEnabled
 	}
-	limits := []annotation.Key{annotation.AllowedNamespaces, annotation.AllowedSelector}
-	if automatic || !source.hasAllowedList() {
-		limits = append(limits, annotation.AutoNamespaces, annotation.AutoSelector)
-	}
 	var passed []string
-	for _, limit := range limits {
-		if limit.In(source.Annotations) != "" {
-			passed = append(passed, source.Setting(limit))
-		}
+	for _, key := range source.Rules.Source.PassedRules(d.namespace, d.Automatic) {
+		passed = append(passed, source.Setting(key))
 	}
 	if passed == nil {
 		return Cause{Rule: rule.Name(), Why: "the source is open to every namespace"}

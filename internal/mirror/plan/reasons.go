@@ -299,7 +299,7 @@ func warningOr(otherwise func(Decision) Cause) func(Decision) Cause {
 
 func byPermission(d Decision) Cause {
 	if d.Permission.Answer == rules.Yes {
-		return explainGrant(d.SourceObject, d.Mirror, d.Automatic)
+		return d.explainGrant()
 	}
 	return ExplainRefusal(d.SourceObject, d.Permission, d.Mirror, d.Automatic)
 }

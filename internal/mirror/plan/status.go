@@ -37,6 +37,8 @@ const (
 	Differs State = "other content"
 	// NotMirrored is for a namespace in which a source neither has nor wants a mirror.
 	NotMirrored State = "not mirrored"
+	// Filled is for a mirror that has been written, and whose source a command was not able to see.
+	Filled State = "filled"
 	// Unknown is for what a command was not able to see.
 	Unknown State = "unknown"
 )

@@ -87,6 +87,9 @@ func (s *Store) getFullNamespace(ctx context.Context, name string) (_ *FullObjec
 	} else {
 		meta, err = s.listOneNamespace(ctx, s.anyResource(), name)
 	}
+	if kube.ClassOf(err) == kube.Forbidden {
+		meta, err = s.getNamespace(ctx, s.anyResource(), name) // A Role can grant only this.
+	}
 	if meta == nil {
 		return nil, err
 	}

@@ -146,6 +146,15 @@ func madeByCopying(entries []metav1.ManagedFieldsEntry) bool {
 	})
 }
 
+// NamesPullSecretsItself reports whether a pod's creator has set its imagePullSecrets. Nobody owns what admission adds.
+func NamesPullSecretsItself(pod *metav1.ObjectMeta) bool {
+	field := "spec"
+	return slices.ContainsFunc(parseManagers(pod.ManagedFields, true), func(m *manager) bool {
+		spec, ownsPart := m.fields.Children.Get(fieldpath.PathElement{FieldName: &field})
+		return ownsPart && (&manager{fields: *spec}).ownsAny([]string{pullSecretsField})
+	})
+}
+
 func (m *manager) applies() bool { return m.Operation == metav1.ManagedFieldsOperationApply }
 
 // appliesOrIsHelm also counts Helm 3, which keeps its own record of what it has applied.

@@ -69,18 +69,23 @@ func (s *Store) watchObjects(kind object.Kind) error {
 		namespaces = nil
 	}
 	r.watchers, err = watchEachNamespace(namespaces, func(namespace string) (*watch.Watcher[plan.Object], error) {
-		return watchMetadata(s, watch.Source[plan.Object]{
-			Resource:      kind.Resource(),
-			Namespace:     namespace,
-			FieldSelector: r.fieldSelector(),
-			Unselected:    isHelmRelease,
-			Bare:          r.bare,
-			Shrink:        func(o runtime.Object) *plan.Object { return r.toCache(s.shrink(r, metadataIn(o))) },
-			OnChange:      func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },
-			OnList:        func(bool) { s.tellRelisted(kind, namespace) },
-		})
+		return watchMetadata(s, s.objectSource(r, namespace))
 	})
 	return err
+}
+
+// objectSource has no client yet.
+func (s *Store) objectSource(r *resource, namespace string) watch.Source[plan.Object] {
+	return watch.Source[plan.Object]{
+		Resource:      r.kind.Resource(),
+		Namespace:     namespace,
+		FieldSelector: r.fieldSelector(),
+		Unselected:    isHelmRelease,
+		Bare:          r.bare,
+		Shrink:        func(o runtime.Object) *plan.Object { return r.toCache(s.shrink(r, metadataIn(o))) },
+		OnChange:      func(c watch.Change[plan.Object]) { s.objectChanged(r, c) },
+		OnList:        func(bool) { s.tellRelisted(r.kind, namespace) },
+	}
 }
 
 // shrink keeps what the planner needs of an object's metadata.

@@ -56,7 +56,24 @@ func ReadOnlyRole() Role {
 		may("", "namespaces", "list"),
 		may("", "events", "list"),
 		may("coordination.k8s.io", "leases", "get", "list"), may("cert-manager.io", "certificates", "list"),
-	}.WithUsers()
+	}.WithWorkloads().WithUsers()
+}
+
+// WithWorkloads adds the kinds that consumers lists, beside those of WithUsers.
+func (role Role) WithWorkloads() Role {
+	role = slices.Clip(role)
+	for _, resource := range []string{"deployments", "statefulsets", "daemonsets", "replicasets"} {
+		role = append(role, may("apps", resource, "list"))
+	}
+	return append(role, may("batch", "jobs", "list"), may("batch", "cronjobs", "list"),
+		may("", "replicationcontrollers", "list"), may("", "serviceaccounts", "list"))
+}
+
+// TeamRole is what a team that reads its own namespace has there.
+func TeamRole() Role {
+	return Role{
+		may("", "secrets", "get", "list"), may("", "configmaps", "get", "list"), may("", "events", "list"),
+	}.WithWorkloads().WithUsers()
 }
 
 // Without takes verbs away from a resource, or all of them if none is named.

@@ -23,7 +23,11 @@ func (r *Rig) CreatePod(key, uses string) {
 	}
 	pod := &corev1.Pod{ObjectMeta: build(key, nil).ObjectMeta}
 	pod.Spec.Containers = []corev1.Container{{Name: "main", Image: "none", EnvFrom: []corev1.EnvFromSource{from}}}
+	r.createPod(pod)
+}
 
+func (r *Rig) createPod(pod *corev1.Pod) {
+	r.T.Helper()
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	_, err := r.Client.CoreV1().ServiceAccounts(pod.Namespace).Create(r.Ctx(), account, metav1.CreateOptions{})
 	if !apierrors.IsAlreadyExists(err) {

@@ -32,6 +32,7 @@ func TestLifeOfARelease(t *testing.T) {
 		{"both kinds are mirrored", mirrorBothKinds},
 		{"a tenant cannot push, and the controller writes only mirrors", checkPolicy},
 		{"a pod sees a rotated Secret", podSeesRotation},
+		{"wait --pods fails until a Deployment has been restarted", rotatePassword},
 		{"a pod in a new namespace is admitted with the pull secret", podGetsPullSecret},
 		{"a namespace with mirrors deletes cleanly", deleteNamespace},
 		{"the leader is deleted", deleteLeader},

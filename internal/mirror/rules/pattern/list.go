@@ -67,6 +67,12 @@ func Parse(text string, options Options, report func(problem.Problem)) *List {
 // IsPlainName reports whether the entry matches only itself.
 func IsPlainName(entry string) bool { return plainName.MatchString(entry) }
 
+// IsValid reports whether the entry is a regular expression.
+func IsValid(entry string) bool {
+	_, err := newPattern(entry)
+	return err == nil
+}
+
 // add returns what is wrong with the entry, if anything.
 func (l *List) add(entry string, options Options) (mistake problem.Problem) {
 	why, fix := suspect(entry, options)

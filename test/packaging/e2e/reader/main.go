@@ -1,4 +1,4 @@
-// Reader stands in for a workload. It prints the file that FILE names, whenever that changes.
+// Reader stands in for a workload. It prints PASSWORD, and the file that FILE names whenever that changes.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 )
 
 func main() {
+	fmt.Println(os.Getenv("PASSWORD"))
 	var last string
 	for range time.Tick(200 * time.Millisecond) {
 		if content, _ := os.ReadFile(os.Getenv("FILE")); string(content) != last {
