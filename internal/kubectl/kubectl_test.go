@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/reflector/reflector/internal/object"
 )
 
 func TestQuotedTextStaysText(t *testing.T) {
@@ -14,4 +16,9 @@ func TestQuotedTextStaysText(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, text, string(echoed))
 	}
+}
+
+func TestNameFromAnOwnerReferenceStaysText(t *testing.T) {
+	workload := object.Ref{Kind: "Deployment", Namespace: "app", Name: "web; rm -r ~\n"}
+	assert.Equal(t, "kubectl rollout restart 'deployment/web; rm -r ~ ' -n app", RolloutRestart(workload))
 }

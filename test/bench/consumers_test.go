@@ -15,14 +15,16 @@ import (
 
 // usualPod has about as much in it as a chart's pod does.
 func usualPod() string {
+	const variable = `{name: SETTING_%d, value: "https://service-%[1]d.example.com:8443/some/path"}`
 	var variables []string
 	for i := range 20 {
-		variables = append(variables, fmt.Sprintf(`{name: SETTING_%d, value: "https://service-%[1]d.example.com:8443/some/path"}`, i))
+		variables = append(variables, fmt.Sprintf(variable, i))
 	}
 	container := `image: "registry.example.com/team/service:1.2.3", env: [` + strings.Join(variables, ", ") + `],
   ports: [{containerPort: 8080}], readinessProbe: {httpGet: {path: /ready, port: 8080}},
   resources: {requests: {cpu: 10m, memory: 64Mi}}, volumeMounts: [{name: db, mountPath: /db}]`
-	return `{containers: [{name: main, envFrom: [{secretRef: {name: db}}], ` + container + `}, {name: proxy, ` + container + `}],
+	return `{containers: [{name: main, envFrom: [{secretRef: {name: db}}], ` + container + `},
+  {name: proxy, ` + container + `}],
   volumes: [{name: db, secret: {secretName: db}}]}`
 }
 

@@ -23,7 +23,8 @@ func TestAccessToASourceAndOfANamespace(t *testing.T) {
 	r.Create("vault/db", WithData(Data{"user": "u", "password": planted, "root": "r"}), PushedTo("team-.*,staging,old"),
 		Annotate("reflection-allowed-namespaces-selector", "env=prod"), Annotate("reflection-auto-namespaces", "team-.*"),
 		Annotate("reflection-keys", "user,password"), Annotate("reflection-auto-key-mapping", "user:login"))
-	r.Create("ops/relay", WithData(Data{"own": "o"}), Reflects("vault/db"), AllowedIn("web,team-a"), Annotate("reflection-keys", "user,own"))
+	r.Create("ops/relay", WithData(Data{"own": "o"}), Reflects("vault/db"), AllowedIn("web,team-a"),
+		Annotate("reflection-keys", "user,own"))
 	r.Create("web/end", Reflects("ops/relay"))
 	r.Create("old/stub", Reflects("vault/db"))
 	r.Create("app/refused", WithData(Data{"password": "placeholder"}), Reflects("vault/db"))
@@ -31,12 +32,14 @@ func TestAccessToASourceAndOfANamespace(t *testing.T) {
 	r.Change("vault/db", PushedTo("team-.*,staging"))
 
 	const (
+		selector   = `reflection-allowed-namespaces-selector="env=prod"`
 		byList     = `the namespace passes reflection-allowed-namespaces="team-.*,staging"`
 		byBoth     = byList + `, reflection-auto-namespaces="team-.*"`
-		bySelector = `the namespace passes reflection-allowed-namespaces-selector="env=prod"`
+		bySelector = `the namespace passes ` + selector
 		byLink     = `the namespace passes reflection-allowed-namespaces="web,team-a"`
 		alsoPushed = ` may pull it, and gets it pushed if it also matches reflection-auto-namespaces="team-.*".`
-		byLabel    = `secret vault/db: a namespace can let itself in by a label: one that matches reflection-allowed-namespaces-selector="env=prod"` + alsoPushed
+		byLabel    = `secret vault/db: a namespace can let itself in by a label: one that matches ` + selector + alsoPushed
+		taken      = "; but an object that is not a mirror already has the name db, and is left alone"
 	)
 	admin := reader(r)
 	result := admin.Run("access", "secret/db", "-n", "vault")
@@ -44,7 +47,7 @@ func TestAccessToASourceAndOfANamespace(t *testing.T) {
 	assert.Equal(t, `Pushed to:
 NAMESPACE AS FROM KEYS STATE RULE
 team-a secret/db vault/db login,password in sync `+byBoth+`
-team-taken secret/db vault/db login,password blocked `+byBoth+`; but an object that is not a mirror already has the name db, and is left alone
+team-taken secret/db vault/db login,password blocked `+byBoth+taken+`
 
 May pull:
 NAMESPACE AS FROM KEYS STATE RULE
@@ -55,7 +58,7 @@ web secret ops/relay (a copy of secret/vault/db) user - `+byLink+`
 
 Holds it now:
 NAMESPACE AS FROM KEYS STATE RULE
-old secret/stub vault/db password,user blocked the namespace's labels do not match reflection-allowed-namespaces-selector="env=prod"
+old secret/stub vault/db password,user blocked the namespace's labels do not match `+selector+`
 ops secret/relay vault/db password,user in sync `+bySelector+`
 team-a secret/db vault/db login,password in sync `+byBoth+`
 web secret/end ops/relay (a copy of secret/vault/db) user in sync `+byLink+`
@@ -70,7 +73,8 @@ Pushed to 2 namespaces, may be pulled from 4 namespaces, and is now in 4 namespa
 
 	ofWeb := admin.Run("access", "-n", "web")
 	assertPasses(t, ofWeb)
-	assert.Contains(t, squeezed(ofWeb.Stdout), "\nweb secret ops/relay (a copy of secret/vault/db) own,user - "+byLink+"\n")
+	assert.Contains(t, squeezed(ofWeb.Stdout),
+		"\nweb secret ops/relay (a copy of secret/vault/db) own,user - "+byLink+"\n")
 	assert.Contains(t, ofWeb.Stdout, byLabel)
 	assert.NotContains(t, ofWeb.Stdout, "team-a ")
 	assertPasses(t, admin.Run("access", "-A", "-o=yaml"), "namespace: team-taken\n", "by: label\n")
@@ -82,7 +86,8 @@ Pushed to 2 namespaces, may be pulled from 4 namespaces, and is now in 4 namespa
 
 	t.Log("with one Role")
 	owner := teamIn(r, TeamRole(), "vault").Run("access", "secret/db", "-n", "vault")
-	assertFails(t, owner, byLabel, `the pattern "team-.*"`, "no right to list namespaces", "no right to list secrets in staging")
+	assertFails(t, owner, byLabel, `the pattern "team-.*"`, "no right to list namespaces",
+		"no right to list secrets in staging")
 	assert.Regexp(t, `\nstaging +secret +vault/db +password,user`, owner.Stdout)
 	team := teamIn(r, TeamRole(), "team-a").Run("access", "-n", "team-a")
 	assertFails(t, team, "no right to list secrets in vault")
@@ -126,8 +131,10 @@ func randomRules(d dice) []Edit {
 	}
 	return []Edit{
 		Annotate("reflection-allowed", roll(d, "true", "true", "true", "true", "true", "false")),
-		Annotate("reflection-allowed-namespaces", roll(d, "", "app", "app,late-1", "t-.*", "(t|late)-[12]", ".*-1,ops", "t-*,app", "*")),
-		maybe("reflection-allowed-namespaces-selector", "env=prod", "env!=prod", "kubernetes.io/metadata.name in (ops,late-2)"),
+		Annotate("reflection-allowed-namespaces",
+			roll(d, "", "app", "app,late-1", "t-.*", "(t|late)-[12]", ".*-1,ops", "t-*,app", "*")),
+		maybe("reflection-allowed-namespaces-selector", "env=prod", "env!=prod",
+			"kubernetes.io/metadata.name in (ops,late-2)"),
 		maybe("reflection-auto-namespaces", "t-.*", "app,late-2"),
 		maybe("reflection-auto-namespaces-selector", "env"),
 		maybe("reflection-excluded-namespaces", "t-2", "late-.*"),
@@ -233,16 +240,17 @@ func TestAccessAgreesWithWhatTheControllerThenDoes(t *testing.T) {
 			assert.True(t, promisedValues[value] || slices.Contains(late, namespace), "%s was not foretold", value)
 		}
 		for _, o := range report.Openings {
-			assert.True(t, o.By != "name" || slices.ContainsFunc(slices.Collect(maps.Keys(values[name])), func(value string) bool {
-				return strings.HasPrefix(value, o.Namespace+" ")
-			}), "%s was to get %s", o.Namespace, name)
+			if o.By == "name" {
+				assert.Contains(t, fmt.Sprint(values[name]), o.Namespace+" "+name+":")
+			}
 		}
 
 		holders := map[string][]string{}
 		for _, e := range askAccess(r, admin, append(flags, "secret/"+name, "-n", "vault")...).Holders {
 			holders[fmt.Sprint(e.Kind, " ", e.Namespace, "/", e.Name)] = e.Keys
 		}
-		assert.True(t, maps.EqualFunc(got[name], holders, slices.Equal), "%s is in %v, and not in %v", name, got[name], holders)
+		assert.True(t, maps.EqualFunc(got[name], holders, slices.Equal), "%s is in %v, and not in %v", name, got[name],
+			holders)
 	}
 
 	pullable := map[string][]string{}
@@ -252,7 +260,8 @@ func TestAccessAgreesWithWhatTheControllerThenDoes(t *testing.T) {
 	for _, kind := range Kinds {
 		for _, target := range targets {
 			stub := r.As(kind).Get("t-1/pull-" + target.Name)
-			assert.ElementsMatch(t, slices.Collect(maps.Keys(stub.Data)), pullable[fmt.Sprint(kind, " ", stub.Key())], "%s %s", kind, stub.Key())
+			assert.ElementsMatch(t, slices.Collect(maps.Keys(stub.Data)), pullable[fmt.Sprint(kind, " ", stub.Key())], "%s %s",
+				kind, stub.Key())
 		}
 	}
 	for what, n := range map[string]int{"pushes": pushes, "pulls": pulls, "links": throughLinks, "newcomers": newcomers} {

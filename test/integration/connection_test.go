@@ -46,14 +46,17 @@ func TestCommandsTakeKubectlsConnectionFlags(t *testing.T) {
 	ca := filepath.Join(t.TempDir(), "ca.crt")
 	r.Must(os.WriteFile(ca, r.Cluster.Config.CAData, 0o600))
 	team.Env = append(team.Env, "KUBECONFIG=")
-	assertPasses(t, wait(team, "--server", r.Cluster.Config.Host, "--certificate-authority", ca, "--token", admin.Account.Token()), asAdmin)
+	assertPasses(t,
+		wait(team, "--server", r.Cluster.Config.Host, "--certificate-authority", ca, "--token", admin.Account.Token()),
+		asAdmin)
 
 	t.Log("a request that hangs ends at --request-timeout, where it would outlast the test's patience")
 	slow := r.As(Secret)
 	slow.Patience = 15 * time.Second
 	hanging := reader(slow)
 	hanging.Proxy.Inject(faultproxy.Resource("pods"), faultproxy.Hang)
-	assertFails(t, hanging.Run("consumers", "secret/db", "-n", "app", "--request-timeout=3s"), "cannot list pods: the API server gave no answer")
+	assertFails(t, hanging.Run("consumers", "secret/db", "-n", "app", "--request-timeout=3s"),
+		"cannot list pods: the API server gave no answer")
 }
 
 func TestEveryCommandPrintsYAMLThatEqualsItsJSON(t *testing.T) {
@@ -62,8 +65,14 @@ func TestEveryCommandPrintsYAMLThatEqualsItsJSON(t *testing.T) {
 	converge(r)
 	l := reader(r)
 	for _, command := range [][]string{
-		{"status", "-A"}, {"plan"}, {"mirrors"}, {"access", "-A"}, {"consumers", "-A"}, {"adopt"},
-		{"explain", "secret", "db", "-n", "vault"}, {"wait", "secret", "db", "-n", "vault", "--pods"},
+		{"status", "-A"},
+		{"plan"},
+		{"mirrors"},
+		{"access", "-A"},
+		{"consumers", "-A"},
+		{"adopt"},
+		{"explain", "secret", "db", "-n", "vault"},
+		{"wait", "secret", "db", "-n", "vault", "--pods"},
 		{"lint", file(t, Manifest(Secret, "vault/db", PushedTo("*")))},
 	} {
 		text := l.Run(append(command, "-o", "yaml")...).Stdout

@@ -21,7 +21,8 @@ func squeezed(text string) string { return regexp.MustCompile(` +`).ReplaceAllSt
 func TestConsumersOfASourceAndItsMirrors(t *testing.T) {
 	r := dedicated(t)
 	r.Namespaces("edge", "idle", "frozen")
-	r.Create("vault/db", Value(planted), PushedTo("app,ops,idle,frozen"), Annotate("reflection-auto-namespaces", "app,idle"))
+	r.Create("vault/db", Value(planted), PushedTo("app,ops,idle,frozen"),
+		Annotate("reflection-auto-namespaces", "app,idle"))
 	r.Create("ops/relay", Reflects("vault/db"), AllowedIn("ops"))
 	r.Create("ops/db", Reflects("relay"))
 	r.Create("frozen/db", Value(planted), Reflects("vault/db"), Immutable)
@@ -36,7 +37,8 @@ func TestConsumersOfASourceAndItsMirrors(t *testing.T) {
 	r.CreatePodFrom("app/puller", `{imagePullSecrets: [{name: db}], containers: [{name: main, image: none}]}`)
 	r.CreatePodFrom("ops/queue-0", BySubPath, OwnedBy("apps/v1", "StatefulSet", "queue"))
 	r.CreatePodFrom("frozen/mounts", ByVolume)
-	r.CreatePodFrom("vault/own", `{containers: [{name: main, image: none}], volumes: [{name: v, secret: {secretName: db}}]}`)
+	r.CreatePodFrom("vault/own",
+		`{containers: [{name: main, image: none}], volumes: [{name: v, secret: {secretName: db}}]}`)
 	r.CreatePod("idle/done", "db")
 	r.FinishPod("idle/done")
 	r.As(ConfigMap).CreatePod("idle/other-kind", "db")
@@ -81,7 +83,8 @@ ops secret/relay - no pod seen - -
 	few.Account.GrantIn("app", Role{}.WithUsers())
 	few.Proxy.Inject(faultproxy.Resource("ingresses"), faultproxy.Answer(http.StatusInternalServerError, 0))
 	partial := few.Run("consumers", "secret/db", "-n", "vault")
-	assertFails(t, partial, "no right to list pods in frozen, idle, ops, vault", "no right to list cronjobs", "cannot list ingresses: 500")
+	assertFails(t, partial, "no right to list pods in frozen, idle, ops, vault", "no right to list cronjobs",
+		"cannot list ingresses: 500")
 	assert.Contains(t, squeezed(partial.Stdout), "app secret/db deployment/web 2 environment needs a restart\n")
 	assert.Contains(t, squeezed(partial.Stdout), "idle secret/db - unknown - -\n")
 }
@@ -138,7 +141,8 @@ func TestPlanNamesTheWorkloadsBehindADeletion(t *testing.T) {
 	r.Delete("vault/db")
 	assertFails(t, reader(r).Run("plan"), inApp)
 	assertFails(t, reader(r).Run("plan", "-o=yaml"), "  usedBy:\n  - kind: CronJob\n    name: backup\n", "  usedBy: []\n")
-	assertNotChecked(t, withRole(r, ReadOnlyRole().Without("cronjobs")), "no right to list cronjobs in app, default", "plan")
+	assertNotChecked(t, withRole(r, ReadOnlyRole().Without("cronjobs")), "no right to list cronjobs in app, default",
+		"plan")
 
 	team := teamIn(r, TeamRole(), "app", "vault")
 	assertFails(t, team.Run("plan", "--watch-namespaces=app,vault"), inApp)

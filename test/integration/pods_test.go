@@ -49,7 +49,7 @@ func testWaitForPods(t *testing.T, r *Rig) {
 	team := teamIn(r, TeamRole(), "app")
 	source := r.Kind.Singular() + "/db"
 	asTeam := func() Result { return team.Run("wait", source, "-n", "app", "--pods", "--timeout=0s") }
-	const clear = ", and no running container has an older value from its environment or a subPath.\n"
+	const allNew = ", and no running container has an older value from its environment or a subPath.\n"
 	changeMetadata := func(label string) {
 		r.Change("vault/db", Label("stage", label), Note("example.com/note", label))
 		for _, mirror := range []string{"app/db", "ops/db"} {
@@ -61,8 +61,8 @@ func testWaitForPods(t *testing.T, r *Rig) {
 
 	for _, value := range []string{planted, "three"} {
 		changeMetadata("before-" + value[:1])
-		assertPasses(t, lookOnce(r, admin, "db", "--pods"), clear)
-		assertPasses(t, asTeam(), clear, "That is all that was checked")
+		assertPasses(t, lookOnce(r, admin, "db", "--pods"), allNew)
+		assertPasses(t, asTeam(), allNew, "That is all that was checked")
 
 		r.Change("vault/db", Value(value))
 		r.AwaitCopies("db", value, "app", "ops")
@@ -87,7 +87,7 @@ func testWaitForPods(t *testing.T, r *Rig) {
 		})
 		assert.Empty(t, done)
 		restart(r, readOnce[0])
-		assertPasses(t, <-done, clear)
+		assertPasses(t, <-done, allNew)
 	}
 	assert.Zero(t, admin.Proxy.Count(faultproxy.Verb("create", "update", "patch", "delete")))
 	assert.Zero(t, c.Proxy.Count(faultproxy.Resource("pods", "replicasets", "jobs")), "the controller has no part in it")
@@ -131,7 +131,8 @@ func TestWaitForPodsSaysWhatItCannotKnow(t *testing.T) {
 	blind := withRole(r, ReadOnlyRole().Without("pods"))
 	blind.Account.GrantIn("app", Role{}.WithUsers())
 	assertNotChecked(t, blind, "no right to list pods in ops, vault", "wait secret/db -n vault --pods")
-	assertNotChecked(t, teamIn(r, TeamRole().Without("pods"), "app"), "no right to list pods in app", "wait secret/db -n app --pods")
+	assertNotChecked(t, teamIn(r, TeamRole().Without("pods"), "app"), "no right to list pods in app",
+		"wait secret/db -n app --pods")
 	failing := reader(r)
 	failing.Proxy.Inject(faultproxy.Resource("pods"), faultproxy.Answer(http.StatusInternalServerError, 0))
 	assertFails(t, look(failing), "cannot list pods: 500")
@@ -139,7 +140,8 @@ func TestWaitForPodsSaysWhatItCannotKnow(t *testing.T) {
 	t.Log("the pods of a Deployment are named by it without its ReplicaSets, and count until they have stopped")
 	r.Change("vault/db", Value("three"))
 	converge(r)
-	assertFails(t, look(withRole(r, ReadOnlyRole().Without("replicasets"))), "kubectl rollout restart deployment/web -n app")
+	assertFails(t, look(withRole(r, ReadOnlyRole().Without("replicasets"))),
+		"kubectl rollout restart deployment/web -n app")
 	r.CreatePodFrom("app/leaving", ByEnvironment, Finalizers("example.com/slow"))
 	r.StartPod("app/leaving", longAgo)
 	r.Must(r.Client.CoreV1().Pods("app").Delete(t.Context(), "leaving", metav1.DeleteOptions{}))

@@ -73,7 +73,8 @@ func TestTeamWaitsForItsOwnMirror(t *testing.T) {
 		blind := teamIn(r, TeamRole().Without("events"), "app")
 		assertFails(t, blind.Run("wait", kind+"/db", "-n", "app"), "Gave up", `grant the verb "list" on events`)
 		owner := teamIn(r, TeamRole(), "vault")
-		assertFails(t, owner.Run("wait", kind+"/db", "-n", "vault"), "cannot be seen from here", "no right to look outside vault")
+		assertFails(t, owner.Run("wait", kind+"/db", "-n", "vault"), "cannot be seen from here",
+			"no right to look outside vault")
 	})
 }
 
@@ -117,7 +118,9 @@ func TestTeamGetsTheStatusOfItsOwnMirrors(t *testing.T) {
 	all := team.Run("status", "-n", "app")
 	assertFails(t, all, "2 of 4 mirrors filled and not held or frozen, 1 source", "SourceUnavailable",
 		"no right to get the source, secret vault/db", "no right to list configmaps in app", "This is incomplete")
-	for _, row := range []string{"old +vault/old +held +20", "refused +vault/none +unknown +-", "db +vault/db +filled +20", "alias +app/mine +in sync"} {
+	for _, row := range []string{
+		"old +vault/old +held +20", "refused +vault/none +unknown +-", "db +vault/db +filled +20", "alias +app/mine +in sync",
+	} {
 		assert.Regexp(t, "secret +app +"+row, all.Stdout)
 	}
 	assertNoLeak(t, "status", all.Stdout+all.Stderr)
@@ -157,7 +160,8 @@ func TestStatusNamesAPodThatCameBeforeItsPullSecret(t *testing.T) {
 		"pod app/web-h1-0 never gets registry; to mend that: kubectl delete pod web-h1-0 -n app\n",
 		"kubectl delete pod bare -n app, and create it again\n",
 	}
-	assertFails(t, admin.Run("status"), append(inApp, "pod ops/copied never gets registry", "3 pods without a pull secret")...)
+	assertFails(t, admin.Run("status"),
+		append(inApp, "pod ops/copied never gets registry", "3 pods without a pull secret")...)
 	assertFails(t, admin.Run("status", "-n", "app"), "2 pods without a pull secret")
 	assertFails(t, teamIn(r, TeamRole(), "app").Run("status", "-n", "app"), inApp...)
 	assertNotChecked(t, withRole(r, ReadOnlyRole().Without("pods")), "no right to list pods in app, ops", "status")

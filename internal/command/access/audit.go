@@ -110,7 +110,8 @@ func (a *audit) worlds() []plan.World {
 
 // readSources lists those of the objects and their copies that allow mirrors. A link comes after its source.
 func (a *audit) readSources(ctx context.Context, objects []object.Ref) (sources []*plan.Object, err error) {
-	refs := slices.DeleteFunc(object.SortRefs(append(plan.Copies(a.hub, objects...), objects...)), func(ref object.Ref) bool {
+	refs := object.SortRefs(append(plan.Copies(a.hub, objects...), objects...))
+	refs = slices.DeleteFunc(refs, func(ref object.Ref) bool {
 		o, _ := a.hub.Source.Object(ref)
 		return o == nil || !o.Rules.Shares()
 	})
@@ -149,7 +150,8 @@ func (a *audit) decideMirrors(ctx context.Context, objects []object.Ref) error {
 				refs = append(append(refs, ref), plan.Upstream(w, ref)...)
 			}
 		}
-		decisions, err := survey.Map(ctx, object.SortRefs(refs), func(ctx context.Context, ref object.Ref) (plan.Decision, error) {
+		refs = object.SortRefs(refs)
+		decisions, err := survey.Map(ctx, refs, func(ctx context.Context, ref object.Ref) (plan.Decision, error) {
 			if _, err := a.view.Read(ctx, ref); err != nil {
 				return plan.Decision{}, err
 			}

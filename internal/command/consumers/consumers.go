@@ -146,7 +146,9 @@ func take(ctx context.Context, view *survey.View, objects []*plan.Object) (*Repo
 }
 
 // isImmutableVolume reads the object only if a workload mounts it.
-func isImmutableVolume(ctx context.Context, view *survey.View, ref object.Ref, users []*workloads.Workload) (bool, error) {
+func isImmutableVolume(
+	ctx context.Context, view *survey.View, ref object.Ref, users []*workloads.Workload,
+) (bool, error) {
 	mounts := func(w *workloads.Workload) bool {
 		return slices.Contains(w.Via, usage.Volume) || slices.Contains(w.Via, usage.ProjectedVolume)
 	}

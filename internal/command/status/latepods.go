@@ -85,7 +85,8 @@ func (r *Report) addLatePods(ctx context.Context, view *survey.View, accounts at
 
 func latePod(u *usage.User, accounts attached) (_ LatePod, isLate bool) {
 	pod := u.Pod
-	account := accounts[object.Ref{Kind: object.KindServiceAccount, Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}]
+	accountRef := object.Ref{Kind: object.KindServiceAccount, Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}
+	account := accounts[accountRef]
 	if account == nil || usage.HasFinished(pod) || pod.DeletionTimestamp != nil {
 		return LatePod{}, false
 	}

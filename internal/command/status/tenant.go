@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflector/reflector/internal/command/page"
 	"github.com/reflector/reflector/internal/command/survey"
 	"github.com/reflector/reflector/internal/command/tenant"
@@ -50,7 +52,7 @@ func takeAsTenant(ctx context.Context, view *survey.View, filter survey.Filter) 
 			return nil, survey.NotFound(filter.Object)
 		case o == nil:
 		case o.Foreign && !filter.Object.IsZero():
-			return nil, fmt.Errorf("%s is neither a source nor a mirror; check the name, and -n", o.Ref)
+			return nil, tenant.NeitherSourceNorMirror(o.Ref)
 		case !o.Foreign:
 			r.addVisible(seen)
 			if o.Rules.Mirror != nil && o.Automatic() && o.Body.IsPullSecret() {
@@ -115,7 +117,7 @@ func (r *Report) addLatePodsAsTenant(ctx context.Context, view *survey.View, pul
 	visit := func(_ string, u *usage.User) {
 		mu.Lock()
 		defer mu.Unlock()
-		accounts.add(pullsecret.FromAPI(u.Account), func(secret object.Ref) bool { return slices.Contains(pullSecrets, secret) })
+		accounts.add(pullsecret.FromAPI(u.Account), sets.New(pullSecrets...).Has)
 	}
 	gaps, err := workloads.List(ctx, view, pullSecrets, []object.Kind{object.KindServiceAccount}, visit)
 	if err != nil {

@@ -6,6 +6,7 @@ package tenant
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -140,6 +141,11 @@ func Outside(namespace string) survey.Unchecked {
 		Cause: "no right to look outside " + namespace,
 		Fix:   "for the whole answer, ask someone who may list the cluster",
 	}
+}
+
+// NeitherSourceNorMirror is the error for such an object, if the user has named it.
+func NeitherSourceNorMirror(ref object.Ref) error {
+	return fmt.Errorf("%s is neither a source nor a mirror; check the name, and -n", ref)
 }
 
 // memo has the first result for each key.

@@ -45,25 +45,43 @@ func (w waiter) lookAtMirror(ctx context.Context) (_ *Arrival, hopeless bool, _ 
 	if err != nil {
 		return nil, false, err
 	}
-	a := &Arrival{Ref: w.source, Mirrors: 1, Stragglers: []Straggler{}, Checked: OneMirror}
-	mirror := seen.Object
+	a, hopeless, err := mirrorArrival(w.source, seen)
 	switch {
-	case mirror == nil:
+	case err != nil, !a.Arrived:
+		return a, hopeless, err
+	case !w.checkPods:
+		w.letSecondPass(ctx, seen.Object)
+		return a, false, nil
+	}
+	pods, err := w.pods.check(ctx, []*plan.Object{seen.Object})
+	if err != nil {
+		return nil, false, err
+	}
+	a.addPods(pods)
+	return a, !pods.isClear() && !pods.mayClear(), nil
+}
+
+// mirrorArrival makes no request.
+func mirrorArrival(ref object.Ref, seen *tenant.Inspection) (_ *Arrival, hopeless bool, _ error) {
+	a := &Arrival{Ref: ref, Mirrors: 1, Stragglers: []Straggler{}, Checked: OneMirror, UnseenSource: seen.UnseenSource}
+	o := seen.Object
+	switch {
+	case o == nil:
 		a.Missing = true
 		return a, false, nil
-	case mirror.Rules.Mirror == nil && !mirror.Rules.Shares():
-		return nil, false, fmt.Errorf("%s is neither a source nor a mirror; check the name, and -n", w.source)
-	case mirror.Rules.Mirror == nil:
-		a = &Arrival{Ref: w.source, Stragglers: []Straggler{}, Checked: NoMirror}
-		a.AddNotChecked(tenant.Outside(w.source.Namespace))
+	case o.Rules.Mirror == nil && !o.Rules.Shares():
+		return nil, false, tenant.NeitherSourceNorMirror(ref)
+	case o.Rules.Mirror == nil:
+		a.Mirrors = 0
+		a.Checked = NoMirror
+		a.AddNotChecked(tenant.Outside(ref.Namespace))
 		return a, true, nil
 	}
 
-	a.Source = mirror.Rules.Mirror.Source
-	a.UnseenSource = seen.UnseenSource
+	a.Source = o.Rules.Mirror.Source
 	state, cause := seen.MirrorState()
 	if state != plan.InSync && state != plan.Filled {
-		a.Stragglers = append(a.Stragglers, Straggler{Ref: w.source, State: stragglerState(state), Cause: cause})
+		a.Stragglers = append(a.Stragglers, Straggler{Ref: ref, State: stragglerState(state), Cause: cause})
 		a.Problems = seen.Problems()
 		return a, false, nil
 	}
@@ -71,20 +89,12 @@ func (w waiter) lookAtMirror(ctx context.Context) (_ *Arrival, hopeless bool, _ 
 	a.Arrived = true
 	if state == plan.Filled {
 		a.Checked = MarksAndEvents
-		if seen.EventsError != nil {
-			a.AddNotChecked(seen.EventsNotChecked())
-			return a, kube.ClassOf(seen.EventsError) == kube.Forbidden, nil
-		}
 	}
-	if !w.checkPods {
-		return a, false, nil
+	if state == plan.Filled && seen.EventsError != nil {
+		a.AddNotChecked(seen.EventsNotChecked())
+		hopeless = kube.ClassOf(seen.EventsError) == kube.Forbidden
 	}
-	pods, err := w.pods.check(ctx, []*plan.Object{mirror})
-	if err != nil {
-		return nil, false, err
-	}
-	a.addPods(pods)
-	return a, !pods.isClear() && !pods.mayClear(), nil
+	return a, hopeless, nil
 }
 
 // stragglerState is the word that wait has for the state of a mirror that is behind.

@@ -35,7 +35,8 @@ const (
 )
 
 // staleAmong takes the users of an object, and the age of its data.
-func staleAmong(users []*workloads.Workload, used object.Ref, age plan.DataAge, immutable bool) (stale []StaleWorkload) {
+func staleAmong(users []*workloads.Workload, used object.Ref, age plan.DataAge, immutable bool) []StaleWorkload {
+	var stale []StaleWorkload
 	for _, user := range users {
 		for _, state := range []PodState{OldValue, UnknownValue} {
 			s := StaleWorkload{Workload: *user, Uses: used, State: state, Why: why(state, used, age)}

@@ -58,6 +58,9 @@ func (w waiter) wait(ctx context.Context) (*Arrival, error) {
 		case v.arrived(), timedOut, w.lacksKubeconfig(v), v.lacksOnlyRights():
 			arrival := v.arrival(w.view.Failures(ctx, v.decisions, v.accounts))
 			arrival.timedOut = timedOut && !arrival.Arrived
+			if arrival.Arrived {
+				w.letSecondPass(ctx, v.holders...)
+			}
 			return arrival, nil
 		default:
 			w.view.ShowProgress(v.arrival(nil).progress())
@@ -76,6 +79,18 @@ func (w waiter) wait(ctx context.Context) (*Arrival, error) {
 // pause is the time until the next look, which is longer after a list of pods.
 func (w waiter) pause(shortest time.Duration) time.Duration {
 	return max(shortest, min(time.Until(w.pods.next), time.Until(w.deadline)))
+}
+
+// letSecondPass waits out the second in which the data last changed. Marks and a pod's status have
+// no finer time, so --pods could not tell the value of a container that was restarted within that second.
+func (w waiter) letSecondPass(ctx context.Context, objects ...*plan.Object) {
+	var pause time.Duration
+	for _, o := range objects {
+		for _, changed := range []time.Time{o.MarkedDataAge().Latest, o.CreatedAt} {
+			pause = max(pause, time.Until(changed.Add(time.Second)))
+		}
+	}
+	kube.Sleep(ctx, min(pause, time.Second, time.Until(w.deadline)))
 }
 
 // lacksKubeconfig reports whether the source has clusters that no amount of waiting would show.

@@ -30,7 +30,8 @@ func WouldPush(w World, source *Object, ns *rules.Namespace) (grants []Grant) {
 		if permission.Answer != rules.Yes || !w.Scope.Mirrors(mirror.Kind) {
 			continue
 		}
-		d := candidate{source: source, permission: permission}.decision(Decision{Status: Status{Mirror: mirror}, namespace: ns})
+		freeName := Decision{Status: Status{Mirror: mirror}, namespace: ns}
+		d := candidate{source: source, permission: permission}.decision(freeName)
 		fill(w, &d)
 		if grant := d.grant(w); grant.Content != nil {
 			grants = append(grants, grant)

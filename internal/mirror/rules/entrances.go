@@ -90,13 +90,13 @@ func (e *Entrances) addEntry(entry string) {
 
 func (e *Entrances) addSelector(key annotation.Key, selector labels.Selector) {
 	requirements, _ := selector.Requirements()
+	equalities := []selection.Operator{selection.Equals, selection.DoubleEquals, selection.In}
 	spellsOutNames := false
 	for _, r := range requirements {
-		isEquality := slices.Contains([]selection.Operator{selection.Equals, selection.DoubleEquals, selection.In}, r.Operator())
 		switch {
 		case r.Key() != corev1.LabelMetadataName:
 			e.ByLabel = true
-		case isEquality:
+		case slices.Contains(equalities, r.Operator()):
 			spellsOutNames = true
 			e.Names = append(e.Names, r.ValuesUnsorted()...)
 		}

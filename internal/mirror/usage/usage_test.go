@@ -8,7 +8,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/reflector/reflector/internal/object"
@@ -71,4 +75,29 @@ spec:
 	x.Add(OfGateway(&gateway))
 	assert.Equal(t, "[secret app/b secret edge/a secret edge/d "+
 		"configmap edge/c configmap edge/e configmap edge/f configmap edge/g]", used(x))
+}
+
+func TestEveryTemplateCountsWhileItCanStillMakeAPod(t *testing.T) {
+	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{ImagePullSecrets: []corev1.LocalObjectReference{{Name: "a"}}}}
+	job := batchv1.JobSpec{Template: template}
+	cronJob := batchv1.CronJobSpec{JobTemplate: batchv1.JobTemplateSpec{Spec: job}}
+	owned := metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{Controller: new(true)}}}
+	asleep := appsv1.ReplicaSetSpec{Template: template, Replicas: new(int32(0))}
+	complete := batchv1.JobStatus{
+		Conditions: []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}},
+	}
+	for kind, o := range map[object.Kind]runtime.Object{
+		KindDeployment:            &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Template: template}},
+		KindStatefulSet:           &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Template: template}},
+		KindDaemonSet:             &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: template}},
+		KindReplicaSet:            &appsv1.ReplicaSet{Spec: asleep},
+		KindReplicationController: &corev1.ReplicationController{Spec: corev1.ReplicationControllerSpec{Template: &template}},
+		KindJob:                   &batchv1.Job{Spec: job},
+		KindCronJob:               &batchv1.CronJob{Spec: cronJob},
+	} {
+		assert.Equal(t, kind, Of(o).Ref.Kind)
+		assert.Equal(t, []Use{{Object: object.Ref{Kind: object.KindSecret, Name: "a"}, Via: PullSecret}}, Of(o).Uses, kind)
+	}
+	assert.Empty(t, Of(&appsv1.ReplicaSet{ObjectMeta: owned, Spec: asleep}).Uses, "an old revision")
+	assert.Empty(t, Of(&batchv1.Job{Spec: job, Status: complete}).Uses)
 }

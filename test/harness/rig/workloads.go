@@ -18,7 +18,8 @@ import (
 const (
 	ByEnvironment = `{containers: [{name: main, image: none, envFrom: [{KINDRef: {name: db}}]}]}`
 	ByVolume      = `{containers: [{name: main, image: none, volumeMounts: [{name: v, mountPath: /v}]}], ` + projected
-	BySubPath     = `{containers: [{name: main, image: none, volumeMounts: [{name: v, mountPath: /v, subPath: value}]}], ` + projected
+	BySubPath     = `{containers: [{name: main, image: none, volumeMounts: [{name: v, mountPath: /v, subPath: a}]}],
+  ` + projected
 
 	projected = `volumes: [{name: v, projected: {sources: [{KIND: {name: db}}]}}]}`
 )

@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -88,23 +90,38 @@ func TestPullRequestCheck(t *testing.T) {
 	assert.Contains(t, slipped.Stdout, "::error file=manifests/db.yaml,line=")
 }
 
-func TestRotationRevokesOnlyOnceEveryMirrorHasTheNewPassword(t *testing.T) {
+func TestRotationRevokesOnlyOnceNoPodHasTheOldPassword(t *testing.T) {
 	s := newShell(t)
-	rotation := Example(t, "pipelines.md", "Rotate a password", "sh")
+	step := func(heading string) string {
+		script := Example(t, "rotation.md", heading, "sh")
+		return regexp.MustCompile(`--timeout=\w+`).ReplaceAllString(script, "--timeout=$$TIMEOUT")
+	}
+	change, revoke := step("Change the value"), step("Restart, and revoke the old value")
 	s.write("new-password", "new")
 	s.write("add-password", "#!/bin/sh\n")
 	s.write("revoke-old-password", "#!/bin/sh\necho revoked\n")
 	s.Create("vault/db", WithData(Data{"password": "old"}), PushedTo("app,ops"))
 	require.Zero(t, s.Link().Run("--once").Status)
-
-	stalled := s.run(strings.Replace(rotation, "--timeout=5m", "--timeout=1s", 1))
-	assert.Equal(t, 1, stalled.Status, stalled)
-	assert.NotContains(t, stalled.Stdout, "revoked")
+	s.CreateDeployment("app/web", ByEnvironment, 1)
+	s.StartPod("app/web-h1-0", s.NextSecond())
+	s.NextSecond()
+	asked := s.run("set -e\n" + step("See who has it"))
+	assert.Zero(t, asked.Status, asked)
+	assert.Contains(t, asked.Stdout, "needs a restart")
+	assert.Equal(t, 1, s.run("TIMEOUT=1s\n"+change).Status, "no controller runs")
 
 	s.Start("--leader-elect")
 	s.write("new-password", "newer")
-	assert.Contains(t, s.run(rotation).Stdout, "2 of 2 mirrors hold the present content of secret vault/db.\nrevoked\n")
+	assert.Contains(t, s.run("TIMEOUT=1m\n"+change).Stdout,
+		"2 of 2 mirrors hold the present content of secret vault/db.\n")
+	restarted := time.Now()
 	assert.Equal(t, "newer", s.Get("ops/db").Data["password"])
+	stalled := s.run("TIMEOUT=1s\n" + revoke)
+	assert.Contains(t, stalled.Stdout, "old value in web-h1-0")
+	assert.NotContains(t, stalled.Stdout, "revoked")
+
+	s.StartPod("app/web-h1-0", restarted)
+	assert.Contains(t, s.run("TIMEOUT=0s\n"+revoke).Stdout, "subPath.\nrevoked\n")
 }
 
 func TestExplainsDryRunShowsTheServersOwnWords(t *testing.T) {
