@@ -81,6 +81,8 @@ var (
 	ReflectedDataAt = define("reflected-data-at", Row{On: Mark})
 	// ReflectedOrigin is the source at the start of the chain that has filled a direct mirror.
 	ReflectedOrigin = define("reflected-origin", Row{On: Mark})
+	// ReflectedVia is the source that has filled a direct mirror, if that is not the origin.
+	ReflectedVia = define("reflected-via", Row{On: Mark})
 	// DeleteAt is the deadline of a held mirror. DeleteMany is set if the deadline is that of --mass-delete-grace.
 	DeleteAt   = define("reflected-delete-at", Row{On: Mark})
 	DeleteMany = define("reflected-delete-many", Row{On: Mark})

@@ -55,22 +55,37 @@ func Delete(refs []object.Ref) string {
 	return command.String() + " | " + In(refs[0].Cluster) + " delete --ignore-not-found -f -"
 }
 
+// HubFlags are the flags that have led a command to the hub, such as --context. Each starts with a space.
+// A command that replaces pods repeats them, as it must not land in another cluster that has the same names.
+type HubFlags string
+
+// With adds a flag, unless its value is empty.
+func (f HubFlags) With(name, value string) HubFlags {
+	if value == "" {
+		return f
+	}
+	return f + HubFlags(" --"+name+"="+Quote(value))
+}
+
 // RolloutRestart is for a Deployment, a StatefulSet or a DaemonSet.
-func RolloutRestart(workload object.Ref) string {
+func (f HubFlags) RolloutRestart(workload object.Ref) string {
 	target := workload.Kind.Singular() + "/" + workload.Name
 	if validation.IsDNS1123Subdomain(workload.Name) != nil {
 		target = Quote(target) // The name may come from an owner reference, which can hold any text.
 	}
-	return "kubectl rollout restart " + target + placeFlags(workload)
+	return "kubectl rollout restart " + target + f.place(workload)
 }
 
 // DeletePods is for some pods of a workload. Their names need no quoting.
-func DeletePods(workload object.Ref, pods []string) string {
-	return "kubectl delete pod " + strings.Join(pods, " ") + placeFlags(workload)
+func (f HubFlags) DeletePods(workload object.Ref, pods []string) string {
+	return "kubectl delete pod " + strings.Join(pods, " ") + f.place(workload)
 }
 
-func placeFlags(ref object.Ref) string {
-	return " -n " + ref.Namespace + strings.TrimPrefix(In(ref.Cluster), "kubectl")
+func (f HubFlags) place(ref object.Ref) string {
+	if ref.Cluster != "" {
+		f = HubFlags("").With("context", ref.Cluster)
+	}
+	return " -n " + ref.Namespace + string(f)
 }
 
 // OneLine joins a command of several lines.

@@ -20,5 +20,5 @@ func TestQuotedTextStaysText(t *testing.T) {
 
 func TestNameFromAnOwnerReferenceStaysText(t *testing.T) {
 	workload := object.Ref{Kind: "Deployment", Namespace: "app", Name: "web; rm -r ~\n"}
-	assert.Equal(t, "kubectl rollout restart 'deployment/web; rm -r ~ ' -n app", RolloutRestart(workload))
+	assert.Equal(t, "kubectl rollout restart 'deployment/web; rm -r ~ ' -n app", HubFlags("").RolloutRestart(workload))
 }

@@ -79,7 +79,14 @@ Pushed to 2 namespaces, may be pulled from 4 namespaces, and is now in 4 namespa
 	assert.NotContains(t, ofWeb.Stdout, "team-a ")
 	assertPasses(t, admin.Run("access", "-A", "-o=yaml"), "namespace: team-taken\n", "by: label\n")
 
-	t.Log("a copy is held though its link has gone")
+	assertPasses(t, admin.Run("access", "secret/db", "-n", "team-a"), "is itself a mirror", "ask about secret vault/db")
+
+	t.Log("a link that names no source any more still passes the keys on")
+	r.Change("ops/relay", Unannotate("reflects"))
+	assert.Regexp(t, `May pull:\n(.+\n)+web +secret +ops/relay +user `,
+		admin.Run("access", "secret/db", "-n", "vault").Stdout)
+
+	t.Log("a copy is listed though its link has gone")
 	r.Delete("ops/relay")
 	assert.Regexp(t, `\nweb +secret/end +ops/relay .* own,user +unknown +it has this source's data`,
 		admin.Run("access", "secret", "db", "-n", "vault").Stdout)
@@ -99,7 +106,7 @@ Pushed to 2 namespaces, may be pulled from 4 namespaces, and is now in 4 namespa
 	some.Account.GrantIn("old", TeamRole())
 	partial := some.Run("access", "secret/db", "-n", "vault")
 	assertFails(t, partial, "no right to list secrets in app, default,",
-		"Pushed to 2 namespaces, may be pulled from 3 namespaces, and is now in 1 namespace.")
+		"As far as could be seen, pushed to 2 namespaces, may be pulled from 3 namespaces, and is now in 1 namespace.")
 }
 
 // accessEntry is a part of the JSON of access.

@@ -135,7 +135,8 @@ func TestEachPullSecretThatAnAccountLacksIsTracked(t *testing.T) {
 	}
 	converge(r, attach)
 	assert.Zero(t, lookOnce(r, l, "first", attach).Status)
-	assertFails(t, lookOnce(r, reader(r), "first", attach), "cannot list serviceaccounts")
+	noAccounts := withRole(r, ReadOnlyRole().Without("serviceaccounts"))
+	assertFails(t, lookOnce(r, noAccounts, "first", attach), "cannot list serviceaccounts")
 	assertFails(t, lookOnce(r, l, "first"), "--attach-pull-secrets")
 }
 

@@ -32,7 +32,8 @@ func TestPullSecretIsAttachedAndOnlyThatIsRemoved(t *testing.T) {
 	l := r.Link()
 	assert.Regexp(t, `update +serviceaccount +app +default +secret vault/registry +its imagePullSecrets must become `+
 		`mine, registry\n`, l.Run("plan", attach).Stdout)
-	assert.Contains(t, reader(r).Run("plan", attach).Stderr, "cannot list serviceaccounts")
+	noAccounts := withRole(r, ReadOnlyRole().Without("serviceaccounts"))
+	assert.Contains(t, noAccounts.Run("plan", attach).Stderr, "cannot list serviceaccounts")
 	c := r.Start(attach)
 	account := r.AwaitPullSecrets("app/default", "mine", "registry")
 	assert.Equal(t, map[string]string{Prefix + "reflected-pull-secrets": "registry"}, account.Annotations)

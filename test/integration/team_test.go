@@ -99,6 +99,60 @@ func TestWaitComparesOneMirrorWithASourceThatItMayRead(t *testing.T) {
 		"You may not read secret vault/db, which is earlier in its chain")
 }
 
+func TestWaitOnALinkNeedsTheLinkToFollowItsSource(t *testing.T) {
+	r := lease(t)
+	chain(r)
+	r.Create("ops/empty", Reflects("vault/absent"), Allowed)
+	r.Create("ops/loop", Value("one"), Reflects("loop"), Allowed)
+	converge(r)
+	admin := reader(r)
+	look := func(l *Link, name string) Result { return l.Run("wait", "secret/"+name, "-n", "ops", "--timeout=0s") }
+	assertPasses(t, look(admin, "relay"), "1 of 1 mirror holds")
+	assertFails(t, look(teamIn(r, TeamRole(), "ops"), "relay"), "for the mirrors of secret ops/relay")
+	assertFails(t, look(admin, "empty"), "ops/empty: blocked: its source does not exist")
+	assertFails(t, look(admin, "loop"), "ops/loop: blocked")
+	r.Change("vault/db", Value("two"))
+	assertFails(t, look(admin, "relay"), "ops/relay: pending")
+	r.Change("vault/db", Value("one"), PushedTo("app"))
+	assertFails(t, look(admin, "relay"), "ops/relay: blocked: the namespace does not match")
+}
+
+func TestTeamIsNotToldThatAMirrorFollowsOnceItHasStopped(t *testing.T) {
+	r := dedicated(t)
+	r.Relabel("app", "env=prod")
+	r.Create("vault/db", Value("one"), PushedTo("app"))
+	r.Create("vault/labelled", Value("one"), Allowed, Annotate("reflection-allowed-namespaces-selector", "env=prod"))
+	r.Create("ops/relay", Reflects("vault/open"), Allowed)
+	r.Create("vault/open", Value("one"), Allowed)
+	stubs := map[string]string{"labelled": "vault/labelled", "near": "vault/open", "far": "ops/relay"}
+	for name, source := range stubs {
+		r.Create("app/"+name, Reflects(source))
+	}
+	r.CreatePod("app/web", "db")
+	converge(r)
+	team := teamIn(r, TeamRole(), "app")
+	look := func(l *Link, name string) Result { return l.Run("wait", "secret/"+name, "-n", "app", "--timeout=0s") }
+	for name := range stubs {
+		assertPasses(t, look(team, name))
+	}
+
+	t.Log("a stub that names another source, before the controller has seen that")
+	r.Change("app/near", Reflects("ops/relay"))
+	r.Change("app/far", Reflects("vault/open"))
+	assertFails(t, look(team, "near"), "has not been filled since")
+	assertFails(t, look(team, "far"), "has not been filled since")
+
+	t.Log("a mirror that is in use with no grace, and a stub whose namespace has lost its label")
+	r.Change("vault/db", PushedTo("ops"))
+	r.Relabel("app", "env-")
+	converge(r)
+	assertPasses(t, look(team, "near"))
+	assertPasses(t, look(team, "far"))
+	assertFails(t, look(team, "db"), "app/db: held")
+	assertFails(t, look(team, "labelled"), "app/labelled: blocked")
+	assertFails(t, look(teamIn(r, TeamRole(), "app", "vault"), "labelled"), "app/labelled: blocked")
+}
+
 func TestTeamGetsTheStatusOfItsOwnMirrors(t *testing.T) {
 	r := lease(t)
 	r.Link().WithDefaultGrace().Start()

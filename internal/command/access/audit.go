@@ -87,11 +87,29 @@ func take(
 		a.addSource(source)
 	}
 	a.addHolders(objects)
+	a.noteRole()
 	a.sort()
 	return a.Report, nil
 }
 
 func (a *audit) isAboutOneSource() bool { return !a.filter.Object.IsZero() }
+
+// isFurtherLink picks a copy of the one source that is asked about.
+func (a *audit) isFurtherLink(source *plan.Object) bool {
+	return a.isAboutOneSource() && source.Ref != a.filter.Object
+}
+
+// noteRole keeps an empty answer about the wrong object from being read as "nobody has it".
+func (a *audit) noteRole() {
+	switch o, _ := a.hub.Source.Object(a.filter.Object); {
+	case o == nil:
+	case o.Rules.Mirror != nil && o.Rules.Mirror.Valid():
+		a.Notes = append(a.Notes, fmt.Sprintf("%s is itself a mirror, so this is only who gets it from there. "+
+			"For all who can get its data, ask about %s.", o.Ref, o.Rules.Mirror.Source))
+	case !o.Rules.Shares():
+		a.Notes = append(a.Notes, o.Ref.String()+" is no source, so Reflector gives it to no namespace.")
+	}
+}
 
 func (a *audit) asksAbout(namespace string) bool {
 	return a.filter.Namespace == "" || a.filter.Namespace == namespace

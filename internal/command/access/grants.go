@@ -15,7 +15,7 @@ import (
 
 func (a *audit) addSource(source *plan.Object) {
 	keys := a.keysOfInterest(a.planned.World, source)
-	isEmptyLink := source.Rules.Mirror != nil && keys.Len() == 0
+	isEmptyLink := keys.Len() == 0 && (source.Rules.Mirror != nil || a.isFurtherLink(source))
 	if source.Offers == nil || isEmptyLink {
 		return
 	}
@@ -50,7 +50,7 @@ func (a *audit) addPushes(w plan.World, source *plan.Object) {
 // addPulls leaves out a link that gives a namespace nothing more than a nearer source does.
 // Otherwise the answer could have a line for each pair of namespaces.
 func (a *audit) addPulls(source *plan.Object, keys sets.Set[string]) {
-	isFurtherLink := a.isAboutOneSource() && source.Ref != a.filter.Object
+	isFurtherLink := a.isFurtherLink(source)
 	for _, ns := range a.namespacesFor(a.hub, source) {
 		before := a.pullable[ns.Name]
 		isNew := func(key string) bool { return !before.Has(source.Body.Content.Sum(key)) }

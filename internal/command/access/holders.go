@@ -26,8 +26,7 @@ func (a *audit) addHolders(objects []object.Ref) {
 	}
 	for _, orphan := range a.filter.Unlinked() {
 		if orphan.Rules.Mirror == nil {
-			written := display.Printable(annotation.ReflectedData.In(orphan.Annotations))
-			entry := newEntry(orphan.Ref, a.filter.Object, strings.Split(written, ","), orphan.Cause())
+			entry := newEntry(orphan.Ref, a.filter.Object, formerKeys(orphan.Object), orphan.Cause())
 			entry.State = plan.Unknown
 			a.Holders = append(a.Holders, entry)
 		}
@@ -60,7 +59,7 @@ func (a *audit) addHolder(w plan.World, mirror *plan.Object, d plan.Decision) {
 // further down that source's chain, it lists the keys that have come from there.
 func (a *audit) keysOfInterest(w plan.World, source *plan.Object) sets.Set[string] {
 	switch {
-	case a.isAboutOneSource() && source.Ref != a.filter.Object:
+	case a.isFurtherLink(source):
 		return sets.New(a.mirroredKeys(w, source, sets.New[object.Ref]())...)
 	case source.Offers == nil:
 		return nil
@@ -71,7 +70,10 @@ func (a *audit) keysOfInterest(w plan.World, source *plan.Object) sets.Set[strin
 
 // mirroredKeys lists a mirror's keys that have come from a source that is asked about. passed ends a cycle.
 func (a *audit) mirroredKeys(w plan.World, mirror *plan.Object, passed sets.Set[object.Ref]) []string {
-	if mirror.Outline == nil || passed.Has(mirror.Ref) {
+	switch {
+	case mirror.Rules.Mirror == nil:
+		return formerKeys(mirror)
+	case mirror.Outline == nil, passed.Has(mirror.Ref):
 		return nil
 	}
 	passed.Insert(mirror.Ref)
@@ -81,7 +83,7 @@ func (a *audit) mirroredKeys(w plan.World, mirror *plan.Object, passed sets.Set[
 	}
 
 	source, _ := w.Source.Object(mirror.Rules.Mirror.Source)
-	if !mirror.Filled() || a.wasFilledByAnother(mirror, source) {
+	if !mirror.Filled() || a.isAboutOneSource() && mirror.FilledFromAnother() {
 		// Such an object may have any data. It counts only where that is its source's.
 		keys = slices.DeleteFunc(keys, func(key string) bool { return !holdsValue(source, mirror.Outline.Sum(key)) })
 	}
@@ -96,11 +98,10 @@ func (a *audit) mirroredKeys(w plan.World, mirror *plan.Object, passed sets.Set[
 	})
 }
 
-// wasFilledByAnother picks a direct mirror whose reflects has been changed, and that has had no write since.
-func (a *audit) wasFilledByAnother(mirror, source *plan.Object) bool {
-	origin := annotation.ReflectedOrigin.In(mirror.Annotations)
-	return a.isAboutOneSource() && source != nil && source.Rules.Mirror == nil &&
-		origin != "" && origin != source.ChainOrigin()
+// formerKeys lists the keys that were written to an object while it still named a source.
+func formerKeys(o *plan.Object) []string {
+	written := strings.Split(display.Printable(annotation.ReflectedData.In(o.Annotations)), ",")
+	return slices.DeleteFunc(written, func(key string) bool { return key == "" })
 }
 
 func holdsValue(o *plan.Object, value object.Digest) bool {

@@ -18,6 +18,7 @@ type Report struct {
 	Openings []Opening `json:"openings"`
 	// Problems are mistakes in the sources' annotations. Once those are mended, more namespaces may get in.
 	Problems []survey.Problem `json:"problems"`
+	Notes    []string         `json:"notes,omitzero"`
 	command.Coverage
 }
 

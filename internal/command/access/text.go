@@ -26,7 +26,14 @@ func (r *Report) Print(p *page.Page) {
 	for _, found := range r.Problems {
 		p.Line(page.Red, "Problem in ", found.String())
 	}
-	p.Line(page.Bold, "Pushed to ", countNamespaces(r.Pushed), ", may be pulled from ", countNamespaces(r.MayPull),
+	for _, note := range r.Notes {
+		p.Line(page.Yellow, "Note: ", note)
+	}
+	start := "Pushed to "
+	if r.NotChecked != nil {
+		start = "As far as could be seen, pushed to "
+	}
+	p.Line(page.Bold, start, countNamespaces(r.Pushed), ", may be pulled from ", countNamespaces(r.MayPull),
 		", and is now in ", countNamespaces(r.Holders), ".")
 }
 

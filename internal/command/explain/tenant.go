@@ -46,8 +46,8 @@ func explainAsTenant(ctx context.Context, view *survey.View, ref object.Ref, to 
 	}
 
 	isUnknown := func(f *Finding) bool { return f.State == plan.Unknown }
-	if o.Rules.Shares() && to == "" || e.NotChecked == nil && slices.ContainsFunc(e.Findings, isUnknown) {
-		e.AddNotChecked(tenant.Outside(ref.Namespace))
+	if o.Rules.Shares() && (to == "" || slices.ContainsFunc(e.Findings, isUnknown)) {
+		e.AddNotChecked(tenant.CopiesNotChecked(ref))
 	}
 	return e, nil
 }

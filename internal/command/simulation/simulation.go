@@ -117,7 +117,8 @@ func (s *Simulation) playLink(ctx context.Context, ref object.Ref) error {
 			return err
 		}
 		s.Last[ref] = d
-		if d.Action != plan.None {
+		marksDeadline := d.State() == plan.InUse && d.MarksOnly()
+		if d.Action != plan.None && !marksDeadline {
 			s.Writes = append(s.Writes, d)
 			s.cluster.Put(ref, written(d))
 		}

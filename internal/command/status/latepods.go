@@ -69,7 +69,7 @@ func (r *Report) addLatePods(ctx context.Context, view *survey.View, accounts at
 	var mu sync.Mutex
 	late := map[object.Ref]LatePod{}
 	visit := func(_ string, u *usage.User) {
-		if pod, isLate := latePod(u, accounts); isLate {
+		if pod, isLate := latePod(u, accounts, view.HubFlags); isLate {
 			mu.Lock()
 			defer mu.Unlock()
 			late[u.Ref] = pod
@@ -83,7 +83,7 @@ func (r *Report) addLatePods(ctx context.Context, view *survey.View, accounts at
 	return err
 }
 
-func latePod(u *usage.User, accounts attached) (_ LatePod, isLate bool) {
+func latePod(u *usage.User, accounts attached, hub kubectl.HubFlags) (_ LatePod, isLate bool) {
 	pod := u.Pod
 	accountRef := object.Ref{Kind: object.KindServiceAccount, Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}
 	account := accounts[accountRef]
@@ -99,7 +99,7 @@ func latePod(u *usage.User, accounts attached) (_ LatePod, isLate bool) {
 	}
 
 	late := LatePod{Ref: u.Ref, Account: account.Ref.Name, Lacks: lacks, Running: hasItsImages(pod)}
-	late.Fix = kubectl.DeletePods(u.Ref, []string{pod.Name})
+	late.Fix = hub.DeletePods(u.Ref, []string{pod.Name})
 	if u.Owner == nil {
 		late.Fix += ", and create it again"
 	}

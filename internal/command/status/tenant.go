@@ -95,10 +95,7 @@ func (r *Report) addVisible(seen *tenant.Inspection) {
 	r.InSync = r.InSync && len(survey.Problems(seen.World, o.Ref, nil)) == 0
 	if o.Rules.Shares() {
 		r.Sources = append(r.Sources, &Source{Ref: o.Ref, Expires: o.Expiry(), OutOfSync: []Mirror{}})
-		r.AddNotChecked(survey.Unchecked{
-			Cause: "no right to list the cluster, so the mirrors of " + o.Ref.String() + " are not counted",
-			Fix:   "for the whole answer, ask someone who may",
-		})
+		r.AddNotChecked(tenant.CopiesNotChecked(o.Ref))
 	}
 	if o.Rules.Mirror == nil {
 		return

@@ -138,7 +138,7 @@ func (r *Readable) World(v *View) plan.World { return WithMassHolds(r.In(v.Hub.W
 func (v *View) UnlistedIn(namespace string) (unseen []Unchecked) {
 	for _, kind := range v.Hub.Kinds() {
 		if !v.Hub.Sees(kind, namespace) {
-			unseen = append(unseen, NoRightToList(kind, []string{namespace}))
+			unseen = append(unseen, NoRightToList(kind.Resource(), []string{namespace}))
 		}
 	}
 	return unseen
@@ -156,9 +156,9 @@ func (v *View) unlisted(tried []string) (unseen []Unchecked) {
 		denied := slices.DeleteFunc(slices.Clone(tried), func(name string) bool { return v.Hub.Sees(kind, name) })
 		switch {
 		case len(denied) > 0:
-			unseen = append(unseen, NoRightToList(kind, denied))
+			unseen = append(unseen, NoRightToList(kind.Resource(), denied))
 		case !v.Hub.Sees(kind, metav1.NamespaceAll) && !v.Hub.SeesNamespaces():
-			unseen = append(unseen, NoRightToList(kind, []string{OtherNamespaces}))
+			unseen = append(unseen, NoRightToList(kind.Resource(), []string{OtherNamespaces}))
 		}
 	}
 	return unseen

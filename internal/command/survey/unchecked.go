@@ -44,10 +44,9 @@ func (u Unchecked) In(places []string) Unchecked {
 	return u
 }
 
-// NoRightToList is the Unchecked for a kind in some places.
-func NoRightToList(kind object.Kind, places []string) Unchecked {
-	resource := kind.Resource()
-	return Unchecked{Cause: "no right to list " + resource, Fix: `grant the verb "list" on ` + resource}.In(places)
+// NoRightToList is the Unchecked for one or more resources in some places.
+func NoRightToList(resources string, places []string) Unchecked {
+	return Unchecked{Cause: "no right to list " + resources, Fix: `grant the verb "list" on ` + resources}.In(places)
 }
 
 func (u Unchecked) String() string {

@@ -13,6 +13,7 @@ import (
 	"github.com/reflector/reflector/internal/app"
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/kube"
+	"github.com/reflector/reflector/internal/kubectl"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/pullsecret"
 	"github.com/reflector/reflector/internal/object"
@@ -23,6 +24,8 @@ type View struct {
 	*clusters.Set
 	// Server is the hub's.
 	Server *kube.Cluster
+	// HubFlags lead kubectl to that server.
+	HubFlags kubectl.HubFlags
 	// ShowProgress replaces the one line that a terminal shows while the subcommand works.
 	ShowProgress func(line string)
 
@@ -48,6 +51,9 @@ func Open(ctx context.Context, options *app.Options, beyondWatched bool) (*View,
 	}
 	v.Set = a.Clusters
 	v.Server = a.Hub
+	given := options.Cluster.Flags
+	v.HubFlags = v.HubFlags.With("kubeconfig", *given.KubeConfig).With("context", *given.Context).
+		With("cluster", *given.ClusterName).With("server", *given.APIServer)
 	v.ListOthers(ctx)
 	return v, nil
 }

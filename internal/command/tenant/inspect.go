@@ -135,10 +135,10 @@ func (s *Inspection) EventsNotChecked() survey.Unchecked {
 	return survey.Failed(s.EventsError, "the controller's Warnings are not seen")
 }
 
-// Outside is the Unchecked for a question about more than the user's own namespace.
-func Outside(namespace string) survey.Unchecked {
+// CopiesNotChecked is the Unchecked for an object that others may mirror.
+func CopiesNotChecked(ref object.Ref) survey.Unchecked {
 	return survey.Unchecked{
-		Cause: "no right to look outside " + namespace,
+		Cause: "no right to look outside " + ref.Namespace + " for the mirrors of " + ref.String(),
 		Fix:   "for the whole answer, ask someone who may list the cluster",
 	}
 }

@@ -49,7 +49,8 @@ func heldUntil(deadline time.Time) plan.Cause {
 
 func (s *Inspection) byPlanner() (plan.State, plan.Cause) {
 	d := plan.Decide(s.World, s.Object.Ref)
-	state, cause := d.DetailedState(), d.Explain()
+	state := d.DetailedState()
+	cause := d.Explain()
 	if d.State().Summary() == plan.Pending && d.Action == plan.None && !d.DueToGo() {
 		// The decision waits for what cannot be read from here, such as the Namespace.
 		switch d.UpToDate() {
@@ -59,7 +60,11 @@ func (s *Inspection) byPlanner() (plan.State, plan.Cause) {
 		case rules.Unknown:
 			return s.byMarksAndEvents()
 		case rules.Yes:
-			state, cause = plan.InSync, plan.Cause{Why: "it holds what its source gives"}
+			if cause, blocked := s.blockingEvent(); blocked {
+				return plan.Blocked, cause
+			}
+			state = plan.InSync
+			cause = plan.Cause{Why: "it holds what its source gives"}
 		}
 	}
 	switch {
@@ -88,7 +93,7 @@ func (s *Inspection) isBehind(ref object.Ref) bool {
 func (s *Inspection) byMarksAndEvents() (plan.State, plan.Cause) {
 	mirror := s.Object
 	own := mirror.Rules.Mirror
-	blocking := slices.IndexFunc(s.Events, func(event plan.Warning) bool { return event.Effect == plan.Blocks })
+	eventCause, blocked := s.blockingEvent()
 	switch {
 	case !mirror.Filled():
 		return plan.Unknown, plan.Cause{
@@ -96,8 +101,14 @@ func (s *Inspection) byMarksAndEvents() (plan.State, plan.Cause) {
 			Why:  "it has never been filled, and its source cannot be read from here",
 			Fix:  "see any problem below, or ask the source's owner to allow " + mirror.Ref.Namespace,
 		}
-	case blocking >= 0:
-		return plan.Blocked, plan.Cause{Rule: string(s.Events[blocking].Reason), Why: s.Events[blocking].Cause}
+	case blocked:
+		return plan.Blocked, eventCause
+	case mirror.FilledFromAnother():
+		return plan.Unknown, plan.Cause{
+			Rule: annotation.Reflects.Name(),
+			Why:  "it has not been filled since it was pointed to this source",
+			Fix:  "check that the controller is running",
+		}
 	case own.OwnKeys.Invalid, own.Mapping.Invalid && !mirror.Automatic():
 		return plan.Blocked, plan.Cause{Why: "a mistake in its annotations has frozen it", Fix: "correct the problem below"}
 	case len(mirror.MirroredKeys()) == 0:
@@ -108,6 +119,15 @@ func (s *Inspection) byMarksAndEvents() (plan.State, plan.Cause) {
 		why = "it was last written at " + display.Time(at) + ", but " + why
 	}
 	return plan.Filled, plan.Cause{Why: why}
+}
+
+func (s *Inspection) blockingEvent() (_ plan.Cause, found bool) {
+	for _, event := range s.Events {
+		if event.Effect == plan.Blocks {
+			return plan.Cause{Rule: string(event.Reason), Why: event.Cause}, true
+		}
+	}
+	return plan.Cause{}, false
 }
 
 // NotChecked lists what keeps the state of a mirror from being the whole truth.

@@ -30,7 +30,7 @@ func New(env *command.Env) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			reporter := func(wait func(waiter, context.Context) (*Arrival, error)) command.Reporter {
 				return func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-					w := waiter{runFlags: flags, view: view, source: env.Object(view), pods: newPodChecker(view)}
+					w := waiter{runFlags: flags, view: view, named: env.Object(view), pods: newPodChecker(view)}
 					w.deadline = time.Now().Add(flags.timeout)
 					arrival, err := wait(w, ctx)
 					return arrival, err == nil && arrival.Arrived, err

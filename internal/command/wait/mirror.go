@@ -3,6 +3,8 @@ package wait
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/reflector/reflector/internal/command/survey"
@@ -34,18 +36,18 @@ func (w waiter) waitForMirror(ctx context.Context) (*Arrival, error) {
 			w.view.ShowProgress(a.progress())
 		}
 		if !kube.Sleep(ctx, w.pause(pollInterval)) {
-			return nil, fmt.Errorf("stopped before %s was filled", w.source)
+			return nil, fmt.Errorf("stopped before %s was filled", w.named)
 		}
 	}
 }
 
 // lookAtMirror also reports whether no amount of waiting would help.
 func (w waiter) lookAtMirror(ctx context.Context) (_ *Arrival, hopeless bool, _ error) {
-	seen, err := tenant.NewInspector(w.view).Inspect(ctx, w.source)
+	seen, err := tenant.NewInspector(w.view).Inspect(ctx, w.named)
 	if err != nil {
 		return nil, false, err
 	}
-	a, hopeless, err := mirrorArrival(w.source, seen)
+	a, hopeless, err := mirrorArrival(w.named, seen)
 	switch {
 	case err != nil, !a.Arrived:
 		return a, hopeless, err
@@ -74,7 +76,7 @@ func mirrorArrival(ref object.Ref, seen *tenant.Inspection) (_ *Arrival, hopeles
 	case o.Rules.Mirror == nil:
 		a.Mirrors = 0
 		a.Checked = NoMirror
-		a.AddNotChecked(tenant.Outside(ref.Namespace))
+		a.AddNotChecked(tenant.CopiesNotChecked(ref))
 		return a, true, nil
 	}
 
@@ -82,7 +84,8 @@ func mirrorArrival(ref object.Ref, seen *tenant.Inspection) (_ *Arrival, hopeles
 	state, cause := seen.MirrorState()
 	if state != plan.InSync && state != plan.Filled {
 		a.Stragglers = append(a.Stragglers, Straggler{Ref: ref, State: stragglerState(state), Cause: cause})
-		a.Problems = seen.Problems()
+		isTheCause := func(found survey.Problem) bool { return strings.HasPrefix(found.Message, cause.Why) }
+		a.Problems = slices.DeleteFunc(seen.Problems(), isTheCause)
 		return a, false, nil
 	}
 	a.Current = 1
@@ -93,6 +96,10 @@ func mirrorArrival(ref object.Ref, seen *tenant.Inspection) (_ *Arrival, hopeles
 	if state == plan.Filled && seen.EventsError != nil {
 		a.AddNotChecked(seen.EventsNotChecked())
 		hopeless = kube.ClassOf(seen.EventsError) == kube.Forbidden
+	}
+	if o.Rules.Shares() {
+		a.AddNotChecked(tenant.CopiesNotChecked(ref))
+		hopeless = true
 	}
 	return a, hopeless, nil
 }

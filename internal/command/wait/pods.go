@@ -92,7 +92,11 @@ func (c *podChecker) staleUsers(
 		return nil, nil
 	}
 	age, err := c.dataAge(ctx, o, family)
-	return staleAmong(users, o.Ref, age, immutable), err
+	stale := staleAmong(users, o.Ref, age, immutable)
+	for i := range stale {
+		stale[i].Fix = stale[i].RestartFix(c.view.HubFlags)
+	}
+	return stale, err
 }
 
 var farFuture = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)

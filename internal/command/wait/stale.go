@@ -1,11 +1,8 @@
 package wait
 
 import (
-	"cmp"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/command/workloads"
 	"github.com/reflector/reflector/internal/display"
@@ -44,7 +41,6 @@ func staleAmong(users []*workloads.Workload, used object.Ref, age plan.DataAge, 
 				return judgePod(pod, age, immutable) != state
 			})
 			if len(s.Pods) > 0 {
-				s.Fix = s.RestartFix()
 				stale = append(stale, s)
 			}
 		}
@@ -65,6 +61,7 @@ func judgePod(pod workloads.Pod, age plan.DataAge, immutable bool) (state PodSta
 		}
 		switch {
 		case earliest.After(age.Latest):
+			// The container has the present value.
 		case !reader.Started.IsZero() && reader.Started.Before(age.Changed):
 			return OldValue
 		default:
@@ -88,32 +85,39 @@ func oldestFullCopy(source *plan.Object, family []*plan.Object) (oldest *plan.Ob
 	if source.Rules.Mirror != nil || source.Offers == nil {
 		return nil
 	}
-	values := valuesOf(source.Body.Content)
 	for _, o := range family {
 		since := o.MarkedDataAge().Latest
 		switch {
 		case o.Outline == nil, since.IsZero(), oldest != nil && !since.Before(oldest.MarkedDataAge().Latest):
-		case valuesOf(o.Outline.Content).IsSuperset(values):
+		case holdsAll(o.Outline.Content, source.Body.Content):
 			oldest = o
 		}
 	}
 	return oldest
 }
 
-func valuesOf(content *object.Content) sets.Set[object.Digest] {
-	values := sets.New[object.Digest]()
-	for _, key := range content.Keys() {
-		values.Insert(content.Sum(key))
+// holdsAll reports whether the copy has a key of its own for each of the source's values, under any name.
+func holdsAll(copied, source *object.Content) bool {
+	spare := map[object.Digest]int{}
+	for _, key := range copied.Keys() {
+		spare[copied.Sum(key)]++
 	}
-	return values
+	for _, key := range source.Keys() {
+		spare[source.Sum(key)]--
+		if spare[source.Sum(key)] < 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // sourceAge takes what a source's managed fields tell, and the age and the creation of its oldestFullCopy.
+// A later time in the managed fields counts as a change of metadata, as the copy did not change with it.
 func sourceAge(own, copied plan.DataAge, copyCreated time.Time) plan.DataAge {
 	if !copied.Changed.After(copyCreated) {
 		// The copy has had no update, and may be much younger than the source's data.
 		return plan.DataAge{Latest: plan.Earliest(own.Latest, copied.Latest)}
 	}
 	// The managed fields show no time for the removal of a key, which that update may have been for.
-	return plan.DataAge{Changed: plan.Earliest(own.Latest, copied.Changed), Latest: cmp.Or(copied.Latest, own.Latest)}
+	return plan.DataAge{Changed: plan.Earliest(own.Latest, copied.Changed), Latest: copied.Latest}
 }

@@ -68,7 +68,7 @@ func (a *Arrival) mirrorProgress() string {
 	case a.Checked != "" && a.Current == 0:
 		return a.String() + " is not ready"
 	case a.Checked == MarksAndEvents && a.NotChecked != nil && a.Workloads == nil:
-		return a.String() + " is filled"
+		return a.String() + " is filled, but not all could be checked"
 	case a.Checked == MarksAndEvents:
 		return a.String() + " is filled, and not held or frozen"
 	case a.Checked == OneMirror:

@@ -91,6 +91,14 @@ func (v *verdict) addMirror(m mirror) {
 	}
 }
 
+// addEarlierLink takes the source if that is a mirror, and each mirror before it.
+func (v *verdict) addEarlierLink(m mirror) {
+	follows := m.comparison.Permission.Answer == rules.Yes && m.comparison.UpToDate() == rules.Yes
+	if !follows || m.decision.Reason == plan.InCycle {
+		v.addBehind(m.decision)
+	}
+}
+
 // addUnmade takes a name that the source wants, and has not got.
 func (v *verdict) addUnmade(d plan.Decision) {
 	v.pushed = true

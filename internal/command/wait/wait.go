@@ -26,18 +26,19 @@ const (
 type waiter struct {
 	runFlags
 	view *survey.View
-	// source is the object that the user has named.
-	source   object.Ref
+	// named is the object that the user has named: a source, or a mirror.
+	named    object.Ref
 	deadline time.Time
 	pods     *podChecker
 }
 
 // wait returns once every copy of the source holds the present content, or else at the timeout.
 func (w waiter) wait(ctx context.Context) (*Arrival, error) {
-	if err := w.load(ctx); err != nil {
-		if kube.ClassOf(err) == "" && isLastInChain(w.view, w.source) {
-			return w.waitForMirror(ctx)
-		}
+	err := w.load(ctx)
+	if errors.Is(err, errLastInChain) {
+		return w.waitForMirror(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 
@@ -68,7 +69,7 @@ func (w waiter) wait(ctx context.Context) (*Arrival, error) {
 
 		startWatching()
 		if !kube.Sleep(ctx, w.pause(lookInterval)) {
-			return nil, fmt.Errorf("stopped before every mirror had the content of %s", w.source)
+			return nil, fmt.Errorf("stopped before every mirror had the content of %s", w.named)
 		}
 		for _, cluster := range w.view.All() {
 			_ = cluster.ListUnwatched(ctx, time.Now().Add(-listInterval)) // A failure only delays the news.
@@ -96,17 +97,23 @@ func (w waiter) letSecondPass(ctx context.Context, objects ...*plan.Object) {
 // lacksKubeconfig reports whether the source has clusters that no amount of waiting would show.
 func (w waiter) lacksKubeconfig(v *verdict) bool { return v.lacksCluster && w.view.Contexts() == nil }
 
+var errLastInChain = errors.New("the object is a mirror, and has no copies to wait for")
+
 // load lists the clusters. It refuses a source about which a success would mislead.
 func (w waiter) load(ctx context.Context) error {
-	filter := survey.Filter{Object: w.source}
-	if _, err := filter.Load(ctx, w.view); err != nil {
+	filter := survey.Filter{Object: w.named}
+	_, err := filter.Load(ctx, w.view)
+	switch {
+	case w.view.Hub.Synced() && len(filter.Orphans()) == 0 && isLastInChain(w.view, w.named):
+		return errLastInChain
+	case err != nil:
 		return err
 	}
-	if unseen := w.view.UnseenConfigMaps(w.source); unseen != nil {
+	if unseen := w.view.UnseenConfigMaps(w.named); unseen != nil {
 		return errors.New(unseen[0].String())
 	}
 	for _, cluster := range w.view.All() {
-		err := survey.RetryIfBusy(ctx, func(ctx context.Context) error { return cluster.Prefetch(ctx, w.source) })
+		err := survey.RetryIfBusy(ctx, func(ctx context.Context) error { return cluster.Prefetch(ctx, w.named) })
 		if err != nil {
 			return err
 		}
@@ -116,11 +123,11 @@ func (w waiter) load(ctx context.Context) error {
 
 // look judges every copy once. The pods matter once no copy is behind, and at the last look.
 func (w waiter) look(ctx context.Context, isLast bool) (*verdict, error) {
-	before, err := w.view.Read(ctx, w.source)
+	before, err := w.view.Read(ctx, w.named)
 	if err != nil {
 		return nil, err
 	}
-	orphans, err := w.view.Orphans(ctx, w.source)
+	orphans, err := w.view.Orphans(ctx, w.named)
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +137,23 @@ func (w waiter) look(ctx context.Context, isLast bool) (*verdict, error) {
 	}
 	hub := worlds[""]
 
-	v := newVerdict(hub, w.source, before, w.ignoreRevoked)
+	v := newVerdict(hub, w.named, before, w.ignoreRevoked)
+	// The object named may itself be a mirror, whose content is the present one only if it follows its source.
+	if before != nil && before.Rules.Mirror != nil {
+		for _, link := range object.SortRefs(append(plan.Upstream(hub, w.named), w.named)) {
+			m, err := w.inspect(ctx, hub, link)
+			if err != nil {
+				return nil, err
+			}
+			v.addEarlierLink(m)
+		}
+	}
 	for _, orphan := range orphans {
 		v.addOrphan(orphan)
 	}
 	// It goes hop by hop. The other way round, a copy could match a link
 	// that is behind, and the link could be written before its own turn came.
-	for _, hop := range hops(worlds, w.source, orphans) {
+	for _, hop := range hops(worlds, w.named, orphans) {
 		mirrors, err := survey.Map(ctx, hop, func(ctx context.Context, ref object.Ref) (mirror, error) {
 			return w.inspect(ctx, worlds[ref.Cluster], ref)
 		})
@@ -164,7 +181,7 @@ func (w waiter) look(ctx context.Context, isLast bool) (*verdict, error) {
 	}
 
 	// The cache may be late, and the source may have changed during the look.
-	after, err := w.view.Hub.Get(ctx, w.source)
+	after, err := w.view.Hub.Get(ctx, w.named)
 	v.confirmed = after != nil && after.Version == before.Version
 	return v, err
 }

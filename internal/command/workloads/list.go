@@ -3,8 +3,8 @@ package workloads
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -134,26 +134,32 @@ func (g Gaps) MayClose() bool {
 	return slices.ContainsFunc(g, func(one gap) bool { return kube.ClassOf(one.err) != kube.Forbidden })
 }
 
-// NotChecked has one entry for each way in which the lists of a kind have failed.
+// NotChecked has one entry for the kinds that are forbidden in the same places, and one for each other failure.
 func (g Gaps) NotChecked() (unseen []survey.Unchecked) {
-	places := map[string][]string{}
-	examples := map[string]gap{}
+	var forbiddenIn, forbiddenKinds group.Sets[string, string]
+	var failedIn group.Sets[survey.Unchecked, string]
 	for _, one := range g {
-		failure := string(one.kind) + one.err.Error()
 		place := one.namespace.Path()
 		if one.namespace.Name == "" {
 			place += survey.OtherNamespaces
 		}
-		places[failure] = append(places[failure], place)
-		examples[failure] = one
-	}
-	for _, failure := range slices.Sorted(maps.Keys(places)) {
-		example := examples[failure]
-		if kube.ClassOf(example.err) == kube.Forbidden {
-			unseen = append(unseen, survey.NoRightToList(example.kind, places[failure]))
+		if kube.ClassOf(one.err) == kube.Forbidden {
+			forbiddenIn.Put(one.kind.Resource(), place, true)
 		} else {
-			unseen = append(unseen, survey.Failed(example.err, "those are not seen").In(places[failure]))
+			failedIn.Put(survey.Failed(one.err, "those are not seen"), place, true)
 		}
 	}
+	for resource := range forbiddenIn.Keys() {
+		forbiddenKinds.Put(strings.Join(slices.Sorted(forbiddenIn.Members(resource)), ","), resource, true)
+	}
+
+	for places := range forbiddenKinds.Keys() {
+		resources := strings.Join(slices.Sorted(forbiddenKinds.Members(places)), ", ")
+		unseen = append(unseen, survey.NoRightToList(resources, strings.Split(places, ",")))
+	}
+	for failure := range failedIn.Keys() {
+		unseen = append(unseen, failure.In(failedIn.List(failure)))
+	}
+	slices.SortFunc(unseen, func(a, b survey.Unchecked) int { return strings.Compare(a.Cause, b.Cause) })
 	return unseen
 }

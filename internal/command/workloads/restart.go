@@ -9,7 +9,7 @@ import (
 )
 
 // RestartFix is a line for a shell that replaces the workload's Pods.
-func (w *Workload) RestartFix() string {
+func (w *Workload) RestartFix(hub kubectl.HubFlags) string {
 	var pods []string
 	for _, pod := range w.Pods {
 		if !pod.Terminating {
@@ -22,10 +22,10 @@ func (w *Workload) RestartFix() string {
 	case pods == nil:
 		return "# wait for the terminating pods to stop"
 	case slices.ContainsFunc(rollsOut, id.is):
-		return kubectl.RolloutRestart(w.Ref)
+		return hub.RolloutRestart(w.Ref)
 	case id.is(usage.KindPod):
-		return kubectl.DeletePods(w.Ref, pods) + "  # and create it again, as nothing else will"
+		return hub.DeletePods(w.Ref, pods) + "  # and create it again, as nothing else will"
 	default:
-		return kubectl.DeletePods(w.Ref, pods)
+		return hub.DeletePods(w.Ref, pods)
 	}
 }

@@ -215,6 +215,9 @@ func TestWhoGetsAnUnwantedMirror(t *testing.T) {
 	} {
 		c := NewCluster(Secret("ops/db", "new", Pushed), Secret("app/db", "old", Automatic))
 		row.arrange(c)
+		if d := c.Decide("app/db"); d.MarksOnly() {
+			c.Apply(d)
+		}
 		assert.Equal(t, row.action, c.Decide("app/db").Action, name)
 	}
 }

@@ -32,6 +32,11 @@ func checkGates(t *testing.T, newCluster func() *Cluster, due plan.Change, rows 
 		c := newCluster()
 		row.arrange(c)
 		d := plan.Next(c.World(), mirrorRef, plan.Attempt{Began: Now})
+		if d.State() == plan.InUse {
+			assert.True(t, d.MarksOnly(), "%s: even with no grace, a mark shows that the mirror is held", name)
+			c.Apply(d)
+			d = plan.Next(c.World(), mirrorRef, plan.Attempt{Began: Now})
+		}
 
 		assert.Equal(t, row.reason, d.Reason, name)
 		assert.Equal(t, row.warning, d.Problem.Reason, name)

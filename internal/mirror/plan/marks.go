@@ -48,7 +48,20 @@ func (d Decision) wantedOrigin() string {
 
 func (d Decision) originDiffers() bool {
 	origin := annotation.ReflectedOrigin.In(d.Current.Annotations)
-	return origin != "" && origin != d.wantedOrigin()
+	return origin != "" && (origin != d.wantedOrigin() || d.Current.FilledFromAnother())
+}
+
+func (d Decision) wantedVia() string {
+	if via := rules.Origin(d.Source, ""); !d.Automatic && via != d.wantedOrigin() {
+		return via
+	}
+	return ""
+}
+
+// FilledFromAnother reports whether a direct mirror was last filled from a source that it no longer names.
+func (o *Object) FilledFromAnother() bool {
+	filledFrom := cmp.Or(annotation.ReflectedVia.In(o.Annotations), annotation.ReflectedOrigin.In(o.Annotations))
+	return filledFrom != "" && filledFrom != rules.Origin(o.Rules.Mirror.Source, "")
 }
 
 // keepMarks say that a mirror is to outlive its source. Once the source has gone, nothing else can say so.
@@ -116,6 +129,7 @@ func (d Decision) markAsFilled(annotations map[string]string, now time.Time) {
 	setDeadlineMarks(annotations, Deadline{})
 	d.wantedKeepMarks().setIn(annotations)
 	setMark(annotations, annotation.ReflectedOrigin, d.wantedOrigin())
+	setMark(annotations, annotation.ReflectedVia, d.wantedVia())
 	setMark(annotations, annotation.ReflectedFrom, "")
 	switch {
 	case d.fromSecret() || d.Hub != "":

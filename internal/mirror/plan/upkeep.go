@@ -70,6 +70,10 @@ func keepUp(w World, d *Decision) {
 	if !d.Deadline.At.IsZero() || d.EndsHold() {
 		setDeadlineMarks(desired.Annotations, d.Deadline)
 	}
+	if d.State() == InUse && !d.Current.hasDeadlineMark() {
+		// There was no grace. The mirror's users have only this mark to tell them that it gets no new value.
+		setDeadlineMarks(desired.Annotations, Deadline{At: latest(w.Now, d.Current.CreatedAt)})
+	}
 	switch {
 	case !d.Deadline.At.IsZero():
 		d.Deadline.keep.setIn(desired.Annotations)
