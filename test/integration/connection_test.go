@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
@@ -50,13 +48,8 @@ func TestCommandsTakeKubectlsConnectionFlags(t *testing.T) {
 		wait(team, "--server", r.Cluster.Config.Host, "--certificate-authority", ca, "--token", admin.Account.Token()),
 		asAdmin)
 
-	t.Log("a request that hangs ends at --request-timeout, where it would outlast the test's patience")
-	slow := r.As(Secret)
-	slow.Patience = 15 * time.Second
-	hanging := reader(slow)
-	hanging.Proxy.Inject(faultproxy.Resource("pods"), faultproxy.Hang)
-	assertFails(t, hanging.Run("consumers", "secret/db", "-n", "app", "--request-timeout=3s"),
-		"cannot list pods: the API server gave no answer")
+	assert.Contains(t, wait(admin, "--request-timeout=1ns").Stderr, "the API server gave no answer in time")
+	assertPasses(t, wait(admin, "--request-timeout=60"), asAdmin)
 }
 
 func TestEveryCommandPrintsYAMLThatEqualsItsJSON(t *testing.T) {

@@ -83,8 +83,8 @@ ops secret/relay - no pod seen - -
 	few.Account.GrantIn("app", Role{}.WithUsers())
 	few.Proxy.Inject(faultproxy.Resource("ingresses"), faultproxy.Answer(http.StatusInternalServerError, 0))
 	partial := few.Run("consumers", "secret/db", "-n", "vault")
-	assertFails(t, partial, "no right to list pods in frozen, idle, ops, vault", "no right to list cronjobs, replicasets in",
-		"cannot list ingresses: 500")
+	assertFails(t, partial, "no right to list pods in frozen, idle, ops, vault",
+		"no right to list cronjobs, replicasets in", "cannot list ingresses: 500")
 	assert.Contains(t, squeezed(partial.Stdout), "app secret/db deployment/web 2 environment needs a restart\n")
 	assert.Contains(t, squeezed(partial.Stdout), "idle secret/db - unknown - -\n")
 }

@@ -142,7 +142,8 @@ func TestWaitForPodsSaysWhatItCannotKnow(t *testing.T) {
 	converge(r)
 	assertFails(t, look(withRole(r, ReadOnlyRole().Without("replicasets"))),
 		"kubectl rollout restart deployment/web -n app")
-	assertFails(t, lookOnce(r, admin, "db", "--pods", "--context=reflector-test"), "web -n app --context='reflector-test'\n")
+	assertFails(t, lookOnce(r, admin, "db", "--pods", "--context=reflector-test"),
+		"web -n app --context='reflector-test'\n")
 	r.CreatePodFrom("app/leaving", ByEnvironment, Finalizers("example.com/slow"))
 	r.StartPod("app/leaving", longAgo)
 	r.Must(r.Client.CoreV1().Pods("app").Delete(t.Context(), "leaving", metav1.DeleteOptions{}))
