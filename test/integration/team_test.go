@@ -184,6 +184,12 @@ func TestTeamGetsTheStatusOfItsOwnMirrors(t *testing.T) {
 	require.NotContains(t, one.Stdout, "refused")
 	explains(r, team, "app/db", "", "it was last written at 20", "incomplete")
 
+	for _, args := range [][]string{{"mirrors", "-n", "app"}, {"mirrors", "secret/db", "-n", "app"}} {
+		listed := team.Run(args...)
+		assertFails(t, listed, "no right to list secrets in vault")
+		assert.Regexp(t, "secret +app +db +vault/db +automatic +1 +unknown +20", listed.Stdout)
+	}
+
 	t.Log("a kind that is forbidden everywhere does not end the command")
 	r.As(ConfigMap).Create("vault/settings", Value("one"), PushedTo("ops"))
 	r.As(ConfigMap).Await("ops/settings", "one")

@@ -36,7 +36,11 @@ func New(env *command.Env) *cobra.Command {
 				listed, err := list(ctx, view, env.Filter(view))
 				return listed, true, err
 			}
-			return env.Run(cmd, command.Query{Report: report, AboutCopies: true})
+			asTenant := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
+				listed, err := listReadable(ctx, view, env.Filter(view))
+				return listed, true, err
+			}
+			return env.Run(cmd, command.Query{Report: report, AsTenant: asTenant, AboutCopies: true})
 		},
 	}
 	env.TakeFilterOrObject(cmd)
@@ -61,6 +65,24 @@ type Mirror struct {
 	Written time.Time  `json:"written,omitzero"`
 	// Accounts are the ServiceAccounts to which the controller has attached the mirror.
 	Accounts []string `json:"serviceAccounts,omitzero"`
+}
+
+// listReadable is list for a user who may not list the cluster.
+func listReadable(ctx context.Context, view *survey.View, filter survey.Filter) (*Report, error) {
+	readable, err := view.ListReadable(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Mirrors: []Mirror{}}
+	if named := filter.Object; named.IsZero() || view.Hub.Sees(named.Kind, named.Namespace) {
+		r, err = list(ctx, view, filter)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.AddNotChecked(readable.NotChecked...)
+	r.AddNotChecked(view.UnseenCopies(filter)...)
+	return r, nil
 }
 
 // list includes the mirrors that are frozen, and the ones that are yet to be made.
@@ -88,6 +110,9 @@ func list(ctx context.Context, view *survey.View, filter survey.Filter) (*Report
 			if !orphan.Certain {
 				mirror.State = plan.Unknown
 			}
+		}
+		if d.Reason == plan.AwaitsCache {
+			mirror.State = plan.Unknown // The source or the Namespace is out of sight.
 		}
 		if d.Automatic {
 			mirror.Sort = "automatic"

@@ -20,7 +20,7 @@ import (
 
 const listsAtOnce = 16
 
-// ListReadable is List, but passes over each list that is forbidden.
+// ListReadable is List, but passes over each list that is forbidden. So does List from then on.
 func (s *Store) ListReadable(ctx context.Context) error {
 	if err := listUnlessForbidden(ctx, s.watchers); err != nil {
 		return err
@@ -28,6 +28,7 @@ func (s *Store) ListReadable(ctx context.Context) error {
 	for _, r := range s.resources {
 		r.dropUnlisted()
 	}
+	s.watchers = slices.DeleteFunc(s.watchers, func(w watcher) bool { return !w.Synced() })
 	return nil
 }
 
