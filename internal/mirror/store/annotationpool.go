@@ -14,8 +14,8 @@ import (
 // were written, and their annotations would otherwise be half of the controller's memory.
 type annotationPool struct {
 	mu sync.Mutex
-	// recent holds the last annotations that had each hash.
-	recent [256]pooled
+	// recent holds the last annotations that had each hash. It starts afresh once it is full.
+	recent map[uint64]*pooled
 }
 
 type pooled struct {
@@ -24,8 +24,11 @@ type pooled struct {
 	rules       rules.Rules
 }
 
-// maxPooled is a mirror's marks, and room for a few copied annotations.
-const maxPooled = 16
+const (
+	// maxPooled is a mirror's marks, and room for a few copied annotations.
+	maxPooled = 16
+	poolSize  = 256
+)
 
 var poolSeed = maphash.MakeSeed()
 
@@ -42,9 +45,13 @@ func (p *annotationPool) parse(
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	slot := &p.recent[hash%uint64(len(p.recent))]
-	if !maps.Equal(slot.annotations, annotations) {
-		*slot = pooled{annotations: annotations}
+	slot := p.recent[hash]
+	if slot == nil || !maps.Equal(slot.annotations, annotations) {
+		if p.recent == nil || len(p.recent) == poolSize {
+			p.recent = map[uint64]*pooled{}
+		}
+		slot = &pooled{annotations: annotations}
+		p.recent[hash] = slot
 	}
 	if !slot.fits(ref) {
 		slot.ref = ref

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"reflect"
+	"strconv"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 
@@ -20,4 +23,18 @@ func TestSharedRulesAreThoseThatEachObjectWouldGetAlone(t *testing.T) {
 			assert.Equal(t, rules.Parse(ref, annotations), shared, ref)
 		}
 	}
+}
+
+// A list goes namespace by namespace, so the mirrors of all sources come by in turns.
+func TestMirrorsOfManySourcesShareTheirAnnotations(t *testing.T) {
+	var pool annotationPool
+	const sources = 100
+	distinct := map[unsafe.Pointer]bool{}
+	for i := range 3 * sources {
+		name := strconv.Itoa(i % sources)
+		ref := object.Ref{Kind: object.KindSecret, Namespace: "app-" + strconv.Itoa(i/sources), Name: name}
+		shared, _ := pool.parse(ref, map[string]string{string(annotation.Reflects): "vault/" + name}, "")
+		distinct[reflect.ValueOf(shared).UnsafePointer()] = true
+	}
+	assert.Len(t, distinct, sources)
 }
