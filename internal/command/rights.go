@@ -29,6 +29,14 @@ type Query struct {
 // Reporter makes a report, and says whether all that it has seen is well.
 type Reporter func(context.Context, *survey.View) (_ ClusterReport, well bool, _ error)
 
+// Listing is the Reporter of a subcommand that lists what its filter admits, and is well whatever is on the list.
+func Listing[R ClusterReport](e *Env, list func(context.Context, *survey.View, survey.Filter) (R, error)) Reporter {
+	return func(ctx context.Context, view *survey.View) (ClusterReport, bool, error) {
+		report, err := list(ctx, view, e.Filter(view))
+		return report, true, err
+	}
+}
+
 // outcome is a Reporter's result.
 type outcome struct {
 	report ClusterReport

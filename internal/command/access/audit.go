@@ -24,6 +24,8 @@ type audit struct {
 	// hub is the cluster as it is. planned has the links of chains as the controller is about to write them.
 	hub     plan.World
 	planned *simulation.Simulation
+	// worlds has the hub, and then each other cluster.
+	worlds []plan.World
 
 	// decisions has each name that the sources have or want, in the namespaces that are asked about.
 	decisions map[object.Ref]plan.Decision
@@ -69,6 +71,7 @@ func take(
 		filter:    filter,
 		hub:       hub,
 		planned:   simulation.New(view, hub),
+		worlds:    allWorlds(view, hub),
 		decisions: map[object.Ref]plan.Decision{},
 		pullable:  map[string]sets.Set[object.Digest]{},
 	}
@@ -115,12 +118,11 @@ func (a *audit) asksAbout(namespace string) bool {
 	return a.filter.Namespace == "" || a.filter.Namespace == namespace
 }
 
-// worlds has the hub, and then each other cluster.
-func (a *audit) worlds() []plan.World {
-	worlds := []plan.World{a.hub}
-	for _, cluster := range a.view.Others() {
+func allWorlds(view *survey.View, hub plan.World) []plan.World {
+	worlds := []plan.World{hub}
+	for _, cluster := range view.Others() {
 		w := survey.World(cluster)
-		w.Source = a.hub.Source
+		w.Source = hub.Source
 		worlds = append(worlds, w)
 	}
 	return worlds
@@ -156,7 +158,7 @@ func (a *audit) readSources(ctx context.Context, objects []object.Ref) (sources 
 // decideMirrors also reads the mirrors that need no write, so that their keys are known.
 func (a *audit) decideMirrors(ctx context.Context, objects []object.Ref) error {
 	var all []plan.Decision
-	for _, w := range a.worlds() {
+	for _, w := range a.worlds {
 		if a.isAboutOneSource() {
 			if err := a.view.Named(w.TargetName).Prefetch(ctx, a.filter.Object); err != nil {
 				return err

@@ -2,24 +2,13 @@
 package access
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/reflector/reflector/internal/command"
-	"github.com/reflector/reflector/internal/command/survey"
 )
 
 // New returns the subcommand.
 func New(env *command.Env) *cobra.Command {
-	inCluster := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-		report, err := auditCluster(ctx, view, env.Filter(view))
-		return report, true, err
-	}
-	asTenant := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-		report, err := auditReadable(ctx, view, env.Filter(view))
-		return report, true, err
-	}
 	cmd := &cobra.Command{
 		Use:   "access [secret/NAME]",
 		Short: "List who gets a source, who may pull it and who holds it, or what a namespace can get",
@@ -31,7 +20,12 @@ func New(env *command.Env) *cobra.Command {
   # Ask what the namespace app can get
   reflector access -n app`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return env.Run(cmd, command.Query{Report: inCluster, AsTenant: asTenant, AboutCopies: true, NeedsFlags: true})
+			return env.Run(cmd, command.Query{
+				Report:      command.Listing(env, auditCluster),
+				AsTenant:    command.Listing(env, auditReadable),
+				AboutCopies: true,
+				NeedsFlags:  true,
+			})
 		},
 	}
 	env.TakeFilterOrObject(cmd)

@@ -19,7 +19,7 @@ func (a *audit) addSource(source *plan.Object) {
 	if source.Offers == nil || isEmptyLink {
 		return
 	}
-	for _, w := range a.worlds() {
+	for _, w := range a.worlds {
 		if w.TargetName == "" || source.Rules.PushesTo(w.TargetName) {
 			a.addPushes(w, source)
 		}

@@ -16,7 +16,7 @@ import (
 // This file has the mirrors that hold a source's keys now, whether or not they still may. It makes no request.
 
 func (a *audit) addHolders(objects []object.Ref) {
-	for _, w := range a.worlds() {
+	for _, w := range a.worlds {
 		for _, ref := range object.SortRefs(append(plan.Copies(w, objects...), a.filter.Orphans()...)) {
 			mirror, _ := w.Target.Object(ref)
 			if mirror != nil && mirror.Rules.Mirror != nil && a.asksAbout(ref.Namespace) && ref != a.filter.Object {

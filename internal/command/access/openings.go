@@ -75,7 +75,7 @@ func (a *audit) addOpenings(source *plan.Object, keysOfInterest sets.Set[string]
 	for _, pattern := range entrances.Patterns {
 		add(ByPattern, entrances.List, "a namespace that does not exist yet and matches the pattern "+display.Quote(pattern))
 	}
-	for _, w := range a.worlds() {
+	for _, w := range a.worlds {
 		for _, name := range entrances.Names {
 			a.addMissingNamespace(w, source, name, keys)
 		}

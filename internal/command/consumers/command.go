@@ -2,24 +2,13 @@
 package consumers
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/reflector/reflector/internal/command"
-	"github.com/reflector/reflector/internal/command/survey"
 )
 
 // New returns the subcommand.
 func New(env *command.Env) *cobra.Command {
-	inCluster := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-		report, err := takeInCluster(ctx, view, env.Filter(view))
-		return report, true, err
-	}
-	asTenant := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-		report, err := takeAsTenant(ctx, view, env.Filter(view))
-		return report, true, err
-	}
 	cmd := &cobra.Command{
 		Use:   "consumers [secret/NAME]",
 		Short: "List what uses a source and its mirrors, and what needs a restart after a change",
@@ -31,7 +20,11 @@ func New(env *command.Env) *cobra.Command {
   # List what uses the sources and the mirrors in one namespace
   reflector consumers -n app`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return env.Run(cmd, command.Query{Report: inCluster, AsTenant: asTenant, AboutCopies: true})
+			return env.Run(cmd, command.Query{
+				Report:      command.Listing(env, takeInCluster),
+				AsTenant:    command.Listing(env, takeAsTenant),
+				AboutCopies: true,
+			})
 		},
 	}
 	env.TakeFilterOrObject(cmd)

@@ -32,15 +32,11 @@ func New(env *command.Env) *cobra.Command {
   # List the mirrors that concern one namespace, as JSON
   reflector mirrors -n app -o json`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-				listed, err := list(ctx, view, env.Filter(view))
-				return listed, true, err
-			}
-			asTenant := func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
-				listed, err := listReadable(ctx, view, env.Filter(view))
-				return listed, true, err
-			}
-			return env.Run(cmd, command.Query{Report: report, AsTenant: asTenant, AboutCopies: true})
+			return env.Run(cmd, command.Query{
+				Report:      command.Listing(env, list),
+				AsTenant:    command.Listing(env, listReadable),
+				AboutCopies: true,
+			})
 		},
 	}
 	env.TakeFilterOrObject(cmd)

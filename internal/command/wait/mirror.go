@@ -60,7 +60,7 @@ func (w waiter) lookAtMirror(ctx context.Context) (_ *Arrival, hopeless bool, _ 
 		return nil, false, err
 	}
 	a.addPods(pods)
-	return a, !pods.isClear() && !pods.mayClear(), nil
+	return a, pods.lacksOnlyRights(), nil
 }
 
 // mirrorArrival makes no request.

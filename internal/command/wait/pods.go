@@ -39,8 +39,10 @@ type podVerdict struct {
 
 func (v *podVerdict) isClear() bool { return len(v.stale)+len(v.gaps) == 0 }
 
-// mayClear is false if all that is left is pods which the user may not list.
-func (v *podVerdict) mayClear() bool { return len(v.stale) > 0 || v.gaps.MayClose() }
+// lacksOnlyRights reports whether all that is left is pods which the user may not list.
+func (v *podVerdict) lacksOnlyRights() bool {
+	return len(v.stale) == 0 && len(v.gaps) > 0 && !v.gaps.MayClose()
+}
 
 func newPodChecker(view *survey.View) *podChecker {
 	return &podChecker{view: view, cleared: map[object.Ref]string{}, firstSeen: map[objectVersion]time.Time{}}

@@ -226,7 +226,7 @@ func (v *verdict) arrived() bool {
 
 // lacksOnlyRights reports whether all that is left is pods which the user may not list.
 func (v *verdict) lacksOnlyRights() bool {
-	return v.nothingIsBehind() && v.pods != nil && !v.pods.isClear() && !v.pods.mayClear()
+	return v.nothingIsBehind() && v.pods != nil && v.pods.lacksOnlyRights()
 }
 
 func (v *verdict) arrival(failures survey.Failures) *Arrival {
