@@ -71,7 +71,7 @@ soak: control-plane ## Play 100,000 random actions, with faults, against a model
 	go test $(FRUGAL) -count=1 -parallel 4 -timeout 3h -v ./test/model -seeds=11,12,13,14 -rounds=25 -actions=1000 -race-binary=false
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
-	for package in ./internal/mirror/rules ./internal/config ./internal/app ./internal/manifest; do \
+	for package in ./internal/mirror/rules ./internal/mirror/template ./internal/config ./internal/app ./internal/manifest; do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),2m) $$package || exit; \
 		done; \

@@ -14,6 +14,9 @@ type Key string
 
 // Row returns the zero Row for a key that Reflector does not have.
 func (k Key) Row() Row {
+	if k.IsTemplate() {
+		k = Template
+	}
 	for _, row := range Table {
 		if row.Key == k {
 			return row

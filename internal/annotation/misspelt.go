@@ -17,6 +17,9 @@ var restrictionWord = regexp.MustCompile(`(^|-)(namespaces?|selectors?|keys?|exc
 
 // Resembles reports whether the unknown key k was likely meant to be the row's annotation.
 func (k Key) Resembles(row Row) bool {
+	if k.ResemblesTemplate() {
+		return row.Key == Template
+	}
 	name := k.spelling()
 	if isTypo(name, row.Key) {
 		return true
@@ -34,6 +37,9 @@ func (k Key) Resembles(row Row) bool {
 // Nearest returns the annotation that the unknown key k was most likely meant to be:
 // one that is a typo away, or else the one that shares the most words with k.
 func (k Key) Nearest() Key {
+	if k.ResemblesTemplate() {
+		return Template
+	}
 	name := k.spelling()
 	words := strings.Split(name, "-")
 	var nearest Key

@@ -50,7 +50,14 @@ var (
 	Clusters = define("reflection-clusters", Row{
 		On: Source, Syntax: ClusterList, Needs: []Key{AutoEnabled, AutoConfigMap},
 	})
+
+	Waves    = define("reflection-waves", Row{On: Source, Syntax: SelectorList, HoldsUpdates: true})
+	WaveWait = define("reflection-wave-wait", Row{On: Source, Syntax: Duration, HoldsUpdates: true, Needs: []Key{Waves}})
+	Paused   = define("reflection-paused", Row{On: Source, Syntax: Boolean, HoldsUpdates: true})
 )
+
+// Template stands for every reflection-template.KEY. On a mirror it is the mirror's own, and else a source's.
+var Template = define(templateName+".KEY", Row{On: SourceOrMirror, Syntax: TemplateText, HoldsUpdates: true})
 
 // Annotations that users put on a mirror, or on a Namespace.
 var (
@@ -83,9 +90,14 @@ var (
 	ReflectedOrigin = define("reflected-origin", Row{On: Mark})
 	// ReflectedVia is the source that has filled a direct mirror, if that is not the origin.
 	ReflectedVia = define("reflected-via", Row{On: Mark})
+	// ReflectedInputs lists the keys from which a direct mirror's templates have made others.
+	ReflectedInputs = define("reflected-inputs", Row{On: Mark})
 	// DeleteAt is the deadline of a held mirror. DeleteMany is set if the deadline is that of --mass-delete-grace.
 	DeleteAt   = define("reflected-delete-at", Row{On: Mark})
 	DeleteMany = define("reflected-delete-many", Row{On: Mark})
+	// WaitingSince is when waves or a pause first held the mirror's update. NextSince is when its wave became the next.
+	WaitingSince = define("reflected-waiting-since", Row{On: Mark})
+	NextSince    = define("reflected-next-since", Row{On: Mark})
 	// These are on the backup of a mirror that is being replaced. BackupHeld is the type of a mirror that is held.
 	BackupOf       = define("reflected-backup-of", Row{On: Mark})
 	BackupMetadata = define("reflected-backup-metadata", Row{On: Mark})
@@ -104,6 +116,8 @@ type Row struct {
 	// Restricts is set if a source shares more without the annotation. Even a distant misspelling then freezes
 	// the mirrors that the annotation would decide about.
 	Restricts bool
+	// HoldsUpdates is set if a mistake in the annotation, or in its name, keeps new values from the mirrors.
+	HoldsUpdates bool
 	// Strict is set for a list in which a suspicious entry does not even match what it says.
 	Strict bool
 	// Needs lists annotations of which one must be present for this one to have any effect.
@@ -121,9 +135,13 @@ type Role uint8
 const (
 	Source Role = iota + 1
 	Mirror
+	SourceOrMirror
 	Namespace
 	Mark
 )
+
+// IsForSources reports whether a source may carry the annotation.
+func (r Row) IsForSources() bool { return r.On == Source || r.On == SourceOrMirror }
 
 // Syntax is how a value is written. The package rules has a parser for each.
 type Syntax uint8
@@ -142,13 +160,18 @@ const (
 	// PatternList is regular expressions. NamespaceList is the same, and suspects what no namespace is called.
 	PatternList
 	NamespaceList
-	// Selector is a label selector.
+	// Selector is a label selector. SelectorList is several, with semicolons between.
 	Selector
+	SelectorList
+	// Duration is as in "30m".
+	Duration
 	// KeyFilter is keys of the data, and must not be blank. OwnKeyList may be blank, and has a lower limit.
 	KeyFilter
 	OwnKeyList
 	// Mapping is pairs of keys, as "from:to".
 	Mapping
+	// TemplateText is text with placeholders, as in "$(password | url)".
+	TemplateText
 )
 
 // Table has every annotation.

@@ -65,6 +65,16 @@ func (c *Cluster) World() plan.World {
 	}
 }
 
+// SyncedWorlds has the World of each cluster that has been listed, whether this or another.
+func (c *Cluster) SyncedWorlds() (worlds []plan.World) {
+	for _, cluster := range c.set.All() {
+		if cluster.Synced() {
+			worlds = append(worlds, cluster.World())
+		}
+	}
+	return worlds
+}
+
 // Fresh implements plan.Cluster. In another cluster every watcher counts, so that
 // nothing is deleted there while reflector_cluster_healthy is 0.
 func (c *Cluster) Fresh(ref object.Ref) bool {

@@ -10,12 +10,18 @@ import (
 	"unicode"
 )
 
-// Quote puts the text in quotation marks, and cuts a long one short.
-func Quote(text string) string {
+// Shorten cuts a long text short.
+func Shorten(text string) string {
 	const maxRunes = 80
 	if runes := []rune(text); len(runes) > maxRunes {
-		text = string(runes[:maxRunes]) + "…"
+		return string(runes[:maxRunes]) + "…"
 	}
+	return text
+}
+
+// Quote puts the text in quotation marks, and cuts a long one short.
+func Quote(text string) string {
+	text = Shorten(text)
 	needsEscapes := strings.ContainsAny(text, `"\`)
 	if needsEscapes && strconv.CanBackquote(text) && Printable(text) == text {
 		return "`" + text + "`"

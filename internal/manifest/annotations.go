@@ -41,7 +41,7 @@ func (f *Files) checkValue(o *Object, a field) {
 	case what != "":
 		f.invalid(a.place(), key, a.text()+" without quotes is "+what+", and Kubernetes takes only text",
 			"write "+display.Quote(a.text()))
-	case HasVariable(a.text()):
+	case HasVariableIn(key, a.text()):
 		f.notChecked(a.place(), key, "it holds a variable that is not expanded",
 			"render it first, as with flux envsubst --strict, since a source whose lists end up blank is open to all")
 		f.Findings[len(f.Findings)-1].Subject = a.text() // With another value, the finding is a new one.

@@ -99,7 +99,7 @@ func (f *Files) addSource(entry node) {
 		switch a := annotation.Key(name); {
 		case key.isList(), key.isMapping():
 			f.invalid(key.place(), a, "the value is "+key.notText(), `write it as text, as in "a,b"`)
-		case !annotation.MeantForUs(name), a.Known() && a.Row().On != annotation.Source:
+		case !annotation.MeantForUs(name), a.Known() && !a.Row().IsForSources():
 			f.invalid(key.place(), a, "only a source's annotations can be declared", "remove it")
 		}
 		o.Annotations[name] = key.text()

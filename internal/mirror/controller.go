@@ -65,6 +65,7 @@ func (c *Controller) Run(ctx context.Context, finish <-chan struct{}) {
 type term struct {
 	*Controller
 	reporter *report.Reporter
+	rollouts *rollouts
 	// once is nil unless the term is for --once.
 	once *onceResult
 
@@ -79,6 +80,10 @@ type term struct {
 func (c *Controller) newTerm(once *onceResult) *term {
 	t := &term{Controller: c, reporter: c.sinks.Begin(), once: once, others: map[*clusters.Cluster]otherRun{}}
 	t.remoteWrites = queue.NewRemoteWrites()
+	t.rollouts = newRollouts(time.Now())
+	if once != nil {
+		t.rollouts = newRollouts(time.Time{})
+	}
 	setup := t.setupFor(c.clusters.Hub)
 	setup.queueMetrics = c.queueMetrics
 	if accounts := c.clusters.Hub.Accounts(); accounts != nil {
@@ -94,6 +99,7 @@ func (t *term) setupFor(cluster *clusters.Cluster) setup {
 		cluster:  cluster,
 		hub:      t.clusters.Hub,
 		reporter: t.reporter,
+		rollouts: t.rollouts,
 		config:   t.config,
 		monitor:  cluster.Monitor(),
 		once:     t.once,

@@ -57,6 +57,7 @@ func play(
 			cluster:      f,
 			hub:          f,
 			reporter:     f,
+			rollouts:     newRollouts(time.Now()),
 			config:       Config{Concurrency: 1, CallTimeout: 20 * time.Second, Log: log},
 			monitor:      f.monitor,
 			queueMetrics: queue.NewMetrics(prometheus.NewRegistry()),

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"sync"
+	"time"
 
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/queue"
@@ -16,6 +17,8 @@ type memory struct {
 	// only added. A changed or removed key looks like anyone's edit, and only the answer to the write tells.
 	altered byMirror[plan.AlteredWrite]
 	holds   holds
+	// waves has each mirror whose source has waves or a pause.
+	waves byMirror[waveRecord]
 	// stuckLinks has each link of a chain that is not known to be in sync, so that the chain hears when it is.
 	stuckLinks byMirror[struct{}]
 }
@@ -30,6 +33,15 @@ func (m *memory) Stalled(mirror object.Ref) bool {
 }
 
 func (m *memory) Deadline(mirror object.Ref) plan.Deadline { return m.holds.deadline(mirror) }
+
+func (m *memory) Rollout(source *plan.Object) *plan.Rollout { return m.run.rollouts.of(source) }
+
+func (m *memory) Began() time.Time { return m.run.rollouts.began }
+
+func (m *memory) WaveRecord(mirror object.Ref) plan.WaveRecord {
+	record, _ := m.waves.get(mirror)
+	return record.WaveRecord
+}
 
 func (m *memory) IsOneOfMany(source, mirror object.Ref) (many, known bool) {
 	if !m.run.cluster.Synced() {

@@ -47,8 +47,9 @@ func (r *run) publish(d plan.Decision) {
 	r.reporter.Record(d.Mirror, d.Statuses())
 }
 
-// recordHold remembers the decision's deadline, even if its mark could not be written.
+// recordHold remembers the decision's deadline or its wait, even if the marks could not be written.
 func (r *run) recordHold(d plan.Decision) {
+	r.recordWave(d)
 	scope := r.cluster.World().Scope
 	for _, mirror := range r.memory.holds.record(d, &scope) {
 		r.add(queue.SyncMirror, mirror, d.Source)
@@ -59,7 +60,8 @@ func (r *run) recordHold(d plan.Decision) {
 // scheduleNext asks for the turn that a decision wants at retryAt, if any.
 func (r *run) scheduleNext(turn *queue.Turn, status plan.Status, retryAt time.Time) {
 	// --once leaves a distant deadline to a later run, which finds it in the mirror's mark.
-	if r.once == nil || status.State().Summary() == plan.Pending && time.Until(retryAt) <= r.once.patience {
+	endsByItself := status.State().Summary() == plan.Pending || status.State() == plan.Waiting
+	if r.once == nil || endsByItself && time.Until(retryAt) <= r.once.patience {
 		turn.RetryAt(retryAt)
 	}
 	switch {

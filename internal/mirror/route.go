@@ -116,6 +116,7 @@ func (r *run) checkSource(ctx context.Context, turn *queue.Turn) {
 		targets = append(plan.DirectTargets(r.world(), source), targets...)
 	}
 	r.fanOut(source, targets)
+	r.rollouts.queueCheck(source, false)
 	if len(targets) == 0 {
 		r.cluster.UnloadIfUnused(source)
 	}

@@ -22,6 +22,7 @@ type setup struct {
 	// accounts is nil unless pull secrets are attached in this cluster.
 	accounts Accounts
 	reporter Reporter
+	rollouts *rollouts
 
 	config       Config
 	monitor      *health.Monitor
@@ -74,6 +75,7 @@ func (r *run) workersPerKind() int {
 // start queues a look at everything, and sets the workers going.
 // The workers take turns until accepting ends, and finish waits for them.
 func (r *run) start(ctx, accepting context.Context) (finish func()) {
+	leaveRollouts := r.rollouts.join(r)
 	stopListening := r.cluster.Listen(r)
 	var workers sync.WaitGroup
 	for kind := range r.queues {
@@ -85,6 +87,7 @@ func (r *run) start(ctx, accepting context.Context) (finish func()) {
 	return func() {
 		workers.Wait()
 		stopListening()
+		leaveRollouts()
 		for _, q := range r.queues {
 			q.Close()
 		}

@@ -44,6 +44,8 @@ func (r *run) takeTurn(ctx context.Context, kind object.Kind, turn *queue.Turn) 
 		r.syncAccount(ctx, turn)
 	case queue.CheckSource, queue.CheckChain:
 		r.checkSource(ctx, turn)
+	case queue.CheckRollout:
+		r.checkRollout(turn)
 	case queue.CheckNamespace:
 		r.checkNamespace(kind, turn.Ref)
 	case queue.CheckAll:

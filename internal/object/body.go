@@ -41,6 +41,8 @@ type Extras struct {
 	Added sets.Set[string]
 	// Admitted names the keys that a mutating webhook added, and would add again if they were removed.
 	Admitted []string
+	// Edited names the keys that another field manager has set since the controller's last write.
+	Edited sets.Set[string]
 	// withoutAdmitted is the digest of all other keys.
 	withoutAdmitted Digest
 }
@@ -62,6 +64,19 @@ func (b *Body) SetContent(content *Content) {
 	b.Digest, b.Size = content.digest()
 }
 
+// With returns a copy of a body that has its Content, with some more values.
+// In a ConfigMap, each value goes where its bytes belong.
+func (b *Body) With(values map[string][]byte) *Body {
+	added := NewBody(b.Type, &Content{Text: map[string]string{}, Bytes: values})
+	if b.Type == "" {
+		added.Content.SplitText()
+	}
+	merged := *b
+	merged.SetContent(b.Content.With(added.Content))
+	merged.Leaves = slices.Concat(b.Leaves, added.Leaves)
+	return &merged
+}
+
 // SetExtras notes a mirror's added and admitted keys. The body must still have its Content.
 func (b *Body) SetExtras(added, admitted []string) {
 	if len(added)+len(admitted) == 0 {
@@ -70,6 +85,17 @@ func (b *Body) SetExtras(added, admitted []string) {
 	b.Extras = &Extras{Added: sets.New(added...), Admitted: slices.Sorted(slices.Values(admitted))}
 	notAdmitted := b.Content.Filter(func(key string) bool { return !slices.Contains(admitted, key) })
 	b.Extras.withoutAdmitted, _ = notAdmitted.digest()
+}
+
+// SetEdited notes a mirror's edited keys, after any SetExtras.
+func (b *Body) SetEdited(keys []string) {
+	if len(keys) == 0 {
+		return
+	}
+	if b.Extras == nil {
+		b.Extras = &Extras{withoutAdmitted: b.Digest}
+	}
+	b.Extras.Edited = sets.New(keys...)
 }
 
 // Holds reports whether b has the wanted content, and nothing more than a webhook has added.

@@ -43,6 +43,14 @@ func (b *Body) FindCertificates() {
 	}
 }
 
+// LeafEnd is when the first certificate in a value expires, or zero if the value has none.
+func LeafEnd(value []byte) time.Time {
+	if certificate := firstCertificate(value); certificate != nil {
+		return certificate.NotAfter
+	}
+	return time.Time{}
+}
+
 // firstCertificate returns nil for a value that holds none, or an invalid one.
 func firstCertificate(value []byte) *x509.Certificate {
 	block, rest := pem.Decode(value)

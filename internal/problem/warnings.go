@@ -34,16 +34,23 @@ func InvalidInOtherCluster(carrier string, key annotation.Key) Problem {
 // ReasonUnknownAnnotation is for a key that Reflector does not have.
 const ReasonUnknownAnnotation Reason = "UnknownAnnotation"
 
-// UnknownAnnotation names the nearest real annotation. freezes is set if the key looks like a restriction.
-func UnknownAnnotation(key annotation.Key, freezes bool) Problem {
-	cause := "unknown annotation, which has no effect"
-	if freezes {
-		cause = "unknown annotation that looks like a restriction, so nothing more is shared and nothing is deleted"
-	}
+// Misspelling is what an unknown annotation does, in words.
+type Misspelling string
+
+// What it does depends on the real annotation that it looks like.
+const (
+	Harmless     Misspelling = "unknown annotation, which has no effect"
+	HoldsUpdates Misspelling = "unknown annotation that looks like a real one, so updates are held"
+	Freezes      Misspelling = "unknown annotation that looks like a restriction, " +
+		"so nothing more is shared and nothing is deleted"
+)
+
+// UnknownAnnotation names the nearest real annotation.
+func UnknownAnnotation(key annotation.Key, effect Misspelling) Problem {
 	return Problem{
 		Reason:     ReasonUnknownAnnotation,
 		Annotation: key,
-		Cause:      cause,
+		Cause:      string(effect),
 		Fix:        "the nearest real one is " + string(key.Nearest()),
 	}
 }
@@ -86,7 +93,7 @@ func MisplacedOnCertificate(entries []string) Problem {
 	}
 }
 
-// ReasonKeyMissing is for a filter or a mapping that names a key which the source does not give.
+// ReasonKeyMissing is for a filter, a mapping or a template that names a key which the source does not give.
 const ReasonKeyMissing Reason = "KeyMissing"
 
 // KeyMissing does not say whether the source lacks the keys or withholds them, as a tenant may be asking.
@@ -99,7 +106,7 @@ func KeyMissing(key annotation.Key, missing []string) Problem {
 	}
 }
 
-// ReasonKeyConflict is for a mapping that would give two keys one name.
+// ReasonKeyConflict is for a mapping or a template that would give two keys one name.
 const ReasonKeyConflict Reason = "KeyConflict"
 
 // KeyConflict takes the two keys, and the name.

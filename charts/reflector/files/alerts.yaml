@@ -29,7 +29,7 @@ groups:
       - alert: ReflectorMirrorsOutOfSync
         # Over a window, as the gauge has gaps while leadership moves.
         expr: |
-          sum by (job, namespace, kind) (max_over_time(reflector_mirrors{job="reflector", state!~"synced|kept"}[2m])) > 0
+          sum by (job, namespace, kind) (max_over_time(reflector_mirrors{job="reflector", state!~"synced|kept|waiting"}[2m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -45,7 +45,7 @@ groups:
           runbook_url: docs/operations.md#cluster-unhealthy
       - alert: ReflectorRemoteMirrorsOutOfSync
         expr: |
-          sum by (job, namespace, cluster) (max_over_time(reflector_remote_mirrors{job="reflector", state!~"synced|kept"}[2m])) > 0
+          sum by (job, namespace, cluster) (max_over_time(reflector_remote_mirrors{job="reflector", state!~"synced|kept|waiting"}[2m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -68,6 +68,14 @@ groups:
         annotations:
           summary: A source has a broken value, so some {{ $labels.kind }} mirrors keep their last good one.
           runbook_url: docs/operations.md#broken-value-held
+      - alert: ReflectorSourcePaused
+        expr: |
+          max by (job, kind, namespace, name) (max_over_time(reflector_source_paused{job="reflector"}[2m])) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has been paused for an hour, so its mirrors get no new value.
+          runbook_url: docs/operations.md#source-paused
       - alert: ReflectorResyncRepaired
         expr: |
           sum by (job, namespace, resource) (increase(reflector_resync_repairs_total{job="reflector"}[30m])) > 0

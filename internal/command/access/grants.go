@@ -53,7 +53,7 @@ func (a *audit) addPulls(source *plan.Object, keys sets.Set[string]) {
 	isFurtherLink := a.isFurtherLink(source)
 	for _, ns := range a.namespacesFor(a.hub, source) {
 		before := a.pullable[ns.Name]
-		isNew := func(key string) bool { return !before.Has(source.Body.Content.Sum(key)) }
+		isNew := func(key string) bool { return !before.Has(source.Offers.Content().Sum(key)) }
 		if isFurtherLink && !slices.ContainsFunc(keys.UnsortedList(), isNew) {
 			continue
 		}

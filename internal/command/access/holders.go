@@ -64,7 +64,7 @@ func (a *audit) keysOfInterest(w plan.World, source *plan.Object) sets.Set[strin
 	case source.Offers == nil:
 		return nil
 	default:
-		return sets.New(source.Body.Content.Keys()...)
+		return sets.New(source.Offers.Content().Keys()...)
 	}
 }
 
@@ -92,9 +92,9 @@ func (a *audit) mirroredKeys(w plan.World, mirror *plan.Object, passed sets.Set[
 		return keys
 	}
 	inherited := a.mirroredKeys(w, source, passed)
+	mayBeInherited := func(key string) bool { return !source.Outline.Has(key) || slices.Contains(inherited, key) }
 	return slices.DeleteFunc(keys, func(key string) bool {
-		sourceKey, _ := mirror.Rules.Mirror.Mapping.Origin(key)
-		return source.Outline.Has(sourceKey) && !slices.Contains(inherited, sourceKey)
+		return !slices.ContainsFunc(mirror.OriginsOf(key).UnsortedList(), mayBeInherited)
 	})
 }
 
@@ -112,7 +112,7 @@ func holdsValue(o *plan.Object, value object.Digest) bool {
 	case o.Outline != nil:
 		content = o.Outline.Content
 	case o.Offers != nil:
-		content = o.Body.Content
+		content = o.Offers.Content()
 	default:
 		return false
 	}

@@ -185,7 +185,7 @@ func (c *conversion) convertSource(o *candidate) {
 	}
 	// After a run that was interrupted, it has just these.
 	for key, value := range annotation.Ours(o.Annotations) {
-		if annotation.Key(key).Row().On == annotation.Source && value != after[key] && err == nil {
+		if annotation.Key(key).Row().IsForSources() && value != after[key] && err == nil {
 			err = errors.New("it already has other annotations of Reflector's; remove those, or the old tool's")
 		}
 	}

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/reflector/reflector/internal/annotation"
@@ -21,6 +23,15 @@ func (e *Explanation) addSourceNotes(source *plan.Object) {
 		if row.Shapes && row.Key.In(source.Annotations) != "" {
 			e.note("Its mirrors are shaped by ", source.Setting(row.Key), ".")
 		}
+	}
+	if waves := source.Rules.Source.Waves(); waves.Count() > 0 && waves.Invalid == "" {
+		e.note("Its updates go out in waves, ", waves.Wait.String(), " apart, by ", source.Setting(annotation.Waves), ".")
+	}
+	if source.Rules.Source.Waves().Paused {
+		e.note("Its updates are paused, by ", source.Setting(annotation.Paused), ".")
+	}
+	for _, t := range source.Rules.Source.Templates().List {
+		e.note("A template makes the key ", t.Key, ", from ", cmp.Or(display.Enumerate(t.Inputs()), "no other"), ".")
 	}
 	if source.Rules.Source != nil && source.Rules.Source.SharesOnlyConfigMap() {
 		e.note("A Secret that pulls it gets only the keys that a ConfigMap gets. To share more, name them in ",

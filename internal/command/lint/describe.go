@@ -48,7 +48,7 @@ func describe(m *manifest.Object) *plan.Object {
 func annotationsOf(m *manifest.Object) map[string]string {
 	annotations := maps.Clone(m.Annotations)
 	for key, value := range annotation.Ours(m.Annotations) {
-		annotations[key] = manifest.WithAnyVariable(value)
+		annotations[key] = manifest.WithAnyVariable(annotation.Key(key), value)
 	}
 	for _, key := range m.Unreadable {
 		annotations[key] = manifest.AnyVariable
@@ -76,8 +76,8 @@ func annotationsOf(m *manifest.Object) map[string]string {
 }
 
 func hasVariables(o *plan.Object) bool {
-	for _, value := range annotation.Ours(o.Annotations) {
-		if manifest.HasVariable(value) {
+	for key, value := range annotation.Ours(o.Annotations) {
+		if manifest.HasVariableIn(annotation.Key(key), value) {
 			return true
 		}
 	}

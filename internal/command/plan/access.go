@@ -176,7 +176,7 @@ func pullableKeys(w plan.World, ref object.Ref, namespace string) []string {
 		return nil
 	}
 	given := source.Offers.To(ref.Kind)
-	return slices.DeleteFunc(source.Body.Content.Keys(), func(key string) bool { return !given.Gives(key) })
+	return slices.DeleteFunc(source.Offers.Content().Keys(), func(key string) bool { return !given.Gives(key) })
 }
 
 // liveKeys lists the keys that the mirror now has from the decision's source.

@@ -77,6 +77,7 @@ func (a *applied) apply(m, base *manifest.Object, live *store.FullObject) {
 	o := a.hub.Describe(m.Ref.Kind, &store.FullObject{Meta: &meta, Body: m.BodyOver(live.Body, earlier.Keys)})
 	isStub := annotation.Reflects.In(m.Annotations) != "" && annotation.AutoReflects.In(m.Annotations) == ""
 	o.UserApplied = o.UserApplied || isStub
+	o.Version += " applied" // A mirror that has the live version must not seem to have had this one.
 	a.Put(m.Ref, o)
 	if m.Certificate != nil {
 		a.PutCertificate(m.Certificate.Ref, m.Certificate)

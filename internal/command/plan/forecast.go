@@ -19,7 +19,7 @@ import (
 
 // Forecast is every write that the controller would make.
 type Forecast struct {
-	// All but Changes are nil unless the forecast is for manifests.
+	// Access and Warnings are nil unless the forecast is for manifests. Otherwise Held has only what a pause holds.
 	Access   []Access         `json:"access,omitzero"`
 	Changes  []Change         `json:"changes"`
 	Held     []Hold           `json:"held,omitzero"`
@@ -47,6 +47,8 @@ type Change struct {
 	object.Ref
 	Source object.Ref `json:"source"`
 	Why    string     `json:"why"`
+	// Wave is 0 unless the write waits for one of its source's waves, or of an earlier source's in its chain.
+	Wave int `json:"wave,omitzero"`
 	// UsedBy is nil unless a mirror is deleted.
 	UsedBy []*workloads.Workload `json:"usedBy,omitzero"`
 }
@@ -67,6 +69,9 @@ func forecastNow(ctx context.Context, view *survey.View, filter survey.Filter) (
 	}
 	changes := slices.DeleteFunc(changesOf(played), func(c Change) bool { return !filter.AdmitsMirror(c.Ref, c.Source) })
 	f := &Forecast{Changes: changes, deletesMirror: deletes(played, &filter)}
+	f.Held = slices.DeleteFunc(holdsOf(played), func(h Hold) bool {
+		return !played.Last[h.Ref].IsWaiting() || !filter.AdmitsMirror(h.Ref, h.Source)
+	})
 	return f, f.addWorkloads(ctx, view, played)
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,13 +13,17 @@ import (
 
 // This file reads the parts of a Forecast off a simulation.
 
-// changesOf lists the writes in the order of their Refs.
+// changesOf lists the writes wave by wave, and then in the order of their Refs.
 func changesOf(s *simulation.Simulation) []Change {
 	changes := []Change{}
 	for _, d := range s.Writes {
 		why := d.WhyWritten()
 		if grace := s.Graces[d.Mirror]; grace != "" && d.Withheld.Action == plan.None {
 			why += " (after " + grace + ")"
+		}
+		wave, when := waveOf(s, d)
+		if wave != 0 {
+			why += ", in " + when
 		}
 		actions := []plan.Action{d.Action}
 		if simulation.KeptByFinalizer(d) {
@@ -27,7 +32,7 @@ func changesOf(s *simulation.Simulation) []Change {
 			actions = []plan.Action{plan.Delete, plan.Create}
 		}
 		for _, action := range actions {
-			changes = append(changes, Change{Action: action, Ref: d.Mirror, Source: d.Source, Why: why})
+			changes = append(changes, Change{Action: action, Ref: d.Mirror, Source: d.Source, Why: why, Wave: wave})
 		}
 	}
 	for _, d := range s.Writes {
@@ -36,8 +41,29 @@ func changesOf(s *simulation.Simulation) []Change {
 	for _, d := range s.Patches {
 		changes = append(changes, Change{Action: plan.Update, Ref: d.Mirror, Source: d.Source, Why: d.Explain().Why})
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return object.CompareRefs(a.Ref, b.Ref) })
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Wave, b.Wave), object.CompareRefs(a.Ref, b.Ref))
+	})
 	return changes
+}
+
+// waveOf gives the wave that a write would wait for, as a number and in words. The number is 0 if there is none.
+func waveOf(s *simulation.Simulation, d plan.Decision) (number int, when string) {
+	for link := range plan.EarlierLinks(s.World, d.Mirror) {
+		if d.GoesInWave() || d.Reason != plan.ContentDiffers {
+			break
+		}
+		d = s.Last[link]
+	}
+	if !d.GoesInWave() {
+		return 0, ""
+	}
+	number = d.Schedule.Wave
+	when = d.Waves().Name(number)
+	if number > 1 {
+		when += ", " + d.Waves().Wait.String() + " after the one before"
+	}
+	return number, when
 }
 
 // deletes reports whether a mirror that the filter admits would go for good.
@@ -62,10 +88,15 @@ func backupChanges(d plan.Decision) []Change {
 	return []Change{create, remove}
 }
 
-// holdsOf lists, in order, the mirrors that would keep their data: from a broken value, or because they are in use.
+// holdReasons are the reasons to keep a mirror's data that a row tells of, beside the mirror's being in use.
+var holdReasons = []plan.Reason{
+	plan.BrokenValue, plan.TemplateFails, plan.InvalidTemplate, plan.SourcePaused, plan.InvalidWaves,
+}
+
+// holdsOf lists, in order, the mirrors that would keep their data.
 func holdsOf(s *simulation.Simulation) (held []Hold) {
 	for _, ref := range slices.SortedFunc(maps.Keys(s.Last), object.CompareRefs) {
-		if d := s.Last[ref]; d.Reason == plan.BrokenValue || d.State() == plan.InUse {
+		if d := s.Last[ref]; slices.Contains(holdReasons, d.Reason) || d.State() == plan.InUse {
 			held = append(held, Hold{Ref: ref, Source: d.Source, Why: d.Explain().Why})
 		}
 	}

@@ -25,7 +25,7 @@ type Decider interface {
 type Simulation struct {
 	decider Decider
 	cluster *overlay.Overlay
-	// World has the overlay, and no graces, as a deletion is worth showing before a grace has passed.
+	// World has the overlay, and no graces or waves, as a write is worth showing before its time has come.
 	World plan.World
 
 	// Writes are in the order in which they were played. Last has each mirror's last decision.
@@ -70,6 +70,7 @@ func New(d Decider, start plan.World) *Simulation {
 	s.World = s.cluster.In(start)
 	s.World.Scope.DeleteGrace = 0
 	s.World.Scope.MassDeleteGrace = 0
+	s.World.SkipWaves = true
 	return s
 }
 
@@ -117,8 +118,8 @@ func (s *Simulation) playLink(ctx context.Context, ref object.Ref) error {
 			return err
 		}
 		s.Last[ref] = d
-		marksDeadline := d.State() == plan.InUse && d.MarksOnly()
-		if d.Action != plan.None && !marksDeadline {
+		onlyMarksHold := (d.State() == plan.InUse || d.IsWaiting()) && d.MarksOnly()
+		if d.Action != plan.None && !onlyMarksHold {
 			s.Writes = append(s.Writes, d)
 			s.cluster.Put(ref, written(d))
 		}

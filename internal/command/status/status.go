@@ -57,6 +57,9 @@ type Source struct {
 	OutOfSync []Mirror  `json:"outOfSync"`
 	// Kept lists the mirrors that have outlived the source, as the source asked.
 	Kept []Mirror `json:"kept,omitzero"`
+	// Waves is nil for a source without any.
+	Waves  []Wave `json:"waves,omitzero"`
+	Paused bool   `json:"paused,omitzero"`
 }
 
 // Mirror is a mirror that is not in sync.
@@ -117,6 +120,9 @@ func take(ctx context.Context, view *survey.View, filter survey.Filter) (*Report
 		if filter.Admits(ref) {
 			report.Adoptable = append(report.Adoptable, ref)
 		}
+	}
+	if err := report.addWaves(ctx, view); err != nil {
+		return nil, err
 	}
 	return report, report.addLatePods(ctx, view, attachments(view, &filter))
 }
@@ -179,7 +185,7 @@ func (t *tally) add(status plan.Status, state plan.State, expires time.Time) {
 	if !t.filter.AdmitsMirror(status.Mirror, status.Source) {
 		return
 	}
-	if failure, failing := t.failures[status.Mirror]; failing && status.State().Summary() == plan.Pending {
+	if failure, failing := t.failures[status.Mirror]; failing && isWritten(status.State()) {
 		status = status.Failed(failure)
 	}
 	t.inSync = t.inSync && (state == plan.InSync || state == plan.Kept)
@@ -209,6 +215,11 @@ func (t *tally) add(status plan.Status, state plan.State, expires time.Time) {
 		source.Wanted++
 		source.OutOfSync = append(source.OutOfSync, mirror)
 	}
+}
+
+// isWritten reports whether a mirror in the state gets a write, if only of its marks.
+func isWritten(state plan.State) bool {
+	return state.Summary() == plan.Pending || state.Summary() == plan.Waiting
 }
 
 func (t *tally) source(ref object.Ref) *Source {

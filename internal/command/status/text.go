@@ -20,6 +20,7 @@ const (
 	maxKept     = 2
 	maxProblems = 5
 	maxLatePods = 3
+	maxWaves    = 5
 )
 
 // Print writes a summary.
@@ -56,6 +57,7 @@ func (r *Report) Print(p *page.Page) {
 		leftOut(p, "", len(rows)-shown)
 		p.Line(page.Plain)
 	}
+	r.section(p, "Waves and pauses:", waveLines(sources), r.waveLimit())
 	r.section(p, "Out of sync:", outOfSync, maxMirrors)
 	r.section(p, "Kept, though their source is gone:", kept, maxKept)
 	r.section(p, "Problems:", problems, maxProblems)
@@ -79,10 +81,22 @@ func (r *Report) remarks() (lines int) {
 			lines++
 		}
 	}
+	// A section also has a title, the count of the rest, and a blank line.
 	if r.LatePods != nil {
-		lines += maxLatePods + 3 // With the title, the count of the rest, and a blank line.
+		lines += maxLatePods + 3
 	}
-	return lines
+	if waves := waveLines(r.Sources); waves != nil {
+		lines += min(len(waves), maxWaves) + 3
+	}
+	return min(lines, maxSources-1)
+}
+
+// waveLimit shows all the waves of a report that has only one source.
+func (r *Report) waveLimit() int {
+	if len(r.Sources) == 1 {
+		return len(waveLines(r.Sources))
+	}
+	return maxWaves
 }
 
 func (r *Report) controllerIsDown() bool { return r.Controller != nil && !r.Controller.Alive }
@@ -180,7 +194,7 @@ func (s *Source) row() page.Row {
 // worstFirst is the order in which a source's mirrors are listed.
 var worstFirst = []plan.State{
 	plan.Differs, plan.Missing, plan.Blocked, plan.Frozen, plan.InUse, plan.Held, plan.Outdated, plan.Unwanted,
-	plan.Unknown, plan.Kept,
+	plan.Paused, plan.Waiting, plan.Unknown, plan.Kept,
 }
 
 // details has a line for each state that some of the mirrors are in.

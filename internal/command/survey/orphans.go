@@ -120,8 +120,8 @@ func (f family) judge(o *plan.Object) (_ Orphan, related bool) {
 		return Orphan{Object: o, Certain: current, Current: current}, true
 	}
 	given := &object.Content{}
-	if f.source != nil && f.source.Body != nil && f.source.Body.Content != nil {
-		given = f.source.Body.Content
+	if f.source != nil && f.source.Offers != nil {
+		given = f.source.Offers.Content()
 	}
 	isCurrent := func(key string) bool {
 		hasTheValue := func(sourceKey string) bool { return given.Sum(sourceKey) == o.Outline.Sum(key) }

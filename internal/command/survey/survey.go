@@ -27,10 +27,16 @@ var errUnsettled = errors.New("the objects keep changing")
 func (v *View) Decide(ctx context.Context, w plan.World, ref object.Ref) (plan.Decision, error) {
 	for range maxReads {
 		d := plan.Decide(w, ref)
-		if d.Read.IsZero() {
+		var err error
+		switch {
+		case !d.Read.IsZero():
+			_, err = v.Named(d.Read.Ref.Cluster).Read(ctx, d.Read)
+		case d.Schedule != nil && d.Schedule.Rollout != nil && d.Schedule.Rollout.Unread != nil:
+			err = v.readMirrors(ctx, d.Schedule.Rollout)
+		default:
 			return d, nil
 		}
-		if _, err := v.Named(d.Read.Ref.Cluster).Read(ctx, d.Read); err != nil {
+		if err != nil {
 			return d, err
 		}
 	}
@@ -72,7 +78,7 @@ func States(w plan.World, decisions []plan.Decision) map[object.Ref]plan.State {
 	}
 	var behind []object.Ref
 	for mirror, state := range states {
-		if state == plan.Differs && mirror.Cluster == "" {
+		if (state == plan.Differs || state.Summary() == plan.Waiting) && mirror.Cluster == "" {
 			behind = append(behind, mirror)
 		}
 	}

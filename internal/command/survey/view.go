@@ -29,6 +29,8 @@ type View struct {
 	// ShowProgress replaces the one line that a terminal shows while the subcommand works.
 	ShowProgress func(line string)
 
+	readingRollout sync.Mutex
+
 	mu    sync.Mutex
 	peers map[object.Ref]string
 	// withOrigin has each object that has been seen with reflected-origin.

@@ -9,7 +9,11 @@ import (
 )
 
 // World is what the planner may know of a cluster, for a subcommand.
-func World(cluster *clusters.Cluster) plan.World { return WithMassHolds(cluster.World()) }
+func World(cluster *clusters.Cluster) plan.World {
+	w := WithMassHolds(cluster.World())
+	w.Memory = &withRollouts{Memory: w.Memory, cluster: cluster, bySource: map[object.Ref]*plan.Rollout{}}
+	return w
+}
 
 // WithMassHolds gives a World the Memory of a controller that has just counted the mirrors that are due to go.
 func WithMassHolds(w plan.World) plan.World {

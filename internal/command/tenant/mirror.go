@@ -24,10 +24,28 @@ func (s *Inspection) MirrorState() (plan.State, plan.Cause) {
 		return plan.Unwanted, plan.Cause{Why: "it has been deleted, and only finalizers keep it"}
 	case !deadline.IsZero() && mirror.Automatic():
 		return plan.Held, heldUntil(deadline)
-	case s.canCompare():
-		return s.byPlanner()
-	default:
-		return s.byMarksAndEvents()
+	}
+
+	state, cause := s.byMarksAndEvents()
+	if s.canCompare() {
+		state, cause = s.byPlanner()
+	}
+	// Without the source or the namespace's labels, only the mark tells that the mirror waits.
+	if since := mirror.WaitingSince(); !since.IsZero() && (state == plan.Filled || cause == labelsUnseen) {
+		return plan.Waiting, waitingSince(since)
+	}
+	return state, cause
+}
+
+var labelsUnseen = plan.Cause{
+	Why: "it holds other content than its source gives; what the namespace's labels say cannot be read from here",
+}
+
+func waitingSince(since time.Time) plan.Cause {
+	return plan.Cause{
+		Rule: annotation.WaitingSince.Name(),
+		Why:  "its source has a newer value, which waves or a pause have held since " + display.Time(since),
+		Fix:  "wait, or ask the source's owner",
 	}
 }
 
@@ -55,8 +73,7 @@ func (s *Inspection) byPlanner() (plan.State, plan.Cause) {
 		// The decision waits for what cannot be read from here, such as the Namespace.
 		switch d.UpToDate() {
 		case rules.No:
-			why := "it holds other content than its source gives; what the namespace's labels say cannot be read from here"
-			return plan.Differs, plan.Cause{Why: why}
+			return plan.Differs, labelsUnseen
 		case rules.Unknown:
 			return s.byMarksAndEvents()
 		case rules.Yes:
@@ -109,7 +126,7 @@ func (s *Inspection) byMarksAndEvents() (plan.State, plan.Cause) {
 			Why:  "it has not been filled since it was pointed to this source",
 			Fix:  "check that the controller is running",
 		}
-	case own.OwnKeys.Invalid, own.Mapping.Invalid && !mirror.Automatic():
+	case own.OwnKeys.Invalid, (own.Mapping.Invalid || own.Templates.Invalid) && !mirror.Automatic():
 		return plan.Blocked, plan.Cause{Why: "a mistake in its annotations has frozen it", Fix: "correct the problem below"}
 	case len(mirror.MirroredKeys()) == 0:
 		return plan.Unknown, plan.Cause{Why: "it holds no data from its source", Fix: "ask the source's owner why"}

@@ -12,7 +12,9 @@ type Arrival struct {
 	object.Ref
 	Arrived bool `json:"arrived"`
 	// Missing is set while the source itself does not exist.
-	Missing    bool        `json:"missing,omitzero"`
+	Missing bool `json:"missing,omitzero"`
+	// Wave is 0 unless only the mirrors of one wave count.
+	Wave       int         `json:"wave,omitzero"`
 	Current    int         `json:"current"`
 	Mirrors    int         `json:"mirrors"`
 	Stragglers []Straggler `json:"stragglers"`
@@ -60,7 +62,7 @@ func (a *Arrival) AddNotChecked(unchecked ...survey.Unchecked) {
 // Straggler is a mirror that does not hold the present content.
 type Straggler struct {
 	object.Ref
-	// State is Blocked, Failing, Frozen, Held or Pending, or else Unknown.
+	// State is Blocked, Failing, Frozen, Held, Paused, Pending or Waiting, or else Unknown.
 	State plan.State `json:"state"`
 	plan.Cause
 }

@@ -3,6 +3,7 @@ package wait
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,9 +26,15 @@ func New(env *command.Env) *cobra.Command {
 		Example: `  # Revoke the old password only once no mirror and no container has it
   reflector wait secret/db -n vault --pods && revoke-old-password
 
+  # Test the first wave before the second starts
+  reflector wait secret/db -n vault --wave=1 && test-staging
+
   # Wait for the mirror in your own namespace
   reflector wait secret/db -n app --timeout=1m`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("wave") && flags.wave < 1 {
+				return errors.New("--wave counts from 1; leave it out to wait for all")
+			}
 			reporter := func(wait func(waiter, context.Context) (*Arrival, error)) command.Reporter {
 				return func(ctx context.Context, view *survey.View) (command.ClusterReport, bool, error) {
 					w := waiter{runFlags: flags, view: view, named: env.Object(view), pods: newPodChecker(view)}
@@ -45,6 +52,7 @@ func New(env *command.Env) *cobra.Command {
 		"leave out the mirrors that their source no longer allows, though they hold an old value")
 	cmd.Flags().BoolVar(&flags.checkPods, "pods", false,
 		"also wait until no running container has an old value from its environment or a subPath")
+	cmd.Flags().IntVar(&flags.wave, "wave", 0, "wait only for the mirrors in this one of the source's waves, from 1")
 	env.TakeObject(cmd)
 	return cmd
 }
@@ -53,4 +61,6 @@ type runFlags struct {
 	timeout       time.Duration
 	ignoreRevoked bool
 	checkPods     bool
+	// wave is 0 for all.
+	wave int
 }

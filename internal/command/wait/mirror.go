@@ -21,6 +21,9 @@ const pollInterval = 500 * time.Millisecond
 
 // waitForMirror returns once the mirror is in sync, or as near to that as can be seen, or else at the timeout.
 func (w waiter) waitForMirror(ctx context.Context) (*Arrival, error) {
+	if w.wave != 0 {
+		return nil, noWaves(w.named)
+	}
 	for {
 		a, hopeless, err := w.lookAtMirror(ctx)
 		timedOut := !time.Now().Before(w.deadline)

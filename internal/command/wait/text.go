@@ -78,7 +78,11 @@ func (a *Arrival) mirrorProgress() string {
 	if a.Mirrors == 1 {
 		verb = "holds"
 	}
-	return fmt.Sprintf("%d of %s %s the present content of %s", a.Current, display.Count(a.Mirrors, "mirror"), verb, a.Ref)
+	mirrors := display.Count(a.Mirrors, "mirror")
+	if a.Wave != 0 {
+		mirrors += fmt.Sprint(" in wave ", a.Wave)
+	}
+	return fmt.Sprintf("%d of %s %s the present content of %s", a.Current, mirrors, verb, a.Ref)
 }
 
 // printExtent keeps a wait for one mirror from being taken for more.

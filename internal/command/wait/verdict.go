@@ -22,6 +22,7 @@ type verdict struct {
 	// source is nil if it does not exist.
 	source        *plan.Object
 	ignoreRevoked bool
+	wave          oneWave
 
 	// links has the source, and each copy from which others may pull.
 	links            map[object.Ref]link
@@ -56,11 +57,11 @@ type mirror struct {
 	comparison plan.Decision
 }
 
-func newVerdict(hub plan.World, ref object.Ref, source *plan.Object, ignoreRevoked bool) *verdict {
-	v := &verdict{hub: hub, ref: ref, source: source, ignoreRevoked: ignoreRevoked}
+func newVerdict(hub plan.World, ref object.Ref, source *plan.Object, ignoreRevoked bool, wave oneWave) *verdict {
+	v := &verdict{hub: hub, ref: ref, source: source, ignoreRevoked: ignoreRevoked, wave: wave}
 	v.links = map[object.Ref]link{ref: {awaited: true, current: true}}
 	v.addProblemsOf(ref)
-	if source != nil {
+	if source != nil && wave.holds(ref) {
 		v.holders = append(v.holders, source)
 	}
 	return v
@@ -78,8 +79,15 @@ func (v *verdict) addProblemsOf(ref object.Ref) {
 // addMirror must get each link of a chain before the mirrors of that link.
 func (v *verdict) addMirror(m mirror) {
 	d := m.decision
+	// A copy further down a chain goes with its link, whatever its own namespace is.
+	isFirstHop := m.comparison.Current == nil || m.comparison.Source == v.ref
+	if isFirstHop && !v.wave.holds(d.Mirror) {
+		return
+	}
 	if i := slices.IndexFunc(d.Rivals, func(rival plan.Status) bool { return rival.Source == v.ref }); i >= 0 {
-		v.addUnmade(plan.Decision{Status: d.Rivals[i]})
+		if v.wave.holds(d.Mirror) {
+			v.addUnmade(plan.Decision{Status: d.Rivals[i]})
+		}
 		return
 	}
 	from, isCopy := v.links[m.comparison.Source]
@@ -163,7 +171,7 @@ func (m mirror) shouldHoldData() bool {
 
 // addOrphan must get each orphan before addMirror gets the mirrors of that orphan.
 func (v *verdict) addOrphan(o survey.Orphan) {
-	if v.ignoreRevoked && o.IsRevoked(v.hub, v.source) {
+	if v.ignoreRevoked && o.IsRevoked(v.hub, v.source) || !v.wave.holds(o.Ref) {
 		return
 	}
 	v.mirrors++
@@ -182,7 +190,7 @@ func (v *verdict) addOrphan(o survey.Orphan) {
 // addAccounts takes the changes that all accounts need. A pull secret has not arrived until pods get it.
 func (v *verdict) addAccounts(changes []pullsecret.Decision) {
 	for _, d := range changes {
-		if d.Source == v.ref && !d.Detaches {
+		if d.Source == v.ref && !d.Detaches && v.wave.holds(d.Mirror) {
 			// An account has one patch, whose failure is told to only one of its sources.
 			v.accounts = changes
 			v.addStraggler(d.Mirror, plan.Pending, writeIsDue(d.Explain().Why))
@@ -213,11 +221,13 @@ func (v *verdict) addStraggler(ref object.Ref, state plan.State, cause plan.Caus
 }
 
 func (v *verdict) pushesNowhere() bool {
-	return v.source != nil && v.source.Rules.Pushes() && !v.pushed && !v.lacksCluster
+	return v.source != nil && v.source.Rules.Pushes() && !v.pushed && !v.lacksCluster && v.wave.number == 0
 }
 
+func (v *verdict) waveIsEmpty() bool { return v.wave.number != 0 && v.mirrors == 0 && !v.lacksCluster }
+
 func (v *verdict) nothingIsBehind() bool {
-	return v.source != nil && len(v.stragglers)+len(v.problems) == 0 && !v.pushesNowhere()
+	return v.source != nil && len(v.stragglers)+len(v.problems) == 0 && !v.pushesNowhere() && !v.waveIsEmpty()
 }
 
 func (v *verdict) arrived() bool {
@@ -234,6 +244,7 @@ func (v *verdict) arrival(failures survey.Failures) *Arrival {
 		Ref:        v.ref,
 		Arrived:    v.arrived(),
 		Missing:    v.source == nil,
+		Wave:       v.wave.number,
 		Current:    v.current,
 		Mirrors:    v.mirrors,
 		Stragglers: []Straggler{},
@@ -250,6 +261,9 @@ func (v *verdict) arrival(failures survey.Failures) *Arrival {
 		nowhere := Straggler{Ref: v.everywhereIn(""), State: plan.Blocked, Cause: plan.CauseOf(problem.PushesNowhere())}
 		a.Stragglers = append(a.Stragglers, nowhere)
 	}
+	if v.waveIsEmpty() {
+		a.Stragglers = append(a.Stragglers, Straggler{Ref: v.everywhereIn(""), State: plan.Blocked, Cause: v.wave.whyEmpty()})
+	}
 	if v.pods != nil {
 		a.addPods(v.pods)
 	}
@@ -264,6 +278,8 @@ func whyBehind(d plan.Decision) (plan.State, plan.Cause) {
 		cause := d.Explain()
 		cause.Fix = "" // The fix is about keeping the mirror, and not about its content.
 		return plan.Held, cause
+	case d.State().Summary() == plan.Waiting:
+		return d.State(), d.Explain()
 	case d.State() == plan.Frozen, d.Reason == plan.PullsOutOfScope:
 		return plan.Frozen, d.Explain()
 	default:

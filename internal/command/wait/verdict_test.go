@@ -25,7 +25,7 @@ func judge(c *Cluster, ignoreRevoked bool) *verdict {
 	source := Ref("vault/db")
 	copies := plan.Targets(w, source)
 	slices.SortStableFunc(copies, func(a, b object.Ref) int { return len(plan.Upstream(w, a)) - len(plan.Upstream(w, b)) })
-	v := newVerdict(w, source, c.Objects[source], ignoreRevoked)
+	v := newVerdict(w, source, c.Objects[source], ignoreRevoked, oneWave{})
 	for _, ref := range copies {
 		m := mirror{decision: plan.Decide(w, ref)}
 		if o := c.Objects[ref]; o != nil && o.Rules.Mirror != nil {

@@ -52,7 +52,7 @@ func (w waiter) wait(ctx context.Context) (*Arrival, error) {
 		timedOut := !time.Now().Before(w.deadline)
 		v, err := w.look(ctx, timedOut)
 		switch {
-		case err != nil && (timedOut || kube.ClassOf(err) == kube.Forbidden):
+		case err != nil && (timedOut || kube.ClassOf(err) == kube.Forbidden || errors.Is(err, errNoSuchWave)):
 			return nil, err
 		case err != nil:
 			// The next look may succeed.
@@ -137,7 +137,11 @@ func (w waiter) look(ctx context.Context, isLast bool) (*verdict, error) {
 	}
 	hub := worlds[""]
 
-	v := newVerdict(hub, w.named, before, w.ignoreRevoked)
+	wave, err := newOneWave(w.wave, before, worlds)
+	if err != nil {
+		return nil, err
+	}
+	v := newVerdict(hub, w.named, before, w.ignoreRevoked, wave)
 	// The object named may itself be a mirror, whose content is the present one only if it follows its source.
 	if before != nil && before.Rules.Mirror != nil {
 		for _, link := range object.SortRefs(append(plan.Upstream(hub, w.named), w.named)) {

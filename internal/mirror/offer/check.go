@@ -21,6 +21,9 @@ type Mirror struct {
 	Holds   *outline.Outline
 	Written []string
 	Mapping rules.Mapping
+	// Templates are the mirror's own. MadeFrom has the inputs of each key that such a template has made.
+	Templates rules.Templates
+	MadeFrom  map[string][]string
 	// Unwanted is set if the source no longer wants the mirror. Its Mapping may then not be the one that it was filled by.
 	Unwanted bool
 	// WithheldEarlier reports whether the source lacks one of its keys because an earlier source in a chain keeps it back.
@@ -61,7 +64,7 @@ func (o *Offer) Check(m Mirror, now time.Time) Regression {
 // changes reports whether the mirror has the source's key, and would get another value for it.
 func (o *Offer) changes(m Mirror, key string) bool {
 	name := m.nameOf(key)
-	return o.Gives(key) && m.Holds.Has(name) && m.Holds.Sum(name) != o.offers.source.Body.Content.Sum(key)
+	return o.Gives(key) && m.Holds.Has(name) && m.Holds.Sum(name) != o.offers.Content().Sum(key)
 }
 
 // checkTLS knows a pair by its usual keys, whether the source or the mirror has it under those.
@@ -73,8 +76,10 @@ func (o *Offer) checkTLS(m Mirror, now time.Time) Regression {
 		certificate = corev1.TLSCertKey
 		privateKey = corev1.TLSPrivateKeyKey
 	}
-	hasCertificate := source.Ref.Kind == object.KindSecret && source.Body.Content.Has(certificate)
-	if !hasCertificate || !o.changes(m, certificate) && !o.changes(m, privateKey) {
+	hasCertificate := source.Ref.Kind == object.KindSecret && o.offers.Content().Has(certificate)
+	givenCertificate := o.CarrierOf(certificate)
+	givenKey := o.CarrierOf(privateKey)
+	if !hasCertificate || !o.changes(m, givenCertificate) && !o.changes(m, givenKey) {
 		return Regression{}
 	}
 	fault := pairFault(o.offers.outline(), certificate, privateKey, now)
@@ -83,14 +88,14 @@ func (o *Offer) checkTLS(m Mirror, now time.Time) Regression {
 	}
 
 	// A mirror may have only one half of the pair.
-	heldCertificate := m.nameOf(certificate)
-	heldKey := m.nameOf(privateKey)
+	heldCertificate := m.nameOf(givenCertificate)
+	heldKey := m.nameOf(givenKey)
 	end := m.Holds.CertificateEnd(heldCertificate)
 	var good bool
 	switch {
 	case !m.Holds.Has(heldCertificate):
 		good = m.Holds.HasPrivateKey(heldKey)
-	case !m.Holds.Has(heldKey) || !o.Gives(privateKey):
+	case !m.Holds.Has(heldKey) || !o.Gives(givenKey):
 		good = now.Before(end)
 	default:
 		good = now.Before(end) && m.Holds.IsPair(heldCertificate, heldKey)

@@ -51,7 +51,7 @@ func (c Copies) Freezes(key, text string) bool {
 
 // revealedBy reports whether the text holds, or may hold, something that the offer withholds.
 func (o *Offer) revealedBy(text string) bool {
-	search := o.offers.search
+	search := o.offers.search()
 	switch {
 	case o.toConfigMap && o.offers.source.Rules.Mirror != nil:
 		return true // The text may hold what an earlier link of the chain has kept back.

@@ -30,8 +30,9 @@ type Source struct {
 // Offers has one Offer for each kind of mirror.
 type Offers struct {
 	source Source
-	search *search
 
+	body                   func() rendered
+	search                 func() *search
 	toOwnKind, toConfigMap func() *Offer
 	privateKeys            func() sets.Set[string]
 	outline                func() *outline.Outline
@@ -39,13 +40,18 @@ type Offers struct {
 
 // New does no work yet.
 func New(source Source) *Offers {
-	o := &Offers{source: source, search: &search{content: source.Body.Content}}
+	o := &Offers{source: source}
+	o.body = sync.OnceValue(o.render)
+	o.search = sync.OnceValue(func() *search { return &search{content: o.Content()} })
 	o.privateKeys = sync.OnceValue(o.findPrivateKeys)
-	o.outline = sync.OnceValue(func() *outline.Outline { return outline.Of(source.Body, false) })
+	o.outline = sync.OnceValue(func() *outline.Outline { return outline.Of(o.body().Body, false) })
 	o.toOwnKind = sync.OnceValue(func() *Offer { return o.newOffer(o.sharedKeys(), false) })
 	o.toConfigMap = sync.OnceValue(func() *Offer { return o.newOffer(o.publicKeys(), true) })
 	return o
 }
+
+// Content is the source's own, and the output of its templates. It includes what the source withholds.
+func (o *Offers) Content() *object.Content { return o.body().Content }
 
 // To returns the offer to mirrors of a kind.
 func (o *Offers) To(kind object.Kind) *Offer {
@@ -89,8 +95,15 @@ func (o *Offers) findPrivateKeys() sets.Set[string] {
 	if o.source.Rules.Source == nil {
 		return private
 	}
+	var scanned memo[bool]
+	isPrivate := func(key string) bool {
+		holdsOne := func() bool { return scan.HoldsPrivateKey(o.Content().Bytes[key]) }
+		return key == corev1.TLSPrivateKeyKey || scanned.get(key, holdsOne)
+	}
 	for key := range o.source.Rules.Source.KeyFilter(annotation.ConfigMapKeys).Names {
-		if key == corev1.TLSPrivateKeyKey || scan.HoldsPrivateKey(o.source.Body.Content.Bytes[key]) {
+		// An escape can hide a private key from the scan, so a template's inputs count too.
+		made, _ := o.source.Rules.Source.Templates().Of(key)
+		if isPrivate(key) || slices.ContainsFunc(made.Inputs(), isPrivate) {
 			private.Insert(key)
 		}
 	}
@@ -113,6 +126,8 @@ type Offer struct {
 type Data struct {
 	Body    object.Body
 	Problem problem.Problem
+	// ByTemplate is set if the Problem is that of a template.
+	ByTemplate bool
 }
 
 func (o *Offers) newOffer(keys rules.KeyFilter, toConfigMap bool) *Offer {
@@ -120,7 +135,7 @@ func (o *Offers) newOffer(keys rules.KeyFilter, toConfigMap bool) *Offer {
 	offer.unmapped = sync.OnceValue(func() Data { return offer.build(rules.Mapping{}) })
 	offer.automatic = offer.unmapped
 	if source := o.source.Rules.Source; source != nil {
-		offer.automatic = sync.OnceValue(func() Data { return offer.Direct(source.Mapping()) })
+		offer.automatic = sync.OnceValue(func() Data { return offer.mapped(source.Mapping()) })
 		labelRule, annotationRule := source.Copying()
 		offer.Labels = offer.copies(o.source.Labels, labelRule)
 		offer.Annotations = offer.copies(o.source.Annotations, annotationRule)
@@ -135,22 +150,30 @@ func (o *Offer) Narrow(keys sets.Set[string]) *Offer {
 
 // Gives reports whether the source has the key, and shares it.
 func (o *Offer) Gives(key string) bool {
-	return o.Keys.Admits(key) && o.offers.source.Body.Content.Has(key)
+	return o.Keys.Admits(key) && o.offers.Content().Has(key)
 }
 
-// GivesAnyKey reports whether a mirror would get any data.
-func (o *Offer) GivesAnyKey() bool { return len(o.givenKeys()) > 0 }
+// GivesAnyKey reports whether a mirror would get any data, at least once the source's templates can be rendered.
+func (o *Offer) GivesAnyKey() bool { return len(o.givenKeys()) > 0 || !o.templateProblem().IsZero() }
 
 // givenKeys lists, in order, the keys that leave the source.
 func (o *Offer) givenKeys() []string {
-	return slices.DeleteFunc(o.offers.source.Body.Content.Keys(), func(key string) bool { return !o.Keys.Admits(key) })
+	return slices.DeleteFunc(o.offers.Content().Keys(), func(key string) bool { return !o.Keys.Admits(key) })
 }
 
 // Automatic is the data for automatic mirrors, which the source's own mapping renames.
 func (o *Offer) Automatic() Data { return o.automatic() }
 
-// Direct is the data for a direct mirror that has the mapping.
-func (o *Offer) Direct(mapping rules.Mapping) Data {
+// Direct is the data for a direct mirror that has the mapping and the templates.
+func (o *Offer) Direct(mapping rules.Mapping, templates rules.Templates) Data {
+	data := o.mapped(mapping)
+	if templates.List == nil || !data.Problem.IsZero() {
+		return data
+	}
+	return o.withTemplates(data.Body, templates)
+}
+
+func (o *Offer) mapped(mapping rules.Mapping) Data {
 	if mapping.Pairs == nil {
 		return o.unmapped()
 	}
@@ -159,11 +182,14 @@ func (o *Offer) Direct(mapping rules.Mapping) Data {
 
 // build filters the source's keys, and then renames them.
 func (o *Offer) build(mapping rules.Mapping) Data {
-	source := o.offers.source.Body
+	if failure := o.templateProblem(); !failure.IsZero() {
+		return Data{Problem: failure, ByTemplate: true}
+	}
+	source := o.offers.body().Body
 	body := *source
 	body.Immutable = false
 	body.Extras = nil
-	if o.Keys.All() && mapping.Pairs == nil {
+	if o.Keys.All() && mapping.Pairs == nil && source == o.offers.source.Body {
 		return Data{Body: body}
 	}
 

@@ -66,7 +66,8 @@ func TestOfferIsWorkedOutOnce(t *testing.T) {
 	offers := offersOf(map[string]string{"a": "1", "b": "2"}, Notes{annotation.Keys: "a"})
 	first := offers.To(object.KindSecret).Automatic()
 	assert.Same(t, first.Body.Content, offers.To(object.KindSecret).Automatic().Body.Content)
-	assert.Same(t, first.Body.Content, offers.To(object.KindSecret).Direct(rules.Mapping{}).Body.Content)
+	direct := offers.To(object.KindSecret).Direct(rules.Mapping{}, rules.Templates{})
+	assert.Same(t, first.Body.Content, direct.Body.Content)
 }
 
 func TestDataThatCannotBeBuilt(t *testing.T) {
@@ -75,7 +76,7 @@ func TestDataThatCannotBeBuilt(t *testing.T) {
 		problem.ReasonKeyConflict: {{From: "a", To: "b"}},
 		problem.ReasonTooLarge:    {{From: "a", To: "x"}, {From: "a", To: "y"}},
 	} {
-		assert.Equal(t, want, given.Direct(rules.Mapping{Pairs: pairs}).Problem.Reason)
+		assert.Equal(t, want, given.Direct(rules.Mapping{Pairs: pairs}, rules.Templates{}).Problem.Reason)
 	}
 }
 

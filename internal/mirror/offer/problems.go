@@ -17,16 +17,28 @@ func (o *Offers) Problems() []problem.Problem {
 	if !o.source.Rules.Shares() || source.KeyFilter(annotation.Keys).Invalid {
 		return nil
 	}
-	has := o.source.Body.Content.Has
+	has := func(key string) bool { return o.Content().Has(key) || source.Templates().Makes(key) }
 	filter := source.KeyFilter(annotation.Keys)
 	leaves := func(key string) bool { return has(key) && filter.Admits(key) }
-	return problem.NonZero(
+	problems := problem.NonZero(
 		missingKeys(annotation.Keys, filter.Names.UnsortedList(), has),
 		missingKeys(annotation.AutoKeyMapping, source.Mapping().Keys(), leaves),
 		o.PrivateKeyProblem(),
 		o.withheldMetadataProblem(),
 		missingKeys(annotation.ConfigMapKeys, source.KeyFilter(annotation.ConfigMapKeys).Names.UnsortedList(), leaves),
 	)
+	return append(problems, o.templateProblems()...)
+}
+
+// templateProblems has the first few, as one missing key can fail a hundred templates.
+func (o *Offers) templateProblems() (problems []problem.Problem) {
+	const maxProblems = 10
+	for _, t := range o.source.Rules.Source.Templates().List {
+		if failure, failed := o.body().failures[t.Key]; failed && len(problems) < maxProblems {
+			problems = append(problems, failure)
+		}
+	}
+	return problems
 }
 
 // MappingProblem is the problem of a direct mirror whose mapping names a key that the offer does not give, or zero.
@@ -65,7 +77,7 @@ func (o *Offers) withheldMetadataProblem() problem.Problem {
 	switch {
 	case refused.Len() == 0:
 		return problem.Problem{}
-	case o.source.Body.Content.Len() > maxSearchedKeys:
+	case o.Content().Len() > maxSearchedKeys:
 		return problem.TooManyKeysToSearch(maxSearchedKeys)
 	default:
 		return problem.MetadataWithheld(refused.UnsortedList())

@@ -67,7 +67,7 @@ func (o *Offer) evidenceFor(m Mirror) evidence {
 	}
 	for _, key := range e.given {
 		if !m.Holds.Has(m.nameOf(key)) {
-			e.newValues.Insert(o.offers.source.Body.Content.Sum(key))
+			e.newValues.Insert(o.offers.Content().Sum(key))
 		}
 	}
 	return e
@@ -78,7 +78,8 @@ func (o *Offer) fates(m Mirror) map[string]fate {
 	e := o.evidenceFor(m)
 	fates := make(map[string]fate, len(m.Written))
 	anyStays := false
-	for _, name := range m.Written {
+	isOutput := func(name string) bool { return m.MadeFrom[name] != nil || m.Templates.Makes(name) && !o.Gives(name) }
+	for _, name := range slices.DeleteFunc(slices.Clone(m.Written), isOutput) {
 		fates[name] = o.fateOf(name, m, e)
 		anyStays = anyStays || fates[name] == given || fates[name] == mislaid
 	}
@@ -93,24 +94,49 @@ func (o *Offer) fates(m Mirror) map[string]fate {
 			fates[name] = mislaid
 		}
 	}
+	for _, name := range m.Written {
+		if isOutput(name) {
+			fates[name] = o.fateOfOutput(name, m, fates)
+		}
+	}
 	return fates
+}
+
+// fateOfOutput judges a key that one of the mirror's templates has made, by the fates of the mirror's other keys.
+func (o *Offer) fateOfOutput(name string, m Mirror, fates map[string]fate) fate {
+	if m.Holds.Leaks(name) {
+		return withheld
+	}
+	result := given
+	for _, input := range m.MadeFrom[name] {
+		switch {
+		case o.Gives(input):
+		case fates[m.nameOf(input)] == mislaid:
+		case fates[m.nameOf(input)] == removed && o.Keys.Admits(input):
+			result = removed
+		default:
+			return withheld
+		}
+	}
+	return result
 }
 
 // fateOf judges one of a mirror's keys alone.
 func (o *Offer) fateOf(name string, m Mirror, e evidence) fate {
 	key, mapped := o.originOf(m, name)
+	named := mapped || m.Templates.Names(key) || o.offers.source.Rules.Source.Templates().Names(key)
 	switch {
 	case o.Gives(key):
 		return given
 	case e.missing.Has(key), resemblesAny(key, e.typos):
 		return mislaid
-	case o.offers.source.Body.Content.Has(key):
+	case o.offers.Content().Has(key):
 		return withheld
 	case e.newValues.Has(m.Holds.Sum(name)), mapped && resemblesAny(key, e.given):
 		return mislaid // The offer gives the key under another name than a mapping had for it.
-	case m.WithheldEarlier(key), mapped && !o.Keys.Admits(key):
+	case m.WithheldEarlier(key), named && !o.Keys.Admits(key):
 		return withheld
-	case mapped, m.Unwanted && len(e.newValues) > 0:
+	case named, m.Unwanted && len(e.newValues) > 0:
 		return mislaid
 	default:
 		return removed
@@ -120,7 +146,7 @@ func (o *Offer) fateOf(name string, m Mirror, e evidence) fate {
 // isPrivateIn reports whether the mirror holds, under the name, what an offer of public keys never lets out.
 func (o *Offer) isPrivateIn(m Mirror, name string) bool {
 	key, _ := o.originOf(m, name)
-	sameValue := m.Holds.Sum(name) == o.offers.source.Body.Content.Sum(key)
+	sameValue := m.Holds.Sum(name) == o.offers.Content().Sum(key)
 	return m.Holds.Leaks(name) || o.offers.privateKeys().Has(key) && (sameValue || m.Holds.HasPrivateKey(name))
 }
 
@@ -130,7 +156,7 @@ func (o *Offer) missingListedKeys() sets.Set[string] {
 	if source == nil {
 		return sets.New[string]()
 	}
-	has := o.offers.source.Body.Content.Has
+	has := o.offers.Content().Has
 	filter := source.KeyFilter(annotation.Keys)
 	missing := sets.New(slices.DeleteFunc(filter.Names.UnsortedList(), has)...)
 	if o.toConfigMap || source.SharesOnlyConfigMap() {

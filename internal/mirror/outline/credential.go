@@ -20,6 +20,8 @@ type credential struct {
 	// certifies identifies the public key of the first certificate, which ends at notAfter.
 	certifies object.Digest
 	notAfter  time.Time
+	// leafEnd is notAfter, also in a ConfigMap, and whatever follows that certificate.
+	leafEnd time.Time
 	// signsFor identifies the public key of a private key.
 	signsFor object.Digest
 	// auths and legacyAuths are set for a registry login, as .dockerconfigjson and as .dockercfg have it.
@@ -30,6 +32,9 @@ type credential struct {
 
 // CertificateEnd is when the certificate under the key expires. It is zero unless the whole chain there parses.
 func (o *Outline) CertificateEnd(key string) time.Time { return o.credentials[key].notAfter }
+
+// LeafEnd is when the first certificate under the key expires, or zero if there is none.
+func (o *Outline) LeafEnd(key string) time.Time { return o.credentials[key].leafEnd }
 
 // HasPrivateKey reports whether a private key under the key parses.
 func (o *Outline) HasPrivateKey(key string) bool {

@@ -27,14 +27,16 @@ func Of(body *object.Body, public bool) *Outline {
 		return known
 	}
 	o := &Outline{Content: body.Content.WithoutValues(), credentials: map[string]credential{}}
-	if id.secret || public {
-		for _, key := range body.Content.Keys() {
-			value := body.Content.Value(key)
-			found := inspect(value)
-			found.private = public && scan.HoldsPrivateKey(value)
-			if found != (credential{}) {
-				o.credentials[key] = found
-			}
+	for _, key := range body.Content.Keys() {
+		value := body.Content.Value(key)
+		var found credential
+		if id.secret || public {
+			found = inspect(value)
+		}
+		found.leafEnd = object.LeafEnd(value)
+		found.private = public && scan.HoldsPrivateKey(value)
+		if found != (credential{}) {
+			o.credentials[key] = found
 		}
 	}
 	if !body.Content.LacksValues() {

@@ -117,17 +117,20 @@ func (c *Chains) learn(w World, mirror object.Ref) {
 	}
 }
 
-// withheldFrom reports whether an earlier source in a link's chain keeps back what would be the link's key.
+// withheldFrom reports whether an earlier source in a link's chain keeps back
+// what would be the link's key, or what that key would be made from.
 func withheldFrom(w World, link *Object, key string) bool {
 	passed := sets.New[object.Ref]()
+	keys := sets.New(key)
 	for link.Rules.Mirror != nil && !passed.Has(link.Ref) {
 		passed.Insert(link.Ref)
-		key, _ = link.Rules.Mirror.Mapping.Origin(key)
+		keys = link.OriginsOf(keys.UnsortedList()...)
 		source, _ := w.Source.Object(link.Rules.Mirror.Source)
 		if source == nil || source.Offers == nil {
 			return false
 		}
-		if keys := source.Offers.To(link.Ref.Kind).Keys; !keys.Invalid && !keys.Admits(key) {
+		filter := source.Offers.To(link.Ref.Kind).Keys
+		if !filter.Invalid && !filter.All() && !filter.Names.IsSuperset(keys) {
 			return true
 		}
 		link = source

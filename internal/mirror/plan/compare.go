@@ -71,7 +71,7 @@ func (d Decision) UpToDate() rules.Answer {
 	}
 	have := d.Current.Body
 	given := d.offer()
-	if given == nil || given.Keys.Invalid || d.mapping().Invalid {
+	if given == nil || given.Keys.Invalid || d.mapping().Invalid || d.templates().Invalid {
 		// What the mirror should get is open, but an exact copy is not behind.
 		return max(rules.Unknown, rules.AnswerOf(have.Holds(d.SourceObject.Body)))
 	}

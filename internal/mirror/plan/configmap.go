@@ -71,7 +71,7 @@ func chainConsent(w World, secret *Object) consent {
 		return consent{pending: true, read: Read{What: ReadMirror, Ref: link.Read.Ref}}
 	case link.State() == Outdated && !w.Memory.Stalled(secret.Ref):
 		return consent{pending: true, retryAt: w.Now.Add(retryInterval)}
-	case link.State().Summary() == Pending:
+	case link.State().Summary() == Pending, link.IsWaiting():
 		return consent{pending: true}
 	case link.State() != InSync:
 		return consent{}
@@ -84,8 +84,13 @@ func chainConsent(w World, secret *Object) consent {
 	passedOn := sets.New[string]()
 	for key := range earlier.keys {
 		// Where a listed key is absent, a mapping may have given its name to another key.
-		if link.SourceObject.Body.Content.Has(key) {
+		if link.SourceObject.Offers.Content().Has(key) {
 			passedOn.Insert(link.mapping().Apply(key)...)
+		}
+	}
+	for _, t := range link.templates().List {
+		if earlier.keys.HasAll(t.Inputs()...) {
+			passedOn.Insert(t.Key)
 		}
 	}
 	return consent{keys: listed.Intersection(passedOn)}

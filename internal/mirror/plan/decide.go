@@ -68,6 +68,7 @@ func decideExisting(w World, d Decision, candidates []candidate) Decision {
 		return d
 	}
 	heir, hasHeir := findHeir(w, d, candidates)
+	schedule(w, &d)
 	passGates(w, &d, always)
 	if hasHeir && d.givesWayTo(heir) {
 		return heir
@@ -138,6 +139,7 @@ func giveName(w World, d *Decision, candidates []candidate) {
 		*d = c.decision(*d)
 		d.Rivals = rivals
 		fill(w, d)
+		schedule(w, d)
 		passGates(w, d, always)
 		if d.State() != Blocked || d.Reason == NameClaimed {
 			return
@@ -236,7 +238,7 @@ func judgeAutomatic(w World, d *Decision) {
 	replaced := source != nil && source.Rules.Mirror != nil && source.Automatic()
 	d.Orphan = source == nil || source.Foreign || replaced
 	if source == nil {
-		d.Permission = templatePermission(w, *d)
+		d.Permission = permissionOnceIssued(w, *d)
 		d.propose(Delete, SourceGone)
 		return
 	}
@@ -331,11 +333,16 @@ func fill(w World, d *Decision) {
 
 	given := d.offer()
 	want := d.data(given)
-	if !want.Problem.IsZero() {
+	switch {
+	case d.templates().Invalid:
+		d.Reason = InvalidTemplate // The mirror has a Warning of its own.
+	case want.ByTemplate:
+		d.failTemplate(want.Problem)
+	case !want.Problem.IsZero():
 		d.warn(OfferFails, want.Problem)
-		return
+	default:
+		diff(w, d, given, want.Body)
 	}
-	diff(w, d, given, want.Body)
 }
 
 // AutomaticProblems lists what would be wrong with a source's automatic mirrors, in whatever namespace.

@@ -45,6 +45,8 @@ type Decision struct {
 	Withheld Change
 	// Deadline is zero unless the mirror's deletion waits out a grace.
 	Deadline Deadline
+	// Schedule is nil unless the source allows the mirror, and has waves or a pause.
+	Schedule *Schedule
 
 	// Permission is the source's answer about the mirror's namespace.
 	Permission rules.Permission
@@ -108,7 +110,9 @@ func (d Decision) Write() Write {
 	write := Write{Target: d.Mirror, Goal: Goal{Namespace: d.namespace.UID, Source: d.Source}}
 	switch {
 	case d.upkeep:
-		write.Goal.Version = annotation.DeleteAt.In(d.Desired.Annotations)
+		for _, mark := range []annotation.Key{annotation.DeleteAt, annotation.WaitingSince, annotation.NextSince} {
+			write.Goal.Version += mark.In(d.Desired.Annotations)
+		}
 		write.Goal.Digest = d.Desired.Body.Digest
 	case d.Action != Delete:
 		write.Goal.Version = d.SourceObject.Version
@@ -147,7 +151,7 @@ func (d Decision) data(given *offer.Offer) offer.Data {
 	if d.Automatic {
 		return given.Automatic()
 	}
-	return given.Direct(d.mapping())
+	return given.Direct(d.mapping(), d.templates())
 }
 
 // mapping is the source's for an automatic mirror, and the mirror's own for a direct one.

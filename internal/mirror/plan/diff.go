@@ -23,7 +23,7 @@ func diff(w World, d *Decision, given *offer.Offer, want object.Body) {
 	d.Desired = &Object{Ref: d.Mirror, Body: &want}
 	d.given = want.Content
 	d.Hub = hubOf(w, *d)
-	if d.SourceObject.leaf(corev1.TLSCertKey).Temporary && given.Keys.Admits(corev1.TLSCertKey) {
+	if d.SourceObject.leaf(corev1.TLSCertKey).Temporary && given.Keys.Admits(given.CarrierOf(corev1.TLSCertKey)) {
 		d.Problem = problem.GetsTemporaryCertificate()
 	}
 	if d.Current == nil {
@@ -91,7 +91,9 @@ func diffExisting(d *Decision, given *offer.Offer) {
 func typeProblem(d Decision) problem.Problem {
 	mirror := d.Current.Body.Type
 	source := d.SourceObject.Body.Type
-	if mirror == source || mirror == d.Desired.Body.Type {
+	// A template may be there to give the mirror the key of another type.
+	hasTemplates := !d.templates().IsZero() || !d.SourceObject.Rules.Source.Templates().IsZero()
+	if mirror == source || mirror == d.Desired.Body.Type || hasTemplates {
 		return problem.Problem{}
 	}
 	return problem.TypeDiffers(mirror, source)

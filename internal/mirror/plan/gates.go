@@ -65,6 +65,7 @@ func init() {
 		{always, oversizedAnnotations},
 
 		// The write must wait.
+		{always, awaitedWave},
 		{always, deleteGrace},
 		{always, holdsOwnKeys},
 		{always, inUse},
@@ -111,7 +112,11 @@ func passGates(w World, d *Decision, stage stage) {
 		d.Reason = hold.Reason
 		d.RetryAt = hold.Until
 		// A mirror that only waits keeps the Warning that it had.
-		if d.State().Summary() != Pending {
+		switch d.State().Summary() {
+		case Pending:
+		case Waiting:
+			d.Problem = cmp.Or(hold.Problem, d.Problem)
+		default:
 			d.Problem = hold.Problem
 		}
 		return
@@ -188,7 +193,7 @@ func temporaryCertificate(w World, d Decision) Hold {
 		return Hold{}
 	}
 	// A temporary certificate comes without its CA, which may be all that a mirror gets.
-	key := corev1.TLSCertKey
+	key := given.CarrierOf(corev1.TLSCertKey)
 	if !given.Keys.Admits(key) {
 		key = certmanager.CAKey
 	}

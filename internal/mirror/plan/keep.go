@@ -129,7 +129,7 @@ func holdsOwnKeys(_ World, d Decision) Hold {
 func (d Decision) sourceHasCopyOf(name string) bool {
 	key, _ := d.mapping().Origin(name)
 	given := d.offer()
-	return given != nil && given.Gives(key) && d.SourceObject.Body.Content.Sum(key) == d.Current.Outline.Sum(name)
+	return given != nil && given.Gives(key) && d.SourceObject.Offers.Content().Sum(key) == d.Current.Outline.Sum(name)
 }
 
 // inUse keeps a mirror that a pod, an Ingress or a Gateway names.

@@ -17,7 +17,11 @@ import (
 // marksDiffer passes over a mark that an earlier release did not write. The next write adds that one.
 func (d Decision) marksDiffer() bool {
 	changesHands := d.HandsOver() || d.Automatic && d.Current.Copied
-	return changesHands || d.Current.hasDeadlineMark() || d.keepMarksDiffer() || d.originDiffers() || d.mustRecordKeys()
+	recordDiffers := d.originDiffers() || d.mustRecordKeys() || d.inputsMarkDiffers()
+	wasHeld := d.Current.hasDeadlineMark() || d.Current.hasWaitMarks()
+	// A stub that was made with the right data would count as new at its first update, and not wait.
+	mustBeMarked := d.SourceObject.Rules.Source.HoldsUpdates() && !d.Current.wasFilled()
+	return changesHands || wasHeld || d.keepMarksDiffer() || recordDiffers || mustBeMarked
 }
 
 func (d Decision) mustRecordKeys() bool {
@@ -127,9 +131,11 @@ func (d Decision) markAsFilled(annotations map[string]string, now time.Time) {
 	}
 
 	setDeadlineMarks(annotations, Deadline{})
+	waitMarks{}.setIn(annotations)
 	d.wantedKeepMarks().setIn(annotations)
 	setMark(annotations, annotation.ReflectedOrigin, d.wantedOrigin())
 	setMark(annotations, annotation.ReflectedVia, d.wantedVia())
+	setMark(annotations, annotation.ReflectedInputs, d.inputsMark())
 	setMark(annotations, annotation.ReflectedFrom, "")
 	switch {
 	case d.fromSecret() || d.Hub != "":

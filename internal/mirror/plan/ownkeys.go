@@ -104,6 +104,8 @@ func (d Decision) forChecks(w World) offer.Mirror {
 		Holds:           d.Current.Outline,
 		Written:         written,
 		Mapping:         d.mapping(),
+		Templates:       d.templates(),
+		MadeFrom:        d.Current.madeFrom(),
 		Unwanted:        !d.permitted,
 		WithheldEarlier: func(key string) bool { return withheldFrom(w, d.SourceObject, key) },
 	}

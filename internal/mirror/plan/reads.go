@@ -180,7 +180,9 @@ func readBeforeFill(w World, d Decision, a Attempt) Read {
 		// Another replica may have written a newer value than we have read. We must not undo that as drift.
 		since = latest(since, d.Current.Body.SeenAt)
 	}
-	if d.Permission.ByNamespace {
+	selector := d.waveSelector(w)
+	byLabels := d.Permission.ByNamespace || selector != ""
+	if byLabels {
 		// A user rotates the value, and then labels the namespace: the old value must not go there.
 		since = latest(since, ns.SeenAt)
 	}
@@ -188,10 +190,10 @@ func readBeforeFill(w World, d Decision, a Attempt) Read {
 	switch {
 	case source.Body.CurrentAt.Before(since):
 		return Read{What: ReadSource, Ref: d.Source, Since: since}
-	case d.Permission.ByNamespace && ns.CurrentAt.Before(source.Body.SeenAt):
+	case byLabels && ns.CurrentAt.Before(source.Body.SeenAt):
 		// A user removes the label, and then rotates the value: the new value must not go there.
 		read := NamespaceRead(d.Mirror, source.Body.SeenAt)
-		read.Selector = source.Rules.Source.Selector(d.Automatic)
+		read.Selector = cmp.Or(selector, source.Rules.Source.Selector(d.Automatic))
 		return read
 	case w.Scope.Watched != nil && d.Automatic && !ns.Unreadable && ns.CurrentAt.Before(a.Began):
 		// A user opts the namespace out, and then makes the source. No watch would tell of the opt-out in time.

@@ -59,6 +59,8 @@ const (
 	SourceRefuses
 	NoPublicKey
 	OfferFails
+	InvalidTemplate
+	TemplateFails
 	BackupLeft
 
 	// A gate withholds the change.
@@ -81,6 +83,9 @@ const (
 	AwaitsFinalizer
 	FinalizerBlocks
 	AlteredByAdmission
+	InvalidWaves
+	SourcePaused
+	AwaitsWave
 	NotCounted
 	MassDeleteGrace
 	DeleteGrace
@@ -145,7 +150,10 @@ var reasons = [reasonCount]struct {
 	NoPublicKey: {Blocked, warningOr(fixed(annotation.ConfigMapKeys,
 		"none of the source's keys may go into a ConfigMap, so it stays as it is",
 		"see any problem below; in a chain, every Secret must list the key"))},
-	OfferFails: {Blocked, warning},
+	OfferFails:      {Blocked, warning},
+	InvalidTemplate: {Blocked, warningOr(unreadable(annotation.Template))},
+	TemplateFails: {Blocked, warningOr(fixed(annotation.Template,
+		"a template of the source cannot be rendered, so the mirror keeps its data", "see the problem below"))},
 	BackupLeft: {Blocked, warning},
 
 	MaintainedByOthers: {Frozen, fixed("",
@@ -169,6 +177,9 @@ var reasons = [reasonCount]struct {
 	AwaitsFinalizer:     {Outdated, warningOr(awaitsFinalizer)},
 	FinalizerBlocks:     {Blocked, warning},
 	AlteredByAdmission:  {Blocked, warning},
+	InvalidWaves:        {Blocked, explainInvalidWaves},
+	SourcePaused:        {Paused, warning},
+	AwaitsWave:          {Waiting, explainWave},
 	NotCounted:          {Unwanted, stays("the controller first counts the source's mirrors")},
 	MassDeleteGrace:     {Held, waitsOutGrace},
 	DeleteGrace:         {Held, waitsOutGrace},

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/problem"
 )
@@ -17,6 +19,9 @@ const (
 	Unwanted State = "unwanted"
 	// Held mirrors are unwanted, but their deletion is put off.
 	Held State = "held"
+	// Waiting and Paused mirrors have an update that their source's waves, or its pause, hold back.
+	Waiting State = "waiting"
+	Paused  State = "paused"
 	// InUse mirrors are past their deadline, and stay because something needs them.
 	InUse State = "in use"
 	// Kept mirrors have outlived their source, as the source asked.
@@ -43,11 +48,14 @@ const (
 	Unknown State = "unknown"
 )
 
-// Summary is Pending for the states that pass with no help from a user, Blocked for InUse, and else the state itself.
+// Summary is Pending for the states that pass with no help from a user,
+// Waiting for Paused, Blocked for InUse, and else the state itself.
 func (s State) Summary() State {
 	switch s {
 	case Missing, Outdated, Unwanted, Held:
 		return Pending
+	case Paused:
+		return Waiting
 	case InUse:
 		return Blocked
 	default:
@@ -77,10 +85,15 @@ func (s Status) State() State { return reasons[s.Reason].state }
 
 // Subject is the object whose owner should hear of the problem.
 func (s Status) Subject() object.Ref {
-	if s.Problem.Reason == problem.ReasonBrokenValue || s.Automatic && (!s.Orphan || s.Mirror.Cluster != "") {
+	if slices.Contains(forSourceOwners, s.Problem.Reason) || s.Automatic && (!s.Orphan || s.Mirror.Cluster != "") {
 		return s.Source
 	}
 	return s.Mirror
+}
+
+// forSourceOwners are the problems that only the source's owner can mend, even in a direct mirror.
+var forSourceOwners = []problem.Reason{
+	problem.ReasonBrokenValue, problem.ReasonUpdatesPaused, problem.ReasonWaveStalled, problem.ReasonWaveEmpty,
 }
 
 // Failed returns the status of the same mirror once a request for it has failed.

@@ -33,5 +33,6 @@ func (d Decision) wantedTracking() Tracking {
 func (d Decision) isRoutineUpdate() bool {
 	mirror := d.Current
 	shared := mirror.Writer != "" || mirror.Body.Extras != nil || mirror.Rules.Mirror.OwnKeys.Names != nil
-	return !shared && !d.upkeep && mirror.SeenAt.Before(d.SourceObject.SeenAt)
+	// Under waves or a pause, it matters whether a change is drift. After a restart, only managed fields can tell.
+	return !shared && !d.upkeep && d.Schedule == nil && mirror.SeenAt.Before(d.SourceObject.SeenAt)
 }

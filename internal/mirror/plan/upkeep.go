@@ -36,11 +36,16 @@ var upkeepFor = map[Reason]upkeep{
 
 	KeepOnDelete:         withheldKeys,
 	OfferFails:           withheldKeys,
+	InvalidTemplate:      withheldKeys, // It is not known which keys the template names.
 	TemporaryCertificate: withheldKeys, // A temporary certificate comes without its CA.
 
+	TemplateFails:   withdrawnKeys,
 	TooLarge:        withdrawnKeys,
 	TypeNeedsKey:    withdrawnKeys,
 	BrokenValue:     withdrawnKeys,
+	InvalidWaves:    withdrawnKeys,
+	SourcePaused:    withdrawnKeys,
+	AwaitsWave:      withdrawnKeys,
 	DeleteGrace:     withdrawnKeys,
 	MassDeleteGrace: withdrawnKeys,
 	HoldsOwnKeys:    withdrawnKeys,
@@ -80,6 +85,7 @@ func keepUp(w World, d *Decision) {
 	case d.permitted && d.keepMarksDiffer():
 		d.wantedKeepMarks().setIn(desired.Annotations)
 	}
+	d.wantedWaitMarks().setIn(desired.Annotations)
 	withdrawn := d.withdrawnKeys(w, level)
 	if len(withdrawn) > 0 {
 		dropCopies(&desired.Metadata, d.offer())

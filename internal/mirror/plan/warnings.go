@@ -134,7 +134,7 @@ func offerProblems(source *Object) []problem.Problem {
 
 // uselessAnnotations lists the annotations that the source's type or the controller's flags leave without effect.
 func uselessAnnotations(w World, source *Object) []problem.Problem {
-	problems := problem.NonZero(uselessAccounts(w, source))
+	problems := problem.NonZero(uselessAccounts(w, source), uselessTemplate(source))
 	if annotation.AutoConfigMap.In(source.Annotations) != "" && !w.Scope.Mirrors(object.KindConfigMap) {
 		problems = append(problems, problem.Invalid(annotation.AutoConfigMap,
 			"has no effect, as the controller's --kinds leaves out configmaps", "add them to it"))
@@ -146,7 +146,21 @@ func uselessAnnotations(w World, source *Object) []problem.Problem {
 				"use a list"))
 		}
 	}
+	if w.Scope.Watched != nil && source.Rules.Source.Waves().NeedsLabels() {
+		problems = append(problems, problem.Invalid(annotation.Waves,
+			"the controller runs with --watch-namespaces, so it follows no labels and updates are held",
+			`select by name, as in "`+corev1.LabelMetadataName+` in (a,b)"`))
+	}
 	return problems
+}
+
+func uselessTemplate(o *Object) problem.Problem {
+	keys := annotation.TemplateKeys(o.Annotations)
+	if keys == nil || o.Rules.Mirror == nil || !o.Automatic() || o.Copied {
+		return problem.Problem{}
+	}
+	return problem.Invalid(annotation.TemplateFor(keys[0]), "has no effect on an automatic mirror",
+		"put it on the source, or on a direct mirror")
 }
 
 func uselessAccounts(w World, source *Object) problem.Problem {

@@ -22,6 +22,8 @@ type World struct {
 	Memory     Memory
 	Scope      config.Scope
 	Now        time.Time
+	// SkipWaves is set for a World that asks what would be written once every wave has had its turn.
+	SkipWaves bool
 }
 
 // Cluster is the cached view of one cluster.
@@ -73,6 +75,13 @@ type Memory interface {
 	RepairDue(Write) time.Time
 	// Rival names the field manager that keeps undoing the writes to an object, if its name is known.
 	Rival(written object.Ref) (fieldManager string, contested bool)
+
+	// Rollout is a recent SurveyRollout of that version of the source, or nil if the other mirrors cannot be seen.
+	Rollout(source *Object) *Rollout
+	// WaveRecord is that of the mirror's last decision, or zero.
+	WaveRecord(mirror object.Ref) WaveRecord
+	// Began is when this memory did, or zero if that does not matter.
+	Began() time.Time
 }
 
 // AlteredWrite is a write whose data a mutating webhook changed on the way in.
@@ -118,6 +127,15 @@ func (NoMemory) RepairDue(Write) time.Time { return time.Time{} }
 
 // Rival knows of no contest.
 func (NoMemory) Rival(object.Ref) (string, bool) { return "", false }
+
+// Rollout sees no other mirror.
+func (NoMemory) Rollout(*Object) *Rollout { return nil }
+
+// WaveRecord knows of no decision.
+func (NoMemory) WaveRecord(object.Ref) WaveRecord { return WaveRecord{} }
+
+// Began is zero.
+func (NoMemory) Began() time.Time { return time.Time{} }
 
 // AnyContext is the Contexts of a caller that has no clusters to look at, and takes every name on trust.
 type AnyContext struct{}

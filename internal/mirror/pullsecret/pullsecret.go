@@ -218,7 +218,7 @@ func attaches(mirror plan.Decision, account string) rules.Answer {
 	}
 	named := mirror.SourceObject.Rules.Source.Matches(annotation.ServiceAccounts, account)
 	switch {
-	case mirror.Reason == plan.BrokenValue:
+	case mirror.Reason == plan.BrokenValue, mirror.IsWaiting():
 		return min(named, rules.AnswerOf(mirror.Current.Body.IsPullSecret()))
 	case mirror.Desired == nil, slices.Contains(neverWritten, mirror.Reason):
 		return min(named, rules.Unknown)

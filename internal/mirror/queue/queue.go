@@ -30,6 +30,8 @@ const (
 	CheckSource
 	// CheckChain is CheckSource for the mirrors at every hop.
 	CheckChain
+	// CheckRollout looks how far a source's update has come through its waves.
+	CheckRollout
 	CheckNamespace
 	CheckAll
 	CheckAllAccounts

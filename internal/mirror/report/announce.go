@@ -34,6 +34,7 @@ type fanOut struct {
 	created, updated, replaced, accounts int
 	// deleted holds namespaces, and causes holds each different reason for a deletion.
 	deleted, causes []string
+	waves           waveNews
 }
 
 func (a *announcements) wrote(d plan.Decision) {
@@ -43,6 +44,7 @@ func (a *announcements) wrote(d plan.Decision) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f := a.fanOuts.touch(d.Source)
+	f.waves.add(d)
 	switch d.Action {
 	case plan.Create:
 		f.created++
@@ -66,19 +68,20 @@ func (a *announcements) patched(account plan.Status) {
 	a.fanOuts.touch(cmp.Or(account.Source, account.Mirror)).accounts++
 }
 
-// countUntold counts the sources that will get DeletionHeld or MirrorsDeleted.
+// countUntold counts the sources that will get an Event that is sent once.
 func (a *announcements) countUntold() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	untold := len(a.holds.bursts)
 	for _, f := range a.fanOuts.bursts {
-		untold += min(1, len(f.value.deleted))
+		untold += min(1, len(f.value.deleted)+len(f.value.waves.updated)+len(f.value.waves.cutShort))
 	}
 	return untold
 }
 
 // Decided takes the last decision of a mirror's turn, for the changes that are held.
 func (r *Reporter) Decided(d plan.Decision) {
+	r.waiting.record(d)
 	if isNews := r.held.record(d); !isNews {
 		return
 	}
@@ -168,5 +171,8 @@ func (r *Reporter) publishNews(over bool) {
 			r.announce(source, problem.MirrorsDeleted(f.deleted, f.causes))
 		}
 		log.Info("wrote mirrors")
+		for _, event := range f.waves.events() {
+			r.announce(source, event)
+		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/mirror/store"
 	"github.com/reflector/reflector/internal/object"
+	"github.com/reflector/reflector/internal/problem"
 )
 
 // eventClient writes Events. Unlike client-go's recorder it says whether one got
@@ -80,7 +81,7 @@ func (s *eventClient) create(ctx context.Context, w plan.Warning) error {
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: eventName(w), Annotations: w.Failure.Annotations()},
-		Type:       corev1.EventTypeWarning, InvolvedObject: s.reference(w), Reason: string(w.Reason), Message: w.Message(),
+		Type:       eventType(w), InvolvedObject: s.reference(w), Reason: string(w.Reason), Message: w.Message(),
 		Source: corev1.EventSource{Component: store.FieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 	if w.Effect != "" {
@@ -91,6 +92,13 @@ func (s *eventClient) create(ctx context.Context, w plan.Warning) error {
 		return s.eventsFor(w).Create(ctx, event, metav1.CreateOptions{})
 	})
 	return err
+}
+
+func eventType(w plan.Warning) string {
+	if w.Reason == problem.ReasonWaveStarted {
+		return corev1.EventTypeNormal
+	}
+	return corev1.EventTypeWarning
 }
 
 // eventPatch is a JSON merge patch of an Event.

@@ -1,13 +1,16 @@
 package report
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/kube"
 	"github.com/reflector/reflector/internal/mirror/plan"
+	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
 
@@ -22,6 +25,7 @@ const (
 var stateLabels = map[plan.State]string{
 	plan.InSync:  "synced",
 	plan.Pending: "pending",
+	plan.Waiting: "waiting",
 	plan.Blocked: "blocked",
 	plan.Kept:    "kept",
 	plan.Failing: "failed",
@@ -47,6 +51,12 @@ var (
 	expiryDesc = prometheus.NewDesc("reflector_certificate_expiration_timestamp_seconds",
 		"The earliest expiry among a TLS source and its mirrors. "+
 			"Only the replica that writes reports it.", []string{"namespace", "name"}, nil)
+	waveDesc = prometheus.NewDesc("reflector_wave_start_timestamp_seconds",
+		"When a source's next wave starts at the latest, as things stand. "+
+			"Only the replica that writes reports it.", []string{"kind", "namespace", "name", "wave"}, nil)
+	pausedDesc = prometheus.NewDesc("reflector_source_paused",
+		"1 for each source that is paused. Only the replica that writes reports it.",
+		[]string{"kind", "namespace", "name"}, nil)
 )
 
 // metrics holds the counters, and works out the gauges at each scrape, which changes nothing.
@@ -100,6 +110,7 @@ func (s *Sinks) Count(mirror object.Ref, operation plan.Action, err error) {
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leaderDesc, sourcesDesc, mirrorsDesc, remoteDesc, heldDesc, brokenDesc, backlogDesc, expiryDesc,
+		waveDesc, pausedDesc,
 	} {
 		descs <- desc
 	}
@@ -111,8 +122,12 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	s := m.sinks.clusters.Hub
 	sources := map[object.Kind]int64{}
+	var paused []object.Ref
 	for _, source := range s.Sources() {
 		sources[source.Ref.Kind]++
+		if source.Rules.Source.Enabled(annotation.Paused) == rules.Yes {
+			paused = append(paused, source.Ref)
+		}
 	}
 	for _, kind := range s.Kinds() {
 		gauge(sourcesDesc, sources[kind], kind.Singular())
@@ -139,6 +154,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	for source, expiry := range m.expiries() {
 		gauge(expiryDesc, expiry.Unix(), source.Namespace, source.Name)
+	}
+	for _, source := range paused {
+		gauge(pausedDesc, 1, source.Kind.Singular(), source.Namespace, source.Name)
+	}
+	for wave, start := range reporter.waiting.starts() {
+		source := wave.source
+		gauge(waveDesc, start.Unix(), source.Kind.Singular(), source.Namespace, source.Name, strconv.Itoa(wave.number))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/reflector/reflector/internal/clusters"
 	"github.com/reflector/reflector/internal/kube"
@@ -56,6 +57,7 @@ type Reporter struct {
 	*Sinks
 	tracker *statusTracker
 	held    *heldChanges
+	waiting waitingMirrors
 	news    announcements
 	outbox  *outbox
 	// warned holds the logged Warnings of each subject. Only Run and Flush change it, and they do so under mu.
@@ -173,7 +175,12 @@ func (r *Reporter) hasNews(subject object.Ref) bool {
 }
 
 func (r *Reporter) tell(w plan.Warning) {
-	r.config.Log.Warn(w.Message(), "reason", string(w.Reason), "kind", w.Ref.Kind.Singular(), "object", w.Ref.Path())
+	log := r.config.Log.With("reason", string(w.Reason), "kind", w.Ref.Kind.Singular(), "object", w.Ref.Path())
+	if eventType(w) == corev1.EventTypeNormal {
+		log.Info(w.Message())
+	} else {
+		log.Warn(w.Message())
+	}
 	r.outbox.withdraw(ended(w))
 	r.outbox.add(w)
 }
@@ -209,6 +216,7 @@ func (r *Reporter) Queued(cluster string, subject object.Ref, mirrors []object.R
 func (r *Reporter) ForgetCluster(cluster string) {
 	r.tracker.forgetCluster(cluster)
 	r.held.forgetCluster(cluster)
+	r.waiting.forgetCluster(cluster)
 }
 
 // Record takes how an object stands after a turn. Its own status, if it has one, comes first.

@@ -18,8 +18,9 @@ type Mirror struct {
 	Source object.Ref
 	// Automatic mirrors belong to the controller. All others are direct.
 	Automatic bool
-	// Mapping counts for a direct mirror alone.
-	Mapping Mapping
+	// Mapping and Templates count for a direct mirror alone.
+	Mapping   Mapping
+	Templates Templates
 	// OwnKeys are the keys that the mirror keeps, though its source does not give them. Nil Names are none.
 	OwnKeys KeyFilter
 	// BackupOf is empty, unless the object is no mirror but the backup of the mirror of that name.
@@ -68,11 +69,13 @@ func (p *parser) mirrorBy(key annotation.Key, base object.Ref) *Mirror {
 		p.invalid(key, display.Quote(p.text(key))+" names no object", `write "namespace/name"`)
 		return &Mirror{}
 	}
-	return &Mirror{
+	m := &Mirror{
 		Source:  source,
 		Mapping: p.parse(annotation.KeyMapping.Row()).mapping(),
 		OwnKeys: p.parse(annotation.OwnKeys.Row()).keyFilter(),
 	}
+	m.Templates = p.templates(m.Mapping, m.OwnKeys)
+	return m
 }
 
 func (p *parser) markedAutomatic(mirror, source object.Ref) bool {

@@ -52,11 +52,20 @@ func (p *parser) invalid(key annotation.Key, cause, fix string) *value {
 
 func (p *parser) reportUnknown() {
 	for _, key := range p.unknown[:min(len(p.unknown), maxProblems)] {
-		freezes := slices.ContainsFunc(annotation.Table, func(row annotation.Row) bool {
-			return row.Restricts && !p.has(row.Key) && key.Resembles(row)
-		})
-		p.report(problem.UnknownAnnotation(key, freezes))
+		p.report(problem.UnknownAnnotation(key, p.effectOf(key)))
 	}
+}
+
+func (p *parser) effectOf(unknown annotation.Key) problem.Misspelling {
+	for _, row := range annotation.Table {
+		switch {
+		case row.Restricts && !p.has(row.Key) && unknown.Resembles(row):
+			return problem.Freezes
+		case row.HoldsUpdates && (row.Key == annotation.Template || !p.has(row.Key)) && unknown.Resembles(row):
+			return problem.HoldsUpdates
+		}
+	}
+	return problem.Harmless
 }
 
 // parseAll reads each annotation in the table that the filter picks.
@@ -90,7 +99,11 @@ func (p *parser) parse(row annotation.Row) *value {
 	v := p.parseText(row, text)
 	switchedOff := row.Syntax == annotation.Boolean && !v.enabled
 	if len(row.Needs) > 0 && !v.invalid && !switchedOff && !slices.ContainsFunc(row.Needs, p.hasOrMeans) {
-		p.invalid(row.Key, "has no effect alone", "add "+row.Needs[0].Name()+`: "true"`)
+		fix := "add " + row.Needs[0].Name()
+		if row.Needs[0].Row().Syntax == annotation.Boolean {
+			fix += `: "true"`
+		}
+		p.invalid(row.Key, "has no effect alone", fix)
 	}
 	return v
 }

@@ -267,7 +267,7 @@ func TestEveryListOfSeparatorsAloneIsAMistake(t *testing.T) {
 	checked := 0
 	for _, row := range annotation.Table {
 		if isSmall(row) && row.Syntax != annotation.ClusterList || row.On == annotation.Mark ||
-			row.On == annotation.Namespace {
+			row.On == annotation.Namespace || row.Syntax == annotation.TemplateText {
 			continue
 		}
 		for _, separators := range []string{",", " ; ", ",\n,", "\u00a0,"} {
@@ -287,8 +287,11 @@ func TestEveryAnnotationThatNeedsAnotherSaysSo(t *testing.T) {
 			continue
 		}
 		value := "x"
-		if row.Syntax == annotation.Boolean {
+		switch row.Syntax {
+		case annotation.Boolean:
 			value = "true"
+		case annotation.Duration:
+			value = "1h"
 		}
 		alone := notes{row.Key: value}.parse().Problems()
 		require.Len(t, alone, 1, row.Key)

@@ -18,9 +18,10 @@ type Source struct {
 
 	annotations   map[string]string
 	configMapOnly Answer
-	// small has the booleans and the names.
+	holdsUpdates  bool
+	// small has the booleans, the durations and the names.
 	small values
-	// large has the lists, selectors and mappings, which are parsed on first use. Any tenant can
+	// large has the lists, selectors, mappings and templates, which are parsed on first use. Any tenant can
 	// write huge ones, so a watch must not wait for them, nor a source out of scope pay for them.
 	large func() *largeValues
 }
@@ -28,12 +29,13 @@ type Source struct {
 type largeValues struct {
 	values
 	allowedIn, autoIn namespaceSet
+	templates         Templates
 	problems          []problem.Problem
 }
 
 func isSmall(row annotation.Row) bool {
 	switch row.Syntax {
-	case annotation.Boolean, annotation.ObjectName, annotation.ConfigMapName, annotation.ClusterList:
+	case annotation.Boolean, annotation.ObjectName, annotation.ConfigMapName, annotation.ClusterList, annotation.Duration:
 		return row.On == annotation.Source
 	default:
 		return false
@@ -47,8 +49,13 @@ func (p *parser) source(kind object.Kind, isMirror bool) *Source {
 	hasAny := slices.ContainsFunc(annotation.Table, func(row annotation.Row) bool {
 		return row.On == annotation.Source && p.has(row.Key)
 	})
-	if !hasAny && !p.hasOrMeans(annotation.Allowed) {
+	hasTemplates := !isMirror && p.hasTemplates()
+	if !hasAny && !hasTemplates && !p.hasOrMeans(annotation.Allowed) {
 		return nil
+	}
+	if keys := annotation.TemplateKeys(p.annotations); hasTemplates && keys != nil && !p.hasOrMeans(annotation.Allowed) {
+		p.invalid(annotation.TemplateFor(keys[0]), "has no effect alone",
+			"add "+annotation.Allowed.Name()+`: "true" to a source, or `+annotation.Reflects.Name()+" to a stub")
 	}
 
 	annotations := p.annotations
@@ -59,8 +66,9 @@ func (p *parser) source(kind object.Kind, isMirror bool) *Source {
 		Auto:          small[annotation.AutoEnabled].answer(),
 		AutoConfigMap: small[annotation.AutoConfigMap].answer(),
 		annotations:   annotations,
+		holdsUpdates:  p.holdsUpdates(small),
 		small:         small,
-		large:         sync.OnceValue(func() *largeValues { return parseLarge(annotations) }),
+		large:         sync.OnceValue(func() *largeValues { return parseLarge(annotations, hasTemplates) }),
 	}
 	if override := small[annotation.NameOverride]; override != nil {
 		s.Name = override.name
@@ -104,9 +112,12 @@ func (p *parser) configMapOnly(s *Source, isMirror bool) Answer {
 	}
 }
 
-func parseLarge(annotations map[string]string) *largeValues {
+func parseLarge(annotations map[string]string, hasTemplates bool) *largeValues {
 	p := newParser(annotations)
 	large := &largeValues{values: p.parseAll(isLarge)}
+	if hasTemplates {
+		large.templates = p.templates(large.values[annotation.AutoKeyMapping].mapping(), KeyFilter{})
+	}
 	large.problems = p.problems
 	large.allowedIn = large.namespaceSet(annotation.AllowedNamespaces, annotation.AllowedSelector)
 	large.autoIn = large.namespaceSet(annotation.AutoNamespaces, annotation.AutoSelector)
@@ -143,6 +154,14 @@ func (s *Source) KeyFilter(key annotation.Key) KeyFilter { return s.large().valu
 
 // Mapping renames the keys of automatic mirrors.
 func (s *Source) Mapping() Mapping { return s.large().values[annotation.AutoKeyMapping].mapping() }
+
+// Templates make keys for all mirrors. A nil Source has none, and nor has a link of a chain: its templates fill itself.
+func (s *Source) Templates() Templates {
+	if s == nil {
+		return Templates{}
+	}
+	return s.large().templates
+}
 
 // SharesOnlyConfigMap reports whether a Secret that mirrors the source gets no more than a ConfigMap would.
 func (s *Source) SharesOnlyConfigMap() bool { return s.configMapOnly != No }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,13 +31,15 @@ type value struct {
 	// invalid is set if the value is not known. misspelt is set too if the cause is a slip in the annotation's name.
 	invalid, misspelt bool
 
-	enabled  bool
-	name     string
-	clusters []string
-	list     *pattern.List
-	selector labels.Selector
-	keys     sets.Set[string]
-	pairs    []Pair
+	enabled   bool
+	name      string
+	clusters  []string
+	list      *pattern.List
+	selector  labels.Selector
+	selectors []labels.Selector
+	duration  time.Duration
+	keys      sets.Set[string]
+	pairs     []Pair
 }
 
 // parseText reads a value that is not blank.
@@ -49,12 +52,13 @@ func (p *parser) parseText(row annotation.Row, text string) *value {
 		return p.objectName(key, text)
 	case annotation.ConfigMapName:
 		return p.configMapName(key, text)
+	case annotation.Duration:
+		return p.duration(key, text)
 	}
 
 	// All other syntaxes are lists.
-	if len(text) > MaxValueBytes {
-		cause := fmt.Sprintf("is %d bytes long", len(text))
-		return p.invalid(key, cause, fmt.Sprintf("shorten it to %d or less", MaxValueBytes))
+	if p.isTooLong(key, text) {
+		return &value{invalid: true}
 	}
 	if row.Syntax == annotation.Selector {
 		return p.selector(key, text)
@@ -65,6 +69,8 @@ func (p *parser) parseText(row annotation.Row, text string) *value {
 			"look for a template variable that is not set, and list the entries")
 	}
 	switch row.Syntax {
+	case annotation.SelectorList:
+		return p.selectorList(key, text)
 	case annotation.ClusterList:
 		return p.clusterList(key, text)
 	case annotation.KeyFilter, annotation.OwnKeyList:
@@ -74,6 +80,15 @@ func (p *parser) parseText(row annotation.Row, text string) *value {
 	default:
 		return p.patternList(row, text)
 	}
+}
+
+// isTooLong reports the mistake, if there is one.
+func (p *parser) isTooLong(key annotation.Key, text string) bool {
+	if len(text) <= MaxValueBytes {
+		return false
+	}
+	p.invalid(key, fmt.Sprintf("is %d bytes long", len(text)), fmt.Sprintf("shorten it to %d or less", MaxValueBytes))
+	return true
 }
 
 func (p *parser) boolean(key annotation.Key, text string) *value {
@@ -157,9 +172,14 @@ func (v *value) matches(name string) Answer {
 // nearly everything. An empty template variable is the likelier meaning.
 var emptyValueSet = regexp.MustCompile(`\([\s,]*\)`)
 
-func (p *parser) selector(key annotation.Key, text string) *value {
+func parseSelector(text string) (_ labels.Selector, ok bool) {
 	parsed, err := labels.Parse(text)
-	if err != nil || parsed.Empty() || emptyValueSet.MatchString(text) {
+	return parsed, err == nil && !parsed.Empty() && !emptyValueSet.MatchString(text)
+}
+
+func (p *parser) selector(key annotation.Key, text string) *value {
+	parsed, ok := parseSelector(text)
+	if !ok {
 		return p.invalid(key, display.Quote(text)+" is not a label selector",
 			`write one such as "env=prod" or "team in (a,b)"`)
 	}

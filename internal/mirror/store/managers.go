@@ -100,6 +100,24 @@ func addedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content) []s
 	})
 }
 
+// editedKeys lists the keys that others have set on a mirror since our last write, and that we no longer own.
+// Times have whole seconds. A stub is often filled in the second of its creation, so there that second does not count.
+func editedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content, automatic bool) []string {
+	managers := parseManagers(entries, true)
+	i := slices.IndexFunc(managers, func(m *manager) bool { return m.Manager == FieldManager })
+	if i < 0 {
+		return nil
+	}
+	ours := managers[i]
+	later := slices.DeleteFunc(managers, func(m *manager) bool {
+		order := m.wroteAt().Compare(ours.wroteAt().Time)
+		return m == ours || order < 0 || order == 0 && !automatic
+	})
+	return slices.DeleteFunc(content.Keys(), func(key string) bool {
+		return ours.ownsKey(key) || !slices.ContainsFunc(later, func(m *manager) bool { return m.ownsKey(key) })
+	})
+}
+
 // managedFieldsFor returns the managed fields that a write must send. With none, the server keeps its own.
 func managedFieldsFor(o *plan.Object) []metav1.ManagedFieldsEntry {
 	switch o.Tracking {

@@ -188,6 +188,9 @@ func (s *Store) describe(r *resource, full *FullObject, currentAt time.Time) *pl
 			admitted = slices.DeleteFunc(admittedKeys(full.Meta.ManagedFields, body.Content), mirror.OwnKeys.Names.Has)
 		}
 		body.SetExtras(added, admitted)
+		if o.Writer != "" && !full.asSent {
+			body.SetEdited(editedKeys(full.Meta.ManagedFields, body.Content, o.Automatic()))
+		}
 		if mirror.Valid() && mirror.Source.Kind != o.Ref.Kind {
 			body.FindCertificates()
 		}

@@ -87,7 +87,8 @@ func TestPrometheusHasEveryMetricThatAnAlertOrPanelUses(t *testing.T) {
 	}
 
 	r := realCluster(t)
-	r.Create("default/site", TLS(r.KeyPair("site", time.Now().Add(time.Hour))), PushedTo("kube-public"))
+	r.Create("default/site", TLS(r.KeyPair("site", time.Now().Add(time.Hour))), PushedTo("kube-public"),
+		Annotate("reflection-paused", "true"))
 	clusters := filepath.Join(t.TempDir(), "clusters")
 	r.WriteClusters(clusters, map[string]*Link{"edge": realCluster(t).Link()})
 	prometheus := startPrometheus(t, r.Start(append(HubFlags("hub", clusters), "--source-namespaces=default")...).Address)

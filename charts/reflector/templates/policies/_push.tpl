@@ -87,6 +87,7 @@
   expression: |-
     ['reflection-labels', 'reflection-annotations'].all(name, name in variables.enabled[0] || !(name in variables.enabled[1])) &&
     variables.before['reflection-auto-key-mapping'] == variables.after['reflection-auto-key-mapping'] &&
+    variables.pairs[1].all(p, !p[0].startsWith('reflection-template.') || p in variables.pairs[0]) &&
     sets.contains(variables.entries[0]['reflection-configmap-keys'], variables.entries[1]['reflection-configmap-keys']) &&
     ['reflection-keys', 'reflection-labels-included', 'reflection-annotations-included'].all(filter,
       variables.before[filter] == '' || variables.after[filter] != '' && sets.contains(variables.entries[0][filter], variables.entries[1][filter]))
@@ -94,7 +95,7 @@
 - name: narrows
   expression: |-
     size(variables.pushed[0]) > 0 && variables.certain == [true, true] &&
-    variables.pairs[0].all(p, p[0] in variables.before || p[0].matches('^(?:reflected-|auto-reflects$)')) &&
+    variables.pairs[0].all(p, p[0] in variables.before || p[0].matches('^(?:reflected-|auto-reflects$|reflection-template[.])')) &&
     !(['reflection-keys', ''] in variables.pairs[0]) &&
     variables.makesNoNewObject && variables.sendsNothingNew && variables.reachesNoNewNamespace
 

@@ -31,6 +31,9 @@ A variable whose comment says "each side" is a list of two: before the write, an
 - reflection-annotations
 - reflection-keep-on-delete
 - reflection-skip-checks
+- reflection-waves
+- reflection-wave-wait
+- reflection-paused
 - reflects
 - reflects-secret
 - reflection-key-mapping

@@ -12,6 +12,9 @@ tests:
       - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="synced"}', values: 9+0x60}
       - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="pending"}', values: 0+0x12 9+0x8 0+0x40}
       - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="kept"}', values: 9+0x60}
+      - {series: 'reflector_mirrors{job="reflector", namespace="system", kind="secret", state="waiting"}', values: 9+0x60}
+      - {series: 'reflector_remote_mirrors{job="reflector", namespace="system", cluster="edge", state="waiting"}', values: 9+0x60}
+      - {series: 'reflector_source_paused{job="reflector", kind="secret", namespace="vault", name="db"}', values: 1+0x45 stale}
       - {series: 'reflector_held_deletions{job="reflector", namespace="system", kind="secret"}', values: 0+0x19 3 0+0x39}
       - {series: 'reflector_resync_repairs_total{job="reflector", namespace="system", resource="secrets"}', values: 4+0x60}
       - {series: 'reflector_certificate_expiration_timestamp_seconds{job="reflector", namespace="vault", name="site"}', values: 700000+0x60}
@@ -29,6 +32,8 @@ tests:
       - {eval_time: 20m, alertname: ReflectorBrokenValueHeld}
       - {eval_time: 20m, alertname: ReflectorResyncRepaired}
       - {eval_time: 20m, alertname: ReflectorCertificateExpiring}
+      - {eval_time: 45m, alertname: ReflectorSourcePaused}
+      - {eval_time: 65m, alertname: ReflectorSourcePaused}
 
   - name: lasting trouble
     interval: 1m
@@ -98,3 +103,17 @@ tests:
             exp_annotations:
               summary: The certificate in vault/site, or in one of its mirrors, expires within a week.
               runbook_url: docs/operations.md#certificate-expiring
+
+  - name: a forgotten pause, across a change of leader
+    interval: 1m
+    input_series:
+      - {series: 'reflector_source_paused{job="reflector", kind="secret", namespace="vault", name="db", pod="a"}', values: 1+0x30 stale}
+      - {series: 'reflector_source_paused{job="reflector", kind="secret", namespace="vault", name="db", pod="b"}', values: _x32 1+0x40}
+    alert_rule_test:
+      - eval_time: 65m
+        alertname: ReflectorSourcePaused
+        exp_alerts:
+          - exp_labels: {job: reflector, kind: secret, namespace: vault, name: db, severity: warning}
+            exp_annotations:
+              summary: The secret vault/db has been paused for an hour, so its mirrors get no new value.
+              runbook_url: docs/operations.md#source-paused

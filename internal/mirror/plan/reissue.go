@@ -5,8 +5,8 @@ import (
 	"github.com/reflector/reflector/internal/mirror/rules"
 )
 
-// templatePermission is the best answer that the Certificates which name a missing source give about its mirror.
-func templatePermission(w World, d Decision) rules.Permission {
+// permissionOnceIssued is the best answer that the Certificates which name a missing source give about its mirror.
+func permissionOnceIssued(w World, d Decision) rules.Permission {
 	certificates, known := w.Source.Certificates(d.Source)
 	if !known {
 		return rules.Permission{Answer: rules.Unknown}
