@@ -45,8 +45,8 @@ func WaveEmpty() Problem {
 // ReasonWaitCutShort is sent once, for mirrors that have got an update before its usual time.
 const ReasonWaitCutShort Reason = "WaitCutShort"
 
-// CutShortByLaggards takes the places that lack the value. With none, an earlier wave is itself still waiting.
-func CutShortByLaggards(laggards []string) Problem {
+// CutShortByLimit takes the places that lack the value. With none, only changes can have held the update so long.
+func CutShortByLimit(laggards []string) Problem {
 	if len(laggards) == 0 {
 		return CutShortByChanges()
 	}

@@ -30,6 +30,8 @@ const (
 	stalledAfter = time.Minute
 	// valuesToStarve is how many values a mirror must have waited for, before a further one starts no new wait.
 	valuesToStarve = 3
+	// patienceWithWaves stretches the limit while an earlier wave waits again, so that the waves keep their order.
+	patienceWithWaves = 3
 	// certificateMargin is how long before its certificate expires a mirror gets the next one.
 	certificateMargin = 30 * time.Minute
 )
@@ -126,12 +128,12 @@ func (s *Schedule) follow(w World, rollout *Rollout) {
 
 	// The limit leaves room for one newer value to pass through all the earlier waves, also after a restart.
 	step := max(wait, shortestStep)
-	limit := latest(record.nextSince.Add(step), w.Memory.Began()).Add(time.Duration(s.Wave) * step)
-	if earlier.haveValue() {
-		s.startBy(limit, problem.CutShortByChanges())
-	} else {
-		s.startBy(limit, problem.CutShortByLaggards(earlier.laggards))
+	steps := s.Wave
+	if earlier.waiting {
+		steps *= patienceWithWaves
 	}
+	limit := latest(record.nextSince.Add(step), w.Memory.Began()).Add(time.Duration(steps) * step)
+	s.startBy(limit, problem.CutShortByLimit(earlier.laggards))
 	switch {
 	case len(earlier.laggards) > 0:
 		s.trouble = problem.WaveStalled(earlier.laggards)

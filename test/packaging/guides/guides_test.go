@@ -146,3 +146,40 @@ func TestExplainsDryRunShowsTheServersOwnWords(t *testing.T) {
 	_, command, _ := strings.Cut(s.run("reflector explain secret/db -n vault --to app").Stdout, "who asks:\n")
 	assert.Contains(t, s.run(command).Stderr, "exceeded quota: tight, requested: secrets=1")
 }
+
+func TestTemplateGuide(t *testing.T) {
+	s := newShell(t)
+	s.Start()
+	for _, heading := range []string{"On a source", "On a stub"} {
+		s.write("example.yaml", Example(t, "templates.md", heading, "yaml"))
+		result := s.run("set -e\nreflector lint --strict example.yaml\nkubectl apply -f example.yaml")
+		require.Zero(t, result.Status, result)
+	}
+	const url = "postgres://app:p%40ss%2Fw%20rd@db/orders"
+	s.AwaitData("app/orders-db", Data{"URL": url})
+	s.AwaitData("ops/orders-config", Data{"URL": url, "config.json": `{"database": "` + url + `"}`})
+}
+
+func TestWaveGuidePausesAfterAFailedTest(t *testing.T) {
+	s := newShell(t)
+	s.Start("--leader-elect")
+	s.Relabel("app", "env=staging")
+	s.Create("vault/db", Value("old"), PushedTo("app,ops"))
+	s.AwaitCopies("db", "old", "app", "ops")
+	require.Zero(t, s.run(Example(t, "waves.md", "Set up the waves", "sh")).Status)
+	pipeline := Example(t, "waves.md", "Test the first wave, and pause", "sh")
+
+	s.write("test-staging", "#!/bin/sh\nexit 1\n")
+	s.Change("vault/db", Value("wrong"))
+	failed := s.run(pipeline)
+	assert.Equal(t, 1, failed.Status)
+	assert.Contains(t, failed.Stdout, "1 of 1 mirror in wave 1 holds the present content")
+	s.AwaitWarning("vault/db", "UpdatesPaused: in ops")
+	assert.Equal(t, "old", s.Get("ops/db").Value())
+
+	s.write("test-staging", "#!/bin/sh\n")
+	s.Change("vault/db", Value("right"), Annotate("reflection-paused", "false"), Annotate("reflection-wave-wait", "1s"))
+	passed := s.run(pipeline)
+	assert.Zero(t, passed.Status, passed)
+	assert.Equal(t, "right", s.Get("ops/db").Value())
+}

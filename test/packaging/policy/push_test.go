@@ -95,6 +95,8 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 	selector := func(text string) Edit { return Annotate("reflection-allowed-namespaces-selector", text) }
 	excluded := func(list string) Edit { return Annotate("reflection-excluded-namespaces", list) }
 	keys := func(list string) Edit { return Annotate("reflection-keys", list) }
+	template := func(text string) Edit { return Annotate("reflection-template.b", text) }
+	paused := func(text string) Edit { return Annotate("reflection-paused", text) }
 	for i, row := range []struct {
 		what           string
 		before, change []Edit
@@ -131,6 +133,9 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 		{"a tighter selector", []Edit{PushedWhere("env=prod")}, []Edit{selector("env=prod,team=a")}, admitted},
 		{"an exclusion", []Edit{Pushed, excluded("ops")}, []Edit{excluded("ops,app")}, admitted},
 		{"fewer keys", []Edit{Pushed, keys("a,b")}, []Edit{keys("b")}, admitted},
+		{"fewer keys beside a template", []Edit{Pushed, keys("a,b"), template("$(a)")}, []Edit{keys("b")}, admitted},
+		{"a pause", []Edit{Pushed, template("$(a)")}, []Edit{paused("true")}, admitted},
+		{"the end of a pause", []Edit{Pushed, paused("true")}, []Edit{paused("false")}, admitted},
 		{"more pulls, and the same push", []Edit{PushedTo("o.*"), pushList("o.*")}, []Edit{AllowedIn("o.*,app")}, admitted},
 
 		{"turning the push on", []Edit{AllowedIn("ops")}, []Edit{Pushed}, PushRule},
@@ -164,6 +169,8 @@ func TestOnlyWideningAPushIsChecked(t *testing.T) {
 		{"another cluster", []Edit{Pushed, InClusters("east")}, []Edit{InClusters("east,west")}, PushRule},
 		{"ServiceAccounts", []Edit{Pushed}, []Edit{Annotate("reflection-service-accounts", "default")}, PushRule},
 		{"labels", []Edit{Pushed}, []Edit{Annotate("reflection-labels", "true")}, PushRule},
+		{"a template", []Edit{Pushed, keys("b")}, []Edit{template("$(a)")}, PushRule},
+		{"another template", []Edit{Pushed, keys("b"), template("$(a)")}, []Edit{template("$(c)")}, PushRule},
 		{"removing the filter", []Edit{Pushed, keys("a")}, []Edit{Unannotate("reflection-keys")}, PushRule},
 	} {
 		key := fmt.Sprint("team/row-", i)
