@@ -95,9 +95,10 @@ var (
 	// DeleteAt is the deadline of a held mirror. DeleteMany is set if the deadline is that of --mass-delete-grace.
 	DeleteAt   = define("reflected-delete-at", Row{On: Mark})
 	DeleteMany = define("reflected-delete-many", Row{On: Mark})
-	// WaitingSince is when waves or a pause first held the mirror's update. NextSince is when its wave became the next.
-	WaitingSince = define("reflected-waiting-since", Row{On: Mark})
-	NextSince    = define("reflected-next-since", Row{On: Mark})
+	// ReflectedWait has the times of an update that waves or a pause hold, as JSON.
+	ReflectedWait = define("reflected-wait", Row{On: Mark})
+	// ReflectedMapping is the mapping by which a mirror was filled, if its source has waves or a pause.
+	ReflectedMapping = define("reflected-mapping", Row{On: Mark})
 	// These are on the backup of a mirror that is being replaced. BackupHeld is the type of a mirror that is held.
 	BackupOf       = define("reflected-backup-of", Row{On: Mark})
 	BackupMetadata = define("reflected-backup-metadata", Row{On: Mark})

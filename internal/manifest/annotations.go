@@ -42,8 +42,11 @@ func (f *Files) checkValue(o *Object, a field) {
 		f.invalid(a.place(), key, a.text()+" without quotes is "+what+", and Kubernetes takes only text",
 			"write "+display.Quote(a.text()))
 	case HasVariableIn(key, a.text()):
-		f.notChecked(a.place(), key, "it holds a variable that is not expanded",
-			"render it first, as with flux envsubst --strict, since a source whose lists end up blank is open to all")
+		fix := "render it first, as with flux envsubst --strict, since a source whose lists end up blank is open to all"
+		if key.IsTemplate() {
+			fix = "write $(key) for a key's value; or if another tool fills the variable in, render the file first"
+		}
+		f.notChecked(a.place(), key, "it holds a variable that is not expanded", fix)
 		f.Findings[len(f.Findings)-1].Subject = a.text() // With another value, the finding is a new one.
 	}
 }

@@ -165,3 +165,15 @@ func (r *run) recordWave(d plan.Decision) {
 		r.rollouts.queueCheck(old.source, false) // The mirror has left its wave.
 	}
 }
+
+// recordWaveWrite takes a write that has succeeded, as the turn's next decision must go by that.
+func (r *run) recordWaveWrite(d plan.Decision) {
+	if d.Schedule == nil {
+		return
+	}
+	record := waveRecord{source: d.Source} // After a fill, the next update waits afresh.
+	if d.IsWaiting() {
+		record.WaveRecord = d.WaveRecord()
+	}
+	r.memory.waves.put(d.Mirror, record)
+}

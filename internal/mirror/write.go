@@ -90,9 +90,7 @@ func (r *run) write(ctx context.Context, turn *queue.Turn, d plan.Decision) (wro
 		if d.EndsHoldOnceWritten() {
 			r.memory.holds.forget(d.Mirror)
 		}
-		if d.Schedule != nil && d.Withheld.Action == plan.None {
-			r.memory.waves.put(d.Mirror, waveRecord{source: d.Source}) // The next update waits afresh.
-		}
+		r.recordWaveWrite(d)
 		r.reporter.Wrote(d, turn.Began)
 		return true, nil
 	case refusedByNamespace(err):

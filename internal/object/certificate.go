@@ -34,7 +34,7 @@ func (leaves Leaves) Under(key string) Leaf {
 func (b *Body) FindCertificates() {
 	b.Leaves = nil
 	for key := range b.Content.entries {
-		certificate := firstCertificate(b.Content.Value(key))
+		certificate := FirstCertificate(b.Content.Value(key))
 		if certificate == nil {
 			continue
 		}
@@ -43,16 +43,8 @@ func (b *Body) FindCertificates() {
 	}
 }
 
-// LeafEnd is when the first certificate in a value expires, or zero if the value has none.
-func LeafEnd(value []byte) time.Time {
-	if certificate := firstCertificate(value); certificate != nil {
-		return certificate.NotAfter
-	}
-	return time.Time{}
-}
-
-// firstCertificate returns nil for a value that holds none, or an invalid one.
-func firstCertificate(value []byte) *x509.Certificate {
+// FirstCertificate returns nil for a value that holds none, or an invalid one.
+func FirstCertificate(value []byte) *x509.Certificate {
 	block, rest := pem.Decode(value)
 	for block != nil && block.Type != "CERTIFICATE" {
 		block, rest = pem.Decode(rest)

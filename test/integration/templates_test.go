@@ -160,7 +160,7 @@ func TestWithdrawnKeyTakesWhatWasMadeFromItAlong(t *testing.T) {
 		r.Create("app/end", Reflects("ops/link"), template("again", "$(dsn)!"))
 		r.AwaitThat("app/end", func(o *Object) bool { return o.Data["again"] == "<b25l>!" })
 		r.AwaitThat("ops/changed", func(o *Object) bool { return o.Data["dsn"] == "<b25l>" })
-		r.Change("ops/changed", template("dsn", "$(mistyped"))
+		r.Change("ops/changed", template("dsn", "$(mistyped"), template("password", "$(password | url)"))
 
 		r.Change("vault/db", sharing("user,URL,spare"))
 		left := Data{"user": "app", "spare": "x", "URL": "pg://one", "who": "<app>"}
@@ -171,8 +171,14 @@ func TestWithdrawnKeyTakesWhatWasMadeFromItAlong(t *testing.T) {
 		r.AwaitWarning("ops/link", "KeyMissing", "password")
 
 		t.Log("a template that fails delays no other withdrawal")
-		r.Change("vault/db", sharing("user"), dropKey("password"), dropKey("spare"))
+		r.Change("vault/db", sharing("user"), dropKey("password"))
 		r.AwaitData("ops/link", Data{"user": "app", "who": "<app>"})
+		r.AwaitData("app/db", Data{"user": "app"})
+		r.Change("vault/db", Unannotate("reflection-keys"), setKey("password", "two"))
+		r.AwaitData("app/db", Data{"user": "app", "password": "two", "spare": "x", "URL": "pg://two"})
+		r.Change("vault/db", template("URL", "$(mistyped"), dropKey("spare"))
+		r.AwaitData("app/db", Data{"user": "app", "password": "two", "URL": "pg://two"})
+		r.Change("vault/db", sharing("user"))
 		r.AwaitData("app/db", Data{"user": "app"})
 	})
 }
@@ -243,7 +249,7 @@ func TestLintChecksTemplatesAndWaves(t *testing.T) {
 		for manifest, want := range map[string]string{
 			source(template("URL", "$(user")):                                       "is not closed; add the )",
 			stub(template("URL", "$user")):                                          "write $(key)",
-			stub(template("URL", "${user}")):                                        "holds a variable",
+			stub(template("URL", "${user}")):                                        "write $(key)",
 			stub(template("URL", "$(user | uri)")):                                  `"uri" is not an escape`,
 			source(template("user", "x")):                                           "the source has a key of that name",
 			source() + stub(template("user", "x")):                                  "the source has a key of that name",

@@ -42,7 +42,7 @@ func stageWaves(r *Rig, wait string, edits ...Edit) {
 func awaitWaiting(r *Rig, keys ...string) {
 	r.T.Helper()
 	for _, key := range keys {
-		r.AwaitThat(key, func(o *Object) bool { return o.Annotation("reflected-waiting-since") != "" })
+		r.AwaitThat(key, func(o *Object) bool { return o.Annotation("reflected-wait") != "" })
 	}
 }
 
@@ -56,7 +56,8 @@ func assertValues(t *testing.T, r *Rig, want ...string) {
 // arrival waits for the value, and returns the second in which it was written.
 func arrival(r *Rig, key, value string) time.Time {
 	r.T.Helper()
-	changed, _, _ := strings.Cut(r.Await(key, value).Annotation("reflected-data-at"), ",")
+	mirror := r.AwaitThat(key, func(o *Object) bool { return o.Value() == value })
+	changed, _, _ := strings.Cut(mirror.Annotation("reflected-data-at"), ",")
 	at, err := time.Parse(time.RFC3339, changed)
 	r.Must(err)
 	return at
@@ -96,9 +97,10 @@ func TestUpdateGoesOutWaveByWave(t *testing.T) {
 		c := r.Start()
 		r.Change("vault/db", Value("new"))
 		assertPasses(t, reader(r).Run("wait", r.Kind.Singular()+"/db", "-n", "vault"), "3 of 3 mirrors")
-		assertApart(t, 2*time.Second, arrival(r, inWaves[0], "new"), arrival(r, inWaves[1], "new"), arrival(r, "app/db", "new"))
+		assertApart(t, 2*time.Second,
+			arrival(r, "staging/db", "new"), arrival(r, "canary/db", "new"), arrival(r, "app/db", "new"))
 		c.Settle()
-		assert.Empty(t, r.Get("app/db").Annotation("reflected-waiting-since"))
+		assert.Empty(t, r.Get("app/db").Annotation("reflected-wait"))
 		assert.Empty(t, r.Warnings("vault/db"))
 		events, err := r.Client.CoreV1().Events("vault").List(r.Ctx(), metav1.ListOptions{FieldSelector: "type=Normal"})
 		r.Must(err)
@@ -114,6 +116,8 @@ func TestCommandsAgreeWithTheControllerAboutWaves(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		stageWaves(r, "1h")
 		r.Change("app/db", Allowed)
+		r.Namespace("staging-taken", Label("env", "staging"))
+		r.Create("staging-taken/db", Value("unrelated"))
 		r.Create("staging/copy", Reflects("app/db"))
 		converge(r)
 		l := reader(r)
@@ -144,7 +148,7 @@ func TestCommandsAgreeWithTheControllerAboutWaves(t *testing.T) {
 
 		when := "starts at " + starts.Format(time.RFC3339)
 		assertFails(t, l.Run("status", "-n", "canary"), "wave 1 of 3 (env=staging): done, 1/1", when, "waiting in canary")
-		assertFails(t, lookOnce(r, l, "db"), "canary/db: waiting", when, "staging/copy: pending", "1 of 4")
+		assertFails(t, lookOnce(r, l, "db"), "canary/db: waiting", when, "staging/copy: pending", "1 of 5")
 		assertFails(t, lookOnce(r, l, "db", "--wave=3"), "app/db: waiting", "staging/copy: pending", "0 of 2")
 		assertPasses(t, l.Run("explain", name, "-n", "canary"), "waiting", when)
 		assert.Regexp(t, `canary +db .* waiting`, l.Run("mirrors").Stdout)
@@ -194,10 +198,9 @@ func TestKillingTheControllerInEachWaveLetsNoValueOutEarly(t *testing.T) {
 func TestNewLeaderKeepsTheTimeOfTheNextWave(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		stageWaves(r, "1h")
-		flags := []string{"--leader-elect", "--leader-elect-namespace=vault"}
-		leader := r.Start(flags...)
+		leader := r.Start("--leader-elect")
 		leader.AwaitMetric(1, "reflector_leader")
-		standby := r.Start(flags...)
+		standby := r.Start("--leader-elect")
 		r.Change("vault/db", Value("new"))
 		r.Await("staging/db", "new")
 		leader.Settle()
@@ -276,6 +279,61 @@ func requireOnlyUpdatesWait(t *testing.T, r *Rig, hold []Edit) {
 	r.AwaitGone("app/db")
 }
 
+func TestWaitingMirrorNeitherGainsNorLosesAKeyByARename(t *testing.T) {
+	eachKind(t, func(t *testing.T, r *Rig) {
+		mapping := func(pairs string) Edit { return Annotate("reflection-key-mapping", pairs) }
+		stageWaves(r, "1h", WithData(Data{"password": "old", "safe": "true"}),
+			Annotate("reflection-auto-key-mapping", "password:PASS"))
+		r.Create("ops/mapped", Reflects("vault/db"), mapping("password:PASS"))
+		stub := []Edit{Reflects("vault/db"), WithData(Data{"password": "old", "safe": "true"})}
+		r.Must(r.Apply("gitops", false, "ops/applied", stub...))
+		c := r.Start()
+		c.Settle()
+
+		t.Log("with no update due, a stub's own mapping applies at once")
+		r.Change("vault/db", Label("unrelated", "change"))
+		r.Change("ops/mapped", mapping("password:SECRET"))
+		r.AwaitData("ops/mapped", Data{"SECRET": "old", "safe": "true"})
+
+		r.Change("vault/db", setKey("risky", "true"))
+		awaitWaiting(r, "canary/db", "app/db", "ops/mapped", "ops/applied")
+		r.Change("vault/db", setKey("password", "new"), Annotate("reflection-auto-key-mapping", "password:DB_PASS"))
+		r.Change("ops/mapped", mapping("password:DB_PASS"))
+		c.Settle()
+		c.Stop()
+		r.NextSecond()
+		r.Must(r.Apply("gitops", false, "ops/applied", append(stub, Label("release", "2"))...))
+		r.Change("vault/db", dropKey("password"), setKey("passwd", "new"), Unannotate("reflection-auto-key-mapping"))
+		r.Start().Settle()
+		for key, name := range map[string]string{
+			"canary/db": "password", "ops/applied": "password", "app/db": "PASS", "ops/mapped": "SECRET",
+		} {
+			assert.Equal(t, Data{name: "old", "safe": "true"}, r.Get(key).Data, key)
+		}
+
+		t.Log("a mirror that is left with nothing is like a new one")
+		r.Change("vault/db", WithData(Data{"password": "new", "safe": "true"}), template("URL", "$(password)"), sharing("URL"))
+		r.AwaitData("app/db", Data{"URL": "new"})
+	})
+}
+
+func TestConfigMapAtTheEndOfAChainFollowsALinkThatWaits(t *testing.T) {
+	r := lease(t)
+	configMaps := r.As(ConfigMap)
+	r.Create("vault/db", WithData(Data{"a": "old", "b": "old"}), AllowedIn("ops"), public("a,b"))
+	r.Create("ops/link", Reflects("vault/db"), AllowedIn("app"), public("a,b"))
+	r.Start()
+	configMaps.Create("app/early", Annotate("reflects-secret", "ops/link"))
+	configMaps.AwaitData("app/early", Data{"a": "old", "b": "old"})
+	r.Change("vault/db", setKey("a", "new"), paused("true"))
+	awaitWaiting(r, "ops/link")
+
+	configMaps.Create("app/late", Annotate("reflects-secret", "ops/link"))
+	configMaps.AwaitData("app/late", Data{"a": "old", "b": "old"})
+	r.Change("vault/db", public("a"))
+	configMaps.AwaitData("app/early", Data{"a": "old"})
+}
+
 func TestRollbackLeavesTheLaterWavesDataAlone(t *testing.T) {
 	eachKind(t, func(t *testing.T, r *Rig) {
 		stageWaves(r, "1h")
@@ -290,7 +348,7 @@ func TestRollbackLeavesTheLaterWavesDataAlone(t *testing.T) {
 			c.Settle()
 			assertValues(t, r, "old", "old", "old")
 			assert.Equal(t, filled, arrival(r, "app/db", "old"))
-			assert.Empty(t, r.Get("canary/db").Annotation("reflected-waiting-since"))
+			assert.Empty(t, r.Get("canary/db").Annotation("reflected-wait"))
 		}
 		assertPasses(t, reader(r).Run("status"), "3 of 3 mirrors in sync")
 	})
@@ -357,7 +415,7 @@ func TestSickNamespaceIsReportedAndThenPassedOver(t *testing.T) {
 		status := wavesIn(t, reader(r).Run("status", "-o=json"))
 		assert.Equal(t, waveReport{Wave: 1, Current: 1, Mirrors: 2, State: "started"}, status[0])
 
-		assertApart(t, 25*time.Second, arrival(r, "staging/db", "new"), arrival(r, "canary/db", "new"))
+		assertApart(t, 15*time.Second, arrival(r, "staging/db", "new"), arrival(r, "canary/db", "new"))
 		assertApart(t, time.Second, arrival(r, "canary/db", "new"), arrival(r, "app/db", "new"))
 		r.AwaitWarning("vault/db", "WaitCutShort: in canary", "staging-sick")
 	})
@@ -433,7 +491,7 @@ func TestWavesSpanClusters(t *testing.T) {
 		f.As(kind).Create("vault/db", Value("old"), PushedTo("app"), InClusters("east,west"),
 			waves("env=staging; env=canary"), waveWait("2s"), template("URL", "pg://$(value)"))
 		for _, r := range []*Rig{f.east, f.Rig, f.west} {
-			r.As(kind).Await("app/db", "old")
+			arrival(r.As(kind), "app/db", "old")
 		}
 	}
 

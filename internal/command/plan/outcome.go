@@ -90,7 +90,7 @@ func backupChanges(d plan.Decision) []Change {
 
 // holdReasons are the reasons to keep a mirror's data that a row tells of, beside the mirror's being in use.
 var holdReasons = []plan.Reason{
-	plan.BrokenValue, plan.TemplateFails, plan.InvalidTemplate, plan.SourcePaused, plan.InvalidWaves,
+	plan.BrokenValue, plan.TemplateFails, plan.SourcePaused, plan.InvalidWaves,
 }
 
 // holdsOf lists, in order, the mirrors that would keep their data.

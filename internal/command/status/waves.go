@@ -38,6 +38,8 @@ const (
 	WavePaused  WaveState = "paused"
 	WaveStarted WaveState = "started"
 	WaveDone    WaveState = "done"
+	// WaveUnknown is for a wave that may have more mirrors, in a cluster that has not been seen.
+	WaveUnknown WaveState = "unknown"
 )
 
 // addWaves fills in the waves and the pause of each source.
@@ -49,7 +51,7 @@ func (r *Report) addWaves(ctx context.Context, view *survey.View) error {
 		}
 		waves := o.Rules.Source.Waves()
 		source.Paused = waves.Paused
-		if waves.Count() == 0 || waves.Invalid != "" {
+		if waves.Count() == 0 || waves.Invalid != "" || waves.NeedsLabels() && view.Hub.Scope().Watched != nil {
 			continue
 		}
 		rollout, err := view.Rollout(ctx, source.Ref)
@@ -66,11 +68,11 @@ func (r *Report) addWaves(ctx context.Context, view *survey.View) error {
 func describeWaves(rollout *plan.Rollout) (described []Wave) {
 	for i, wave := range rollout.Waves {
 		w := Wave{Number: i + 1, Selector: rollout.Rules.Selector(i + 1), Current: wave.Current, Mirrors: wave.Mirrors()}
-		w.State = stateOf(wave, rollout.Rules.Paused)
+		w.State = stateOf(wave, rollout)
 		w.line = fmt.Sprintf("%s: %s, %d/%d", rollout.Rules.Name(w.Number), w.State, w.Current, w.Mirrors)
 		if w.State == WaveWaiting && wave.Next != nil {
 			w.line += ", and " + wave.Next.WhenItStarts()
-			if wave.Next.CutShort.IsZero() {
+			if wave.Next.IsStartSettled() {
 				w.Starts = wave.Next.Start.UTC()
 			} else {
 				w.StartsBy = wave.Next.Start.UTC()
@@ -81,15 +83,17 @@ func describeWaves(rollout *plan.Rollout) (described []Wave) {
 	return described
 }
 
-func stateOf(wave plan.Wave, paused bool) WaveState {
+func stateOf(wave plan.Wave, rollout *plan.Rollout) WaveState {
 	switch {
+	case wave.Current == wave.Mirrors() && len(rollout.Unseen) > 0:
+		return WaveUnknown
 	case wave.Mirrors() == 0:
 		return WaveEmpty
 	case wave.Current == wave.Mirrors():
 		return WaveDone
 	case wave.Waiting == nil:
 		return WaveStarted
-	case paused:
+	case rollout.Rules.Paused:
 		return WavePaused
 	default:
 		return WaveWaiting

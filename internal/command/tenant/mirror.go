@@ -43,7 +43,7 @@ var labelsUnseen = plan.Cause{
 
 func waitingSince(since time.Time) plan.Cause {
 	return plan.Cause{
-		Rule: annotation.WaitingSince.Name(),
+		Rule: annotation.ReflectedWait.Name(),
 		Why:  "its source has a newer value, which waves or a pause have held since " + display.Time(since),
 		Fix:  "wait, or ask the source's owner",
 	}

@@ -79,13 +79,11 @@ func (v *verdict) addProblemsOf(ref object.Ref) {
 // addMirror must get each link of a chain before the mirrors of that link.
 func (v *verdict) addMirror(m mirror) {
 	d := m.decision
-	// A copy further down a chain goes with its link, whatever its own namespace is.
-	isFirstHop := m.comparison.Current == nil || m.comparison.Source == v.ref
-	if isFirstHop && !v.wave.holds(d.Mirror) {
+	if v.wave.leavesOut(d, v.ref) {
 		return
 	}
 	if i := slices.IndexFunc(d.Rivals, func(rival plan.Status) bool { return rival.Source == v.ref }); i >= 0 {
-		if v.wave.holds(d.Mirror) {
+		if v.wave.number == 0 { // Such a name CannotBeFilled.
 			v.addUnmade(plan.Decision{Status: d.Rivals[i]})
 		}
 		return

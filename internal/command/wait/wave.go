@@ -54,6 +54,12 @@ func (o oneWave) holds(ref object.Ref) bool {
 	return number == o.number || number == 0
 }
 
+// leavesOut picks the source's own mirrors that are in another wave, or that the controller does not wait for either.
+// A copy further down a chain goes with its link, whatever its own namespace is.
+func (o oneWave) leavesOut(d plan.Decision, source object.Ref) bool {
+	return o.number != 0 && d.Source == source && (!o.holds(d.Mirror) || d.CannotBeFilled())
+}
+
 // whyEmpty is for a wave that has no mirror, as a pipeline must not take that for a tested one.
 func (o oneWave) whyEmpty() plan.Cause {
 	return plan.Cause{

@@ -26,6 +26,8 @@ type Mirror struct {
 	MadeFrom  map[string][]string
 	// Unwanted is set if the source no longer wants the mirror. Its Mapping may then not be the one that it was filled by.
 	Unwanted bool
+	// Waiting is set if the mirror is to get the offer later, by waves or after a pause.
+	Waiting bool
 	// WithheldEarlier reports whether the source lacks one of its keys because an earlier source in a chain keeps it back.
 	WithheldEarlier func(key string) bool
 }

@@ -53,6 +53,8 @@ type evidence struct {
 	// given are the keys that the offer gives. newValues has the digest of each one that the mirror lacks.
 	given     []string
 	newValues sets.Set[object.Digest]
+	// newKeys are those keys themselves.
+	newKeys []string
 }
 
 func (o *Offer) evidenceFor(m Mirror) evidence {
@@ -67,6 +69,7 @@ func (o *Offer) evidenceFor(m Mirror) evidence {
 	}
 	for _, key := range e.given {
 		if !m.Holds.Has(m.nameOf(key)) {
+			e.newKeys = append(e.newKeys, key)
 			e.newValues.Insert(o.offers.Content().Sum(key))
 		}
 	}
@@ -78,7 +81,7 @@ func (o *Offer) fates(m Mirror) map[string]fate {
 	e := o.evidenceFor(m)
 	fates := make(map[string]fate, len(m.Written))
 	anyStays := false
-	isOutput := func(name string) bool { return m.MadeFrom[name] != nil || m.Templates.Makes(name) && !o.Gives(name) }
+	isOutput := func(name string) bool { return m.MadeFrom[name] != nil }
 	for _, name := range slices.DeleteFunc(slices.Clone(m.Written), isOutput) {
 		fates[name] = o.fateOf(name, m, e)
 		anyStays = anyStays || fates[name] == given || fates[name] == mislaid
@@ -109,10 +112,11 @@ func (o *Offer) fateOfOutput(name string, m Mirror, fates map[string]fate) fate 
 	}
 	result := given
 	for _, input := range m.MadeFrom[name] {
+		inputFate, mirrorHasInput := fates[m.nameOf(input)]
 		switch {
-		case o.Gives(input):
-		case fates[m.nameOf(input)] == mislaid:
-		case fates[m.nameOf(input)] == removed && o.Keys.Admits(input):
+		case o.Gives(input), mirrorHasInput && inputFate == mislaid:
+			continue
+		case mirrorHasInput && inputFate == removed && o.Keys.Admits(input):
 			result = removed
 		default:
 			return withheld
@@ -136,7 +140,7 @@ func (o *Offer) fateOf(name string, m Mirror, e evidence) fate {
 		return mislaid // The offer gives the key under another name than a mapping had for it.
 	case m.WithheldEarlier(key), named && !o.Keys.Admits(key):
 		return withheld
-	case named, m.Unwanted && len(e.newValues) > 0:
+	case named, m.Unwanted && len(e.newKeys) > 0, m.Waiting && resemblesAny(key, e.newKeys):
 		return mislaid
 	default:
 		return removed

@@ -33,7 +33,7 @@ func Of(body *object.Body, public bool) *Outline {
 		if id.secret || public {
 			found = inspect(value)
 		}
-		found.leafEnd = object.LeafEnd(value)
+		found.leafEnd = LeafEnd(value)
 		found.private = public && scan.HoldsPrivateKey(value)
 		if found != (credential{}) {
 			o.credentials[key] = found

@@ -65,13 +65,17 @@ func chainConsent(w World, secret *Object) consent {
 		return consent{keys: listed}
 	}
 	// Only a link that is in sync is known to hold each key under the name that its mapping gives.
+	// A link that waits for an update was in sync with an earlier value.
 	link := Decide(w, secret.Ref)
+	mapping := link.mapping()
 	switch {
 	case !link.Read.IsZero():
 		return consent{pending: true, read: Read{What: ReadMirror, Ref: link.Read.Ref}}
+	case link.IsWaiting():
+		mapping = link.filledMapping()
 	case link.State() == Outdated && !w.Memory.Stalled(secret.Ref):
 		return consent{pending: true, retryAt: w.Now.Add(retryInterval)}
-	case link.State().Summary() == Pending, link.IsWaiting():
+	case link.State().Summary() == Pending:
 		return consent{pending: true}
 	case link.State() != InSync:
 		return consent{}
@@ -85,12 +89,12 @@ func chainConsent(w World, secret *Object) consent {
 	for key := range earlier.keys {
 		// Where a listed key is absent, a mapping may have given its name to another key.
 		if link.SourceObject.Offers.Content().Has(key) {
-			passedOn.Insert(link.mapping().Apply(key)...)
+			passedOn.Insert(mapping.Apply(key)...)
 		}
 	}
-	for _, t := range link.templates().List {
-		if earlier.keys.HasAll(t.Inputs()...) {
-			passedOn.Insert(t.Key)
+	for output, inputs := range secret.madeFrom() {
+		if earlier.keys.HasAll(inputs...) {
+			passedOn.Insert(output)
 		}
 	}
 	return consent{keys: listed.Intersection(passedOn)}

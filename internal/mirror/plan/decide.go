@@ -335,7 +335,7 @@ func fill(w World, d *Decision) {
 	want := d.data(given)
 	switch {
 	case d.templates().Invalid:
-		d.Reason = InvalidTemplate // The mirror has a Warning of its own.
+		d.Reason = TemplateFails // The mirror has a Warning of its own.
 	case want.ByTemplate:
 		d.failTemplate(want.Problem)
 	case !want.Problem.IsZero():

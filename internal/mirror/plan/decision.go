@@ -110,9 +110,8 @@ func (d Decision) Write() Write {
 	write := Write{Target: d.Mirror, Goal: Goal{Namespace: d.namespace.UID, Source: d.Source}}
 	switch {
 	case d.upkeep:
-		for _, mark := range []annotation.Key{annotation.DeleteAt, annotation.WaitingSince, annotation.NextSince} {
-			write.Goal.Version += mark.In(d.Desired.Annotations)
-		}
+		marks := d.Desired.Annotations
+		write.Goal.Version = annotation.DeleteAt.In(marks) + annotation.ReflectedWait.In(marks)
 		write.Goal.Digest = d.Desired.Body.Digest
 	case d.Action != Delete:
 		write.Goal.Version = d.SourceObject.Version

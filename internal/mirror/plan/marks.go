@@ -17,8 +17,8 @@ import (
 // marksDiffer passes over a mark that an earlier release did not write. The next write adds that one.
 func (d Decision) marksDiffer() bool {
 	changesHands := d.HandsOver() || d.Automatic && d.Current.Copied
-	recordDiffers := d.originDiffers() || d.mustRecordKeys() || d.inputsMarkDiffers()
-	wasHeld := d.Current.hasDeadlineMark() || d.Current.hasWaitMarks()
+	recordDiffers := d.originDiffers() || d.mustRecordKeys() || d.inputsMarkDiffers() || d.mappingMarkDiffers()
+	wasHeld := d.Current.hasDeadlineMark() || annotation.ReflectedWait.In(d.Current.Annotations) != ""
 	// A stub that was made with the right data would count as new at its first update, and not wait.
 	mustBeMarked := d.SourceObject.Rules.Source.HoldsUpdates() && !d.Current.wasFilled()
 	return changesHands || wasHeld || d.keepMarksDiffer() || recordDiffers || mustBeMarked
@@ -131,7 +131,8 @@ func (d Decision) markAsFilled(annotations map[string]string, now time.Time) {
 	}
 
 	setDeadlineMarks(annotations, Deadline{})
-	waitMarks{}.setIn(annotations)
+	waitMark{}.setIn(annotations)
+	d.markMapping(annotations)
 	d.wantedKeepMarks().setIn(annotations)
 	setMark(annotations, annotation.ReflectedOrigin, d.wantedOrigin())
 	setMark(annotations, annotation.ReflectedVia, d.wantedVia())

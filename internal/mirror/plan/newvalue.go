@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/rules"
 	"github.com/reflector/reflector/internal/object"
 )
 
@@ -15,14 +16,19 @@ import (
 
 // bringsNewValue is false for a first fill, for keys that only go, and for what only a stub's own annotations change.
 func (d Decision) bringsNewValue() bool {
+	mirror := d.Current
+	holdsNothing := len(slices.DeleteFunc(mirror.Outline.Keys(), d.ownKeys())) == 0
 	switch {
-	case !d.Current.wasFilled(), d.Current.FilledFromAnother():
+	case !mirror.wasFilled(), mirror.FilledFromAnother(), holdsNothing:
 		return false
 	case d.Reason == TypeDiffers:
 		return true
-	default:
-		return slices.ContainsFunc(d.changedKeys(), d.hasNewValue())
+	case d.Automatic:
+		return len(d.changedKeys(d.given)) > 0
 	}
+	// The mirror has every input of its own templates, so their output is new only if some other key is.
+	asBefore := d.offer().Direct(d.filledMapping(), rules.Templates{})
+	return !asBefore.Problem.IsZero() || len(d.changedKeys(asBefore.Body.Content)) > 0
 }
 
 // wasFilled is Filled, also for a stub whose tool keeps reflected-at blank.
@@ -30,26 +36,46 @@ func (o *Object) wasFilled() bool {
 	return o.Filled() || annotation.ReflectedOrigin.In(o.Annotations) != ""
 }
 
-// changedKeys lists the keys that the source gives, and that the mirror lacks or has with another value.
-func (d Decision) changedKeys() []string {
+// changedKeys lists the keys of the content that the mirror lacks, or has with another value.
+func (d Decision) changedKeys(content *object.Content) []string {
 	have := d.Current.Outline
-	return slices.DeleteFunc(d.given.Keys(), func(key string) bool {
-		return have.Has(key) && have.Sum(key) == d.given.Sum(key)
+	return slices.DeleteFunc(content.Keys(), func(key string) bool {
+		return have.Has(key) && have.Sum(key) == content.Sum(key)
 	})
 }
 
-// hasNewValue picks, of the changed keys, the ones by which the mirror would get a value that it has not had.
-func (d Decision) hasNewValue() func(key string) bool {
-	have := d.Current.Outline
-	held := sets.New[object.Digest]()
-	for _, key := range have.Keys() {
-		held.Insert(have.Sum(key))
+// filledMapping is the mapping by which the mirror has its keys, which may have been changed since.
+func (d Decision) filledMapping() rules.Mapping {
+	mark, marked := d.Current.Annotations[string(annotation.ReflectedMapping)]
+	if !marked || d.Schedule == nil {
+		return d.mapping()
 	}
-	return func(key string) bool {
-		// The output of the mirror's own template is new only if an input is, and the mirror has each input too.
-		isRenamed := !d.Automatic && !have.Has(key) && held.Has(d.given.Sum(key))
-		return !isRenamed && !d.templates().Makes(key)
+	if filled := rules.ParseMapping(mark); !filled.Invalid {
+		return filled
 	}
+	return d.mapping()
+}
+
+// mappingMark is the value of reflected-mapping. On a direct mirror it may be empty.
+func (d Decision) mappingMark() (mark string, wanted bool) {
+	mapping := d.mapping()
+	if !d.SourceObject.Rules.Source.HoldsUpdates() || d.Automatic && mapping.Pairs == nil {
+		return "", false
+	}
+	return mapping.String(), true
+}
+
+func (d Decision) markMapping(annotations map[string]string) {
+	delete(annotations, string(annotation.ReflectedMapping))
+	if mark, wanted := d.mappingMark(); wanted {
+		annotations[string(annotation.ReflectedMapping)] = mark
+	}
+}
+
+func (d Decision) mappingMarkDiffers() bool {
+	have, marked := d.Current.Annotations[string(annotation.ReflectedMapping)]
+	want, wanted := d.mappingMark()
+	return have != want || marked != wanted
 }
 
 // repairsDrift reports whether anything shows that someone else has changed a key which the write would set.
@@ -62,14 +88,16 @@ func (d Decision) repairsDrift(last WaveRecord) bool {
 	}
 	written := sets.New(strings.Split(annotation.ReflectedData.In(mirror.Annotations), ",")...)
 	seenSinceLastWrite := last.content != nil && last.lastWrite == mirror.lastWrite()
-	return slices.ContainsFunc(d.changedKeys(), func(key string) bool {
+	return slices.ContainsFunc(d.changedKeys(d.given), func(key string) bool {
 		switch {
 		case seenSinceLastWrite:
 			return last.content.Sum(key) != mirror.Outline.Sum(key)
 		case !mirror.Outline.Has(key):
 			return !d.Automatic && written.Has(key)
 		default:
-			return mirror.Body.Extras != nil && mirror.Body.Extras.Edited.Has(key)
+			// The keys of a stub that has never needed a value have always been another field manager's.
+			hasHadValue := !mirror.MarkedDataAge().Changed.IsZero()
+			return hasHadValue && mirror.Body.Extras != nil && mirror.Body.Extras.Edited.Has(key)
 		}
 	})
 }

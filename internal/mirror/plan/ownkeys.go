@@ -100,10 +100,15 @@ func (d Decision) forChecks(w World) offer.Mirror {
 	if extras := d.Current.Body.Extras; extras != nil {
 		written = slices.DeleteFunc(written, sets.New(extras.Admitted...).Has)
 	}
+	mapping := d.mapping()
+	if d.IsWaiting() {
+		mapping = d.filledMapping()
+	}
 	return offer.Mirror{
 		Holds:           d.Current.Outline,
 		Written:         written,
-		Mapping:         d.mapping(),
+		Mapping:         mapping,
+		Waiting:         d.IsWaiting(),
 		Templates:       d.templates(),
 		MadeFrom:        d.Current.madeFrom(),
 		Unwanted:        !d.permitted,

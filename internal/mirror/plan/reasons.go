@@ -59,7 +59,6 @@ const (
 	SourceRefuses
 	NoPublicKey
 	OfferFails
-	InvalidTemplate
 	TemplateFails
 	BackupLeft
 
@@ -150,10 +149,9 @@ var reasons = [reasonCount]struct {
 	NoPublicKey: {Blocked, warningOr(fixed(annotation.ConfigMapKeys,
 		"none of the source's keys may go into a ConfigMap, so it stays as it is",
 		"see any problem below; in a chain, every Secret must list the key"))},
-	OfferFails:      {Blocked, warning},
-	InvalidTemplate: {Blocked, warningOr(unreadable(annotation.Template))},
+	OfferFails: {Blocked, warning},
 	TemplateFails: {Blocked, warningOr(fixed(annotation.Template,
-		"a template of the source cannot be rendered, so the mirror keeps its data", "see the problem below"))},
+		"a template cannot be rendered, so the mirror keeps its data", "correct it, as the problem below says"))},
 	BackupLeft: {Blocked, warning},
 
 	MaintainedByOthers: {Frozen, fixed("",

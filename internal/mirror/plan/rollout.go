@@ -65,12 +65,17 @@ func SurveyRollout(source *Object, worlds []World) *Rollout {
 	return r
 }
 
-// countsInWave leaves out a mirror that has never had the data and cannot get it, as that holds no old value.
+// countsInWave leaves out a mirror that CannotBeFilled, as that holds no old value.
 func (d Decision) countsInWave() bool {
 	if d.Schedule == nil || d.Schedule.Wave == 0 || !d.State().Counts() {
 		return false
 	}
-	return d.State() != Blocked || d.Current != nil && d.Current.wasFilled() && !d.Unrelated()
+	return !d.CannotBeFilled()
+}
+
+// CannotBeFilled picks a mirror that has never had the data, and that a user must first make way for.
+func (d Decision) CannotBeFilled() bool {
+	return d.State() == Blocked && (d.Current == nil || !d.Current.wasFilled() || d.Unrelated())
 }
 
 // member is what a Rollout needs of a decision.
@@ -122,7 +127,7 @@ func (r *Rollout) stillWaits(m member) bool {
 	switch {
 	case m.reason == SourcePaused, m.reason == InvalidWaves:
 		return true
-	case !m.passes, !m.schedule.IsUpdate, m.schedule.hasStarted(m.world.Now):
+	case !m.passes, !m.schedule.MustWait, m.schedule.hasStarted(m.world.Now):
 		return false
 	}
 	m.schedule.follow(*m.world, r)

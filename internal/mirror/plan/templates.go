@@ -23,9 +23,6 @@ func (d Decision) templates() rules.Templates {
 // failTemplate is for a mirror whose own template, or whose source's, gives no output.
 func (d *Decision) failTemplate(failure problem.Problem) {
 	d.Reason = TemplateFails
-	if failure.Reason == problem.ReasonInvalidAnnotation {
-		d.Reason = InvalidTemplate
-	}
 	// The source has a Warning of its own, which is where the problems of automatic mirrors go.
 	if !d.Automatic {
 		d.Problem = failure
@@ -39,6 +36,9 @@ func (d Decision) inputsMark() string {
 	for _, t := range d.templates().List {
 		for _, input := range t.Inputs() {
 			pairs = append(pairs, input+":"+t.Key)
+		}
+		if len(t.Inputs()) == 0 {
+			pairs = append(pairs, ":"+t.Key)
 		}
 	}
 	return strings.Join(pairs, ",")
@@ -57,7 +57,12 @@ func (o *Object) madeFrom() map[string][]string {
 	inputs := map[string][]string{}
 	for pair := range strings.SplitSeq(mark, ",") {
 		input, output, _ := strings.Cut(pair, ":")
-		inputs[output] = append(inputs[output], input)
+		if inputs[output] == nil {
+			inputs[output] = []string{}
+		}
+		if input != "" {
+			inputs[output] = append(inputs[output], input)
+		}
 	}
 	return inputs
 }

@@ -36,7 +36,6 @@ var upkeepFor = map[Reason]upkeep{
 
 	KeepOnDelete:         withheldKeys,
 	OfferFails:           withheldKeys,
-	InvalidTemplate:      withheldKeys, // It is not known which keys the template names.
 	TemporaryCertificate: withheldKeys, // A temporary certificate comes without its CA.
 
 	TemplateFails:   withdrawnKeys,
@@ -85,7 +84,7 @@ func keepUp(w World, d *Decision) {
 	case d.permitted && d.keepMarksDiffer():
 		d.wantedKeepMarks().setIn(desired.Annotations)
 	}
-	d.wantedWaitMarks().setIn(desired.Annotations)
+	d.wantedWaitMark().setIn(desired.Annotations)
 	withdrawn := d.withdrawnKeys(w, level)
 	if len(withdrawn) > 0 {
 		dropCopies(&desired.Metadata, d.offer())

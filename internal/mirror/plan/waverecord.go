@@ -1,62 +1,60 @@
 package plan
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/reflector/reflector/internal/annotation"
-	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/object"
 )
 
-// This file has what is kept of a mirror's wait for its wave: two marks, which outlast the controller, and a record.
+// This file has what is kept of a mirror's wait for its wave: a mark, which outlasts the controller, and a record.
 
-// waitMarks are the times in those marks. Each is zero if its mark is absent.
-type waitMarks struct {
-	// since is when the mirror began to wait. nextSince is when no earlier wave was waiting any more.
-	since, nextSince time.Time
+// waitMark is the JSON in reflected-wait. The zero waitMark is none. Its times have whole seconds.
+type waitMark struct {
+	// Since is when the mirror began to wait.
+	Since time.Time `json:"since"`
+	// LimitFrom is when its limit began to run, as no earlier wave was waiting any more.
+	LimitFrom time.Time `json:"limitFrom,omitzero"`
+	// LimitRenewed is set once the limit has been started again, as it had passed while no controller ran.
+	LimitRenewed bool `json:"limitRenewed,omitzero"`
+	// StarvedAt is set for a mirror whose source keeps changing. From then on it needs no wait after the wave before.
+	StarvedAt time.Time `json:"starvedAt,omitzero"`
 }
 
-// waitMarks passes over a time from before the mirror was made, as a backup would bring back.
-func (o *Object) waitMarks() waitMarks {
-	read := func(mark annotation.Key) time.Time {
-		at, err := time.Parse(time.RFC3339, mark.In(o.Annotations))
-		if err != nil || at.Before(o.CreatedAt) {
-			return time.Time{}
-		}
-		return at
+// waitMark passes over a mark from before the mirror was made, as a backup would bring back.
+func (o *Object) waitMark() (mark waitMark) {
+	err := json.Unmarshal([]byte(annotation.ReflectedWait.In(o.Annotations)), &mark)
+	if err != nil || mark.Since.Before(o.CreatedAt) {
+		return waitMark{}
 	}
-	return waitMarks{since: read(annotation.WaitingSince), nextSince: read(annotation.NextSince)}
+	return mark
 }
 
-// WaitingSince is when an update for the mirror was first held by waves or a pause, by its mark. It is zero if none is.
-func (o *Object) WaitingSince() time.Time { return o.waitMarks().since }
+// WaitingSince is when waves or a pause first held an update for the mirror, by its mark. It is zero if none do.
+func (o *Object) WaitingSince() time.Time { return o.waitMark().Since }
 
-func (o *Object) hasWaitMarks() bool {
-	return annotation.WaitingSince.In(o.Annotations) != "" || annotation.NextSince.In(o.Annotations) != ""
-}
-
-func (m waitMarks) setIn(annotations map[string]string) {
-	set := func(mark annotation.Key, at time.Time) {
-		setMark(annotations, mark, "")
-		if !at.IsZero() {
-			setMark(annotations, mark, display.Time(at))
-		}
+func (m waitMark) setIn(annotations map[string]string) {
+	var encoded []byte
+	if !m.Since.IsZero() {
+		encoded, _ = json.Marshal(m) // Times up to the present always encode.
 	}
-	set(annotation.WaitingSince, m.since)
-	set(annotation.NextSince, m.nextSince)
+	setMark(annotations, annotation.ReflectedWait, string(encoded))
 }
+
+func wholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 
 // WaveRecord is what a controller remembers of a mirror whose source has waves or a pause.
 // Without its record, a mirror only waits longer. The zero WaveRecord is none.
 type WaveRecord struct {
-	// waitMarks stand in for marks that cannot be written, or that someone removes.
-	waitMarks
+	// waitMark stands in for a mark that cannot be written, or that someone edits.
+	waitMark
 	// values counts the different contents that the mirror has waited for. The last of them is lastValue.
 	values    int
 	lastValue object.Digest
-	// firstReady is when the earlier waves first had one of those.
-	firstReady time.Time
+	// firstArrival is when the earlier waves were first found to have one of those.
+	firstArrival time.Time
 
 	// content is what the mirror held when it was last seen without drift. lastWrite is its mark of that time.
 	content   *outline.Outline
@@ -68,24 +66,21 @@ func (o *Object) lastWrite() string {
 	return o.sourceVersion() + " " + annotation.ReflectedDataAt.In(o.Annotations)
 }
 
-// nextRecord brings the record up to date. The decision's Schedule must know whether the change is an update.
+// nextRecord brings the record up to date. The decision's Schedule must know whether the change MustWait.
 func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
-	if d.Schedule.IsUpdate || len(d.changedKeys()) == 0 {
+	if d.Schedule.MustWait || len(d.changedKeys(d.given)) == 0 {
 		record.content = d.Current.Outline
 		record.lastWrite = d.Current.lastWrite()
 	}
-	if !d.Schedule.IsUpdate {
+	if !d.Schedule.MustWait {
 		return record.withoutWait()
 	}
 
-	// What is remembered counts first, so an edit of the marks gains nothing while the controller runs.
-	now := w.Now.Truncate(time.Second)
-	marked := d.Current.waitMarks()
-	if record.since.IsZero() {
-		record.since = Earliest(marked.since, now)
-		if !marked.nextSince.IsZero() {
-			record.nextSince = Earliest(marked.nextSince, now)
-		}
+	if record.Since.IsZero() {
+		record.waitMark = d.Current.waitMark()
+	}
+	if record.Since.IsZero() || record.Since.After(w.Now) || record.LimitFrom.After(w.Now) {
+		record.waitMark = waitMark{Since: wholeSecond(w.Now)}
 	}
 	if value := d.Desired.Body.Digest; value != record.lastValue {
 		record.lastValue = value
@@ -94,14 +89,15 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 	return record
 }
 
-func (r WaveRecord) withoutWait() WaveRecord {
+func (r *WaveRecord) withoutWait() WaveRecord {
 	return WaveRecord{content: r.content, lastWrite: r.lastWrite}
 }
 
+// stopLimits forgets all that could let the update go before its usual time.
 func (r *WaveRecord) stopLimits() {
-	r.nextSince = time.Time{}
-	r.firstReady = time.Time{}
-	r.values = 0
+	since := r.Since
+	*r = r.withoutWait()
+	r.Since = since
 }
 
 // IsWaiting reports whether waves, a pause, or a mistake in those, holds the mirror's update.
@@ -118,10 +114,10 @@ func (d Decision) WaveRecord() WaveRecord {
 	return d.Schedule.record
 }
 
-// wantedWaitMarks are for the upkeep of a held mirror.
-func (d Decision) wantedWaitMarks() waitMarks {
+// wantedWaitMark is for the upkeep of a held mirror.
+func (d Decision) wantedWaitMark() waitMark {
 	if !d.IsWaiting() {
-		return waitMarks{}
+		return waitMark{}
 	}
-	return d.Schedule.record.waitMarks
+	return d.Schedule.record.waitMark
 }

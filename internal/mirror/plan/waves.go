@@ -6,8 +6,8 @@ import (
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/display"
+	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/mirror/rules"
-	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/problem"
 )
 
@@ -40,8 +40,8 @@ const (
 type Schedule struct {
 	// Wave is 0 if the source has no waves, or the mirror's is not known.
 	Wave int
-	// IsUpdate is set if the mirror's change is one that waves and a pause apply to.
-	IsUpdate bool
+	// MustWait is set if the mirror's change is an update that waves and a pause apply to, even if its turn has come.
+	MustWait bool
 	// Start is when that update may go, or zero if that is not known yet.
 	Start time.Time
 	// CutShort is set if the Start is earlier than the waves and the pause would have it, and says why.
@@ -63,6 +63,12 @@ func (s *Schedule) startBy(at time.Time, cutShort problem.Problem) {
 	}
 }
 
+// IsStartSettled is false if the Start is not known, or is only the latest that it can be.
+func (s *Schedule) IsStartSettled() bool {
+	earlierHaveValue := s.Rollout != nil && s.Rollout.before(s.Wave).haveValue()
+	return !s.Start.IsZero() && earlierHaveValue
+}
+
 func (s *Schedule) hasStarted(now time.Time) bool { return !s.Start.IsZero() && !now.Before(s.Start) }
 
 // Waves are those of the decision's source, which must exist.
@@ -79,9 +85,9 @@ func schedule(w World, d *Decision) {
 	if d.Desired == nil || d.Current == nil {
 		return
 	}
-	s.IsUpdate = d.bringsNewValue() && !d.repairsDrift(s.record)
+	s.MustWait = d.bringsNewValue() && !d.repairsDrift(s.record)
 	s.record = d.nextRecord(w, s.record)
-	if !s.IsUpdate {
+	if !s.MustWait {
 		return
 	}
 
@@ -99,55 +105,81 @@ func schedule(w World, d *Decision) {
 	}
 }
 
-// follow sets the Start of an update in a later wave. The rollout may be nil.
+// follow sets the Start of an update in a later wave, and brings the record up to date. The rollout may be nil.
 func (s *Schedule) follow(w World, rollout *Rollout) {
 	if rollout == nil {
 		return
 	}
 	s.Rollout = rollout
 	earlier := rollout.before(s.Wave)
-	record := &s.record
 	wait := rollout.Rules.Wait
 	if wait > 0 {
 		wait += markSlack
 	}
 
 	if earlier.haveValue() {
-		s.startBy(latest(earlier.arrived, record.since).Add(wait), problem.Problem{})
-		record.firstReady = cmp.Or(record.firstReady, w.Now)
-		if record.values >= valuesToStarve {
-			s.startBy(record.firstReady.Add(2*wait), problem.CutShortByChanges())
+		s.startBy(latest(earlier.arrived, s.record.Since).Add(wait), problem.Problem{})
+		if s.hasStarted(w.Now) {
+			s.record.stopLimits() // If the write fails, a newer value must not find that the limits have passed.
+			return
 		}
+		s.startOnceStarved(w, wait)
 	}
-	if !earlier.waiting {
-		record.nextSince = cmp.Or(record.nextSince, w.Now.Truncate(time.Second))
-	}
-	if record.nextSince.IsZero() {
-		return
-	}
-
-	// The limit leaves room for one newer value to pass through all the earlier waves, also after a restart.
 	step := max(wait, shortestStep)
-	steps := s.Wave
-	if earlier.waiting {
-		steps *= patienceWithWaves
-	}
-	limit := latest(record.nextSince.Add(step), w.Memory.Began()).Add(time.Duration(steps) * step)
-	s.startBy(limit, problem.CutShortByLimit(earlier.laggards))
+	s.startAtLimit(w, earlier, step)
+
 	switch {
+	case s.record.LimitFrom.IsZero():
 	case len(earlier.laggards) > 0:
 		s.trouble = problem.WaveStalled(earlier.laggards)
-		s.troubleAt = latest(record.nextSince, earlier.laggingSince).Add(min(step, stalledAfter))
+		s.troubleAt = latest(s.record.LimitFrom, earlier.laggingSince).Add(min(step, stalledAfter))
 	case earlier.mirrors == 0:
 		s.trouble = problem.WaveEmpty()
 	}
 }
 
+// startOnceStarved is for an update whose earlier waves have the value.
+func (s *Schedule) startOnceStarved(w World, wait time.Duration) {
+	record := &s.record
+	record.firstArrival = cmp.Or(record.firstArrival, wholeSecond(w.Now))
+	if record.values >= valuesToStarve {
+		record.StarvedAt = cmp.Or(record.StarvedAt, record.firstArrival.Add(2*wait).Truncate(time.Second))
+	}
+	if !record.StarvedAt.IsZero() {
+		s.startBy(latest(record.StarvedAt, w.Memory.Began().Add(2*wait)), problem.CutShortByChanges())
+	}
+}
+
+// startAtLimit leaves one newer value the time to pass through all the earlier waves, also after a restart.
+// step is the time that it allows for one wave.
+func (s *Schedule) startAtLimit(w World, earlier earlierWaves, step time.Duration) {
+	record := &s.record
+	if !earlier.waiting {
+		record.LimitFrom = cmp.Or(record.LimitFrom, wholeSecond(w.Now))
+	}
+	if record.LimitFrom.IsZero() {
+		return
+	}
+	length := time.Duration(s.Wave) * step
+	if earlier.waiting {
+		length *= patienceWithWaves
+	}
+	limit := latest(record.LimitFrom.Add(step), w.Memory.Began()).Add(length)
+
+	// --once has no Began. Were the limit renewed at every run, a source that keeps changing would starve the wave.
+	if w.Now.After(limit.Add(step)) && !record.LimitRenewed {
+		record.LimitFrom = wholeSecond(w.Now)
+		record.LimitRenewed = true
+		limit = record.LimitFrom.Add(step + length)
+	}
+	s.startBy(limit, problem.CutShortByLimit(earlier.laggards))
+}
+
 // certificateDeadline is when the mirror must have the update, as that renews a certificate. It is zero if none.
 func (d Decision) certificateDeadline() (deadline time.Time) {
-	for _, key := range d.changedKeys() {
+	for _, key := range d.changedKeys(d.given) {
 		end := d.Current.Outline.LeafEnd(key)
-		if !end.IsZero() && object.LeafEnd(d.given.Value(key)).After(end) {
+		if !end.IsZero() && outline.LeafEnd(d.given.Value(key)).After(end) {
 			deadline = Earliest(deadline, end.Add(-certificateMargin))
 		}
 	}
@@ -157,7 +189,7 @@ func (d Decision) certificateDeadline() (deadline time.Time) {
 // awaitedWave holds an update until its Start.
 func awaitedWave(w World, d Decision) Hold {
 	s := d.Schedule
-	if s == nil || !s.IsUpdate || s.hasStarted(w.Now) {
+	if s == nil || !s.MustWait || s.hasStarted(w.Now) {
 		return Hold{}
 	}
 	switch waves := d.Waves(); {
@@ -178,17 +210,17 @@ func awaitedWave(w World, d Decision) Hold {
 
 // GoesInWave reports whether the decision's write is an update that the mirror's wave lets out.
 func (d Decision) GoesInWave() bool {
-	return d.IsUpdate() && d.Schedule.Wave != 0
+	return d.EndsWait() && d.Schedule.Wave != 0
 }
 
-// IsUpdate reports whether the decision's write is one that waves and a pause apply to.
-func (d Decision) IsUpdate() bool {
-	return d.Schedule != nil && d.Schedule.IsUpdate && d.Withheld.Action == None
+// EndsWait reports whether the decision's write is an update that waves and a pause have let through.
+func (d Decision) EndsWait() bool {
+	return d.Schedule != nil && d.Schedule.MustWait && d.Withheld.Action == None
 }
 
 // waveSelector is empty unless the namespace's labels have put an update into one of the listed waves.
 func (d Decision) waveSelector(w World) string {
-	if !d.IsUpdate() || w.Scope.Watched != nil {
+	if !d.EndsWait() || w.Scope.Watched != nil {
 		return ""
 	}
 	return d.Waves().Selector(d.Schedule.Wave)
@@ -199,7 +231,7 @@ func explainWave(d Decision) Cause {
 	cause := Cause{
 		Rule: annotation.Waves.Name(),
 		Why:  "it is in " + d.Waves().Name(s.Wave) + ", which " + s.WhenItStarts(),
-		Fix:  "none; to go on sooner, shorten " + annotation.WaveWait.Name(),
+		Fix:  "to go on sooner, shorten " + annotation.WaveWait.Name(),
 	}
 	if !d.Problem.IsZero() {
 		cause.Why += "; " + d.Problem.Why()
@@ -214,7 +246,7 @@ func (s *Schedule) WhenItStarts() string {
 	switch {
 	case s.Start.IsZero():
 		return usual
-	case s.CutShort.IsZero():
+	case s.IsStartSettled():
 		return "starts at " + display.Time(s.Start)
 	default:
 		return usual + ", or else at " + display.Time(s.Start)

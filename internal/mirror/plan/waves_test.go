@@ -124,7 +124,7 @@ func (r *rollout) turn(namespace string) (wrote bool) {
 	if d.Withheld.Action == plan.None {
 		delete(r.records, d.Mirror)
 	}
-	if d.IsUpdate() {
+	if d.EndsWait() {
 		r.arrived[namespace+" "+r.value(namespace)] = r.minute
 		r.cutShort = problem.NonZero(append(r.cutShort, d.Schedule.CutShort)...)
 	}
@@ -213,7 +213,7 @@ func TestSickNamespaceHoldsTheRestOnlyUpToALimit(t *testing.T) {
 }
 
 func TestNoRestartOrPauseShortensAWait(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // The test must repeat.
+	random := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
 		r := newRollout()
 		r.set("new")
@@ -232,7 +232,7 @@ func TestNoRestartOrPauseShortensAWait(t *testing.T) {
 				r.restart()
 			}
 			if random.IntN(2) == 0 {
-				value += "er"
+				value = fmt.Sprint("v", r.version)
 				r.set(value)
 			}
 			r.annotate(annotation.Paused, "false")
@@ -256,6 +256,46 @@ func TestRunsOfOnceLetOneWaveGoEach(t *testing.T) {
 		r.minute += day - 1
 	}
 	assert.Equal(t, []int{0, day, 2 * day, 3 * day}, r.minutesOf("new"))
+}
+
+func TestRunsOfOnceNeitherHurryASecondValueNorStarve(t *testing.T) {
+	r := newRollout()
+	r.annotate(annotation.Waves, "env=staging")
+	for _, step := range []struct{ value, rest string }{{"a", "old"}, {"b", "old"}, {"c", "c"}} {
+		r.set(step.value)
+		r.restart()
+		r.began = time.Time{}
+		r.run(1)
+		assert.Equal(t, step.rest, r.value("rest"))
+		r.minute += 24 * 60
+	}
+}
+
+func TestMirrorThatHasRefusedOneValueStillWaitsForTheNext(t *testing.T) {
+	r := newRollout()
+	r.sick = "canary"
+	for _, value := range []string{"a", "b", "c"} {
+		r.set(value)
+		r.run(1000)
+	}
+	r.sick = ""
+	r.set("d")
+	r.run(100)
+	assert.Equal(t, []int{3000, 3031, 3062, 3093}, r.minutesOf("d"))
+}
+
+func TestMarksAloneTellWhenAStarvedWaveStarts(t *testing.T) {
+	r := newRollout()
+	for _, value := range []string{"a", "b", "c"} {
+		r.set(value)
+		r.run(20)
+	}
+	byController := plan.Decide(r.world(), Ref("canary/db")).Schedule
+	r.restart()
+	r.began = time.Time{}
+	byCommand := plan.Decide(r.world(), Ref("canary/db")).Schedule
+	assert.Equal(t, problem.CutShortByChanges(), byController.CutShort)
+	assert.Equal(t, byController.WhenItStarts(), byCommand.WhenItStarts())
 }
 
 func TestTimeOfAPauseCountsTowardsTheWait(t *testing.T) {
@@ -308,13 +348,29 @@ func TestCertificateGoesBeforeItExpiresWhateverHoldsIt(t *testing.T) {
 	}
 }
 
+func TestCertificateInsideATemplateIsNotHeldEither(t *testing.T) {
+	old, _ := KeyPair(Now.Add(10 * time.Minute))
+	renewed, _ := KeyPair(Now.Add(24 * time.Hour))
+	for _, text := range []string{`{"ca": "$(value | json)"}`, "ca-data: $(value | base64)\nuser: a", "?ca=$(value | url)"} {
+		r := newRollout()
+		r.notes = Notes{annotation.TemplateFor("config"): text, annotation.Keys: "config"}
+		r.set(old)
+		r.run(1)
+		before := r.Objects[Ref("rest/db")].Body.Digest
+		r.notes[annotation.Paused] = "true"
+		r.set(renewed)
+		r.run(1)
+		assert.NotEqual(t, before, r.Objects[Ref("rest/db")].Body.Digest, text)
+	}
+}
+
 func TestEditingTheMarksHurriesNothing(t *testing.T) {
 	r := newRollout()
 	r.set("new")
 	r.run(1)
 	With(r.Objects[Ref("canary/db")], func(o *plan.Object) {
-		o.Annotations[string(annotation.WaitingSince)] = "2000-01-01T00:00:00Z"
-		o.Annotations[string(annotation.NextSince)] = "2000-01-01T00:00:00Z"
+		const long = `"2000-01-01T00:00:00Z"`
+		o.Annotations[string(annotation.ReflectedWait)] = `{"since":` + long + `,"starvedAt":` + long + `}`
 	})
 	r.run(100)
 	assert.Equal(t, []int{0, 31, 62, 93}, r.minutesOf("new"))

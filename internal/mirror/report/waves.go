@@ -22,7 +22,7 @@ type waveNews struct {
 
 // add takes a write that has succeeded.
 func (n *waveNews) add(d plan.Decision) {
-	if !d.IsUpdate() {
+	if !d.EndsWait() {
 		return
 	}
 	s := d.Schedule

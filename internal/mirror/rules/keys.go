@@ -102,6 +102,20 @@ func (m Mapping) Keys() (keys []string) {
 	return slices.Compact(keys)
 }
 
+// String is the mapping as an annotation has it.
+func (m Mapping) String() string {
+	pairs := make([]string, len(m.Pairs))
+	for i, pair := range m.Pairs {
+		pairs[i] = pair.From + ":" + pair.To
+	}
+	return strings.Join(pairs, ",")
+}
+
+// ParseMapping is the reverse of String.
+func ParseMapping(text string) Mapping {
+	return newParser(nil).mapping(annotation.KeyMapping, text).mapping()
+}
+
 func (v *value) mapping() Mapping {
 	if v == nil {
 		return Mapping{}

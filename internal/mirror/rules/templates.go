@@ -21,8 +21,9 @@ type Templates struct {
 	List []Template
 	// Invalid is set if any template has a mistake, also in the name of its annotation.
 	Invalid bool
-	// named has each key that a template makes or uses.
-	named sets.Set[string]
+	// named has each key that a template makes or uses. anyKey is set if it is not known which keys they make.
+	named  sets.Set[string]
+	anyKey bool
 }
 
 // Template makes one key.
@@ -55,8 +56,8 @@ func (t Templates) Makes(key string) bool {
 	return found
 }
 
-// Names reports whether any template makes the key, or uses it.
-func (t Templates) Names(key string) bool { return t.named.Has(key) }
+// Names reports whether any template makes the key or uses it, or may be meant to make it.
+func (t Templates) Names(key string) bool { return t.anyKey || t.named.Has(key) }
 
 // hasTemplates also counts an annotation that was likely meant to be one.
 func (p *parser) hasTemplates() bool {
@@ -70,7 +71,8 @@ func (p *parser) hasMisspeltTemplate() bool {
 // templates takes the object's other ways to come by a key: its mapping, and the keys that it lists as its own.
 func (p *parser) templates(mapping Mapping, own KeyFilter) Templates {
 	// Taken as absent, a misspelt template would take its key out of the mirrors.
-	templates := Templates{Invalid: p.hasMisspeltTemplate()}
+	misspelt := p.hasMisspeltTemplate()
+	templates := Templates{Invalid: misspelt, anyKey: misspelt}
 	keys := annotation.TemplateKeys(p.annotations)
 	if len(keys) == 0 {
 		return templates
@@ -78,7 +80,7 @@ func (p *parser) templates(mapping Mapping, own KeyFilter) Templates {
 	if len(keys) > MaxTemplates {
 		cause := fmt.Sprintf("the object has more than %d templates", MaxTemplates)
 		p.invalid(annotation.TemplateFor(keys[MaxTemplates]), cause, "use fewer")
-		return Templates{Invalid: true}
+		return Templates{Invalid: true, anyKey: true}
 	}
 
 	templates.named = sets.New(keys...)

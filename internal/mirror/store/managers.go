@@ -111,7 +111,9 @@ func editedKeys(entries []metav1.ManagedFieldsEntry, content *object.Content, au
 	ours := managers[i]
 	later := slices.DeleteFunc(managers, func(m *manager) bool {
 		order := m.wroteAt().Compare(ours.wroteAt().Time)
-		return m == ours || order < 0 || order == 0 && !automatic
+		// A manager's time moves with any of its fields, and a stub's own tool may well have applied only a label.
+		appliesStub := m.applies() && m.ownsMark(annotation.Reflects)
+		return m == ours || appliesStub || order < 0 || order == 0 && !automatic
 	})
 	return slices.DeleteFunc(content.Keys(), func(key string) bool {
 		return ours.ownsKey(key) || !slices.ContainsFunc(later, func(m *manager) bool { return m.ownsKey(key) })
