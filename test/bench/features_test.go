@@ -38,11 +38,12 @@ func TestWhatTemplatesAndWavesAdd(t *testing.T) {
 	variants := []*variant{pushed, rendered, waved, pulled, templated}
 	for _, v := range variants {
 		v.observer = s.observe(v.name)
+		s.Create("vault/"+v.name, append(v.source, AllowedIn(tenants), payload(0, secretSize), withPassword)...)
 		if v.stub != nil {
+			// The observer takes no Secret without a payload.
 			stub := append([]Edit{Reflects("vault/" + v.name), payload(rounds+1, secretSize)}, v.stub...)
 			Each(s.Rig, n, func(i int) { s.Create(fmt.Sprintf("t-%d/%s", i, v.name), stub...) })
 		}
-		s.Create("vault/"+v.name, append(v.source, AllowedIn(tenants), payload(0, secretSize), withPassword)...)
 		v.observer.await(n, 0)
 	}
 	c.Settle()
