@@ -312,7 +312,8 @@ func TestWaitingMirrorNeitherGainsNorLosesAKeyByARename(t *testing.T) {
 		}
 
 		t.Log("a mirror that is left with nothing is like a new one")
-		r.Change("vault/db", WithData(Data{"password": "new", "safe": "true"}), template("URL", "$(password)"), sharing("URL"))
+		r.Change("vault/db", WithData(Data{"password": "new", "safe": "true"}),
+			template("URL", "$(password)"), sharing("URL"))
 		r.AwaitData("app/db", Data{"URL": "new"})
 	})
 }

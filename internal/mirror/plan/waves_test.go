@@ -351,7 +351,7 @@ func TestCertificateGoesBeforeItExpiresWhateverHoldsIt(t *testing.T) {
 func TestCertificateInsideATemplateIsNotHeldEither(t *testing.T) {
 	old, _ := KeyPair(Now.Add(10 * time.Minute))
 	renewed, _ := KeyPair(Now.Add(24 * time.Hour))
-	for _, text := range []string{`{"ca": "$(value | json)"}`, "ca-data: $(value | base64)\nuser: a", "?ca=$(value | url)"} {
+	for _, text := range []string{`{"ca": "$(value | json)"}`, "ca: $(value | base64)\nuser: a", "?ca=$(value | url)"} {
 		r := newRollout()
 		r.notes = Notes{annotation.TemplateFor("config"): text, annotation.Keys: "config"}
 		r.set(old)
