@@ -1,5 +1,5 @@
 // Package problem has everything that Reflector warns users of. Events, the log and the commands all
-// show these Problems, and warnings.go and holds.go word them.
+// show these Problems, and warnings.go and the files beside it word them.
 package problem
 
 import (

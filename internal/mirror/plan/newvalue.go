@@ -44,40 +44,6 @@ func (d Decision) changedKeys(content *object.Content) []string {
 	})
 }
 
-// filledMapping is the mapping by which the mirror has its keys, which may have been changed since.
-func (d Decision) filledMapping() rules.Mapping {
-	mark, marked := d.Current.Annotations[string(annotation.ReflectedMapping)]
-	if !marked || d.Schedule == nil {
-		return d.mapping()
-	}
-	if filled := rules.ParseMapping(mark); !filled.Invalid {
-		return filled
-	}
-	return d.mapping()
-}
-
-// mappingMark is the value of reflected-mapping. On a direct mirror it may be empty.
-func (d Decision) mappingMark() (mark string, wanted bool) {
-	mapping := d.mapping()
-	if !d.SourceObject.Rules.Source.HoldsUpdates() || d.Automatic && mapping.Pairs == nil {
-		return "", false
-	}
-	return mapping.String(), true
-}
-
-func (d Decision) markMapping(annotations map[string]string) {
-	delete(annotations, string(annotation.ReflectedMapping))
-	if mark, wanted := d.mappingMark(); wanted {
-		annotations[string(annotation.ReflectedMapping)] = mark
-	}
-}
-
-func (d Decision) mappingMarkDiffers() bool {
-	have, marked := d.Current.Annotations[string(annotation.ReflectedMapping)]
-	want, wanted := d.mappingMark()
-	return have != want || marked != wanted
-}
-
 // repairsDrift reports whether anything shows that someone else has changed a key which the write would set.
 // No mark may depend on a value, so without such a sign the change counts as the source's.
 func (d Decision) repairsDrift(last WaveRecord) bool {
