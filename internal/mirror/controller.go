@@ -80,10 +80,11 @@ type term struct {
 func (c *Controller) newTerm(once *onceResult) *term {
 	t := &term{Controller: c, reporter: c.sinks.Begin(), once: once, others: map[*clusters.Cluster]otherRun{}}
 	t.remoteWrites = queue.NewRemoteWrites()
-	t.rollouts = newRollouts(time.Now())
-	if once != nil {
-		t.rollouts = newRollouts(time.Time{})
+	var began time.Time
+	if once == nil {
+		began = time.Now()
 	}
+	t.rollouts = newRollouts(began)
 	setup := t.setupFor(c.clusters.Hub)
 	setup.queueMetrics = c.queueMetrics
 	if accounts := c.clusters.Hub.Accounts(); accounts != nil {

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/reflector/reflector/internal/clusters"
@@ -51,10 +52,6 @@ func (v *View) Rollout(ctx context.Context, ref object.Ref) (*plan.Rollout, erro
 func (v *View) readMirrors(ctx context.Context, rollout *plan.Rollout) error {
 	v.readingRollout.Lock()
 	defer v.readingRollout.Unlock()
-	refs := make([]object.Ref, len(rollout.Unread))
-	for i, read := range rollout.Unread {
-		refs[i] = read.Ref
-	}
-	_, err := Map(ctx, object.SortRefs(refs), v.Read)
+	_, err := Map(ctx, object.SortRefs(slices.Clone(rollout.Unread)), v.Read)
 	return err
 }

@@ -26,10 +26,11 @@ func (s *Inspection) MirrorState() (plan.State, plan.Cause) {
 		return plan.Held, heldUntil(deadline)
 	}
 
-	state, cause := s.byMarksAndEvents()
+	judge := s.byMarksAndEvents
 	if s.canCompare() {
-		state, cause = s.byPlanner()
+		judge = s.byPlanner
 	}
+	state, cause := judge()
 	// Without the source or the namespace's labels, only the mark tells that the mirror waits.
 	if since := mirror.WaitingSince(); !since.IsZero() && (state == plan.Filled || cause == labelsUnseen) {
 		return plan.Waiting, waitingSince(since)

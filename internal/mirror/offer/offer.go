@@ -97,8 +97,7 @@ func (o *Offers) findPrivateKeys() sets.Set[string] {
 	}
 	var scanned memo[bool]
 	isPrivate := func(key string) bool {
-		holdsOne := func() bool { return scan.HoldsPrivateKey(o.Content().Bytes[key]) }
-		return key == corev1.TLSPrivateKeyKey || scanned.get(key, holdsOne)
+		return scanned.get(key, func() bool { return isPrivateKey(key, o.Content().Bytes[key]) })
 	}
 	for key := range o.source.Rules.Source.KeyFilter(annotation.ConfigMapKeys).Names {
 		// An escape can hide a private key from the scan, so a template's inputs count too.
@@ -108,6 +107,11 @@ func (o *Offers) findPrivateKeys() sets.Set[string] {
 		}
 	}
 	return private
+}
+
+// isPrivateKey picks what never goes from a Secret into a ConfigMap.
+func isPrivateKey(key string, value []byte) bool {
+	return key == corev1.TLSPrivateKeyKey || scan.HoldsPrivateKey(value)
 }
 
 // Offer is what a source shares with mirrors of one kind.

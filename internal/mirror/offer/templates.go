@@ -8,7 +8,6 @@ import (
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/rules"
-	"github.com/reflector/reflector/internal/mirror/scan"
 	"github.com/reflector/reflector/internal/mirror/template"
 	"github.com/reflector/reflector/internal/object"
 	"github.com/reflector/reflector/internal/problem"
@@ -77,7 +76,7 @@ func (o *Offer) withTemplates(body object.Body, templates rules.Templates) Data 
 			return Data{Problem: failure, ByTemplate: true}
 		}
 		// Each input is public, but two of them may be the halves of a private key.
-		if o.toConfigMap && (t.Key == corev1.TLSPrivateKeyKey || scan.HoldsPrivateKey(outputs[t.Key])) {
+		if o.toConfigMap && isPrivateKey(t.Key, outputs[t.Key]) {
 			return Data{Problem: problem.TemplateMakesPrivateKey(t.Key), ByTemplate: true}
 		}
 	}

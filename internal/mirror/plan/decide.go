@@ -329,13 +329,14 @@ func fill(w World, d *Decision) {
 		return
 	case d.fromSecret() && !findPublicKeys(w, d):
 		return
+	case d.templates().Invalid:
+		d.Reason = TemplateFails // The mirror has a Warning of its own.
+		return
 	}
 
 	given := d.offer()
 	want := d.data(given)
 	switch {
-	case d.templates().Invalid:
-		d.Reason = TemplateFails // The mirror has a Warning of its own.
 	case want.ByTemplate:
 		d.failTemplate(want.Problem)
 	case !want.Problem.IsZero():

@@ -11,10 +11,7 @@ import (
 // filledMapping is the mapping by which the mirror has its keys, which may have been changed since.
 func (d Decision) filledMapping() rules.Mapping {
 	mark, marked := d.Current.Annotations[string(annotation.ReflectedMapping)]
-	if !marked || d.Schedule == nil {
-		return d.mapping()
-	}
-	if filled := rules.ParseMapping(mark); !filled.Invalid {
+	if filled := rules.ParseMapping(mark); marked && !filled.Invalid {
 		return filled
 	}
 	return d.mapping()

@@ -2,9 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/rules"
@@ -52,7 +49,7 @@ func (d Decision) repairsDrift(last WaveRecord) bool {
 	if !source.Declared && mirror.sourceVersion() == source.Version {
 		return true
 	}
-	written := sets.New(strings.Split(annotation.ReflectedData.In(mirror.Annotations), ",")...)
+	written, _ := mirror.markedKeys()
 	seenSinceLastWrite := last.content != nil && last.lastWrite == mirror.lastWrite()
 	return slices.ContainsFunc(d.changedKeys(d.given), func(key string) bool {
 		switch {

@@ -25,8 +25,7 @@ func (d Decision) ownKeys() func(key string) bool {
 		return listed.Has
 	}
 	extras := cmp.Or(d.Current.Body.Extras, &object.Extras{})
-	mark, marked := d.Current.Annotations[string(annotation.ReflectedData)]
-	written := sets.New(strings.Split(mark, ",")...)
+	written, marked := d.Current.markedKeys()
 	return func(key string) bool {
 		switch {
 		case listed.Has(key):
@@ -114,6 +113,12 @@ func (d Decision) forChecks(w World) offer.Mirror {
 		Unwanted:        !d.permitted,
 		WithheldEarlier: func(key string) bool { return withheldFrom(w, d.SourceObject, key) },
 	}
+}
+
+// markedKeys reads what setDataMark has recorded.
+func (o *Object) markedKeys() (written sets.Set[string], marked bool) {
+	mark, marked := o.Annotations[string(annotation.ReflectedData)]
+	return sets.New(strings.Split(mark, ",")...), marked
 }
 
 // setDataMark records the keys that the controller has written to a direct mirror. The mark may be empty.

@@ -19,8 +19,8 @@ type Rollout struct {
 	Waves   []Wave
 	// Unseen names the clusters that have not been listed, and may have mirrors in any wave. The hub is "".
 	Unseen []string
-	// Unread has the reads without which it is not known how some mirrors stand.
-	Unread []Read
+	// Unread names the objects that must be read before it is known how some mirrors stand.
+	Unread []object.Ref
 }
 
 // Wave is how the mirrors of one wave stand. Each of them has the value, waits, or lags.
@@ -101,7 +101,7 @@ func (r *Rollout) tally(members []member) (wave Wave) {
 	var arrival arrival
 	for _, m := range members {
 		if m.reason == AwaitsRead {
-			r.Unread = append(r.Unread, m.read)
+			r.Unread = append(r.Unread, m.read.Ref)
 		}
 		switch {
 		case m.reason == Matches, m.reason == MetadataDiffers, m.reason == AlteredByAdmission:

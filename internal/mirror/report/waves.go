@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/reflector/reflector/internal/display"
 	"github.com/reflector/reflector/internal/mirror/plan"
 	"github.com/reflector/reflector/internal/object"
@@ -17,7 +19,7 @@ type waveNews struct {
 	// updated counts the mirrors by the name of their wave.
 	updated map[string]int
 	// cutShort has the places that did not wait in full, by the cause.
-	cutShort map[problem.Problem][]string
+	cutShort map[problem.Problem]sets.Set[string]
 }
 
 // add takes a write that has succeeded.
@@ -28,14 +30,18 @@ func (n *waveNews) add(d plan.Decision) {
 	s := d.Schedule
 	if n.updated == nil {
 		n.updated = map[string]int{}
-		n.cutShort = map[problem.Problem][]string{}
+		n.cutShort = map[problem.Problem]sets.Set[string]{}
 	}
 	if s.Wave > 0 {
 		n.updated[d.Waves().Name(s.Wave)]++
 	}
-	if places := n.cutShort[s.CutShort]; !s.CutShort.IsZero() && !slices.Contains(places, d.Mirror.Place()) {
-		n.cutShort[s.CutShort] = append(places, d.Mirror.Place())
+	if s.CutShort.IsZero() {
+		return
 	}
+	if n.cutShort[s.CutShort] == nil {
+		n.cutShort[s.CutShort] = sets.New[string]()
+	}
+	n.cutShort[s.CutShort].Insert(d.Mirror.Place())
 }
 
 func (n *waveNews) events() (events []problem.Problem) {
@@ -43,7 +49,7 @@ func (n *waveNews) events() (events []problem.Problem) {
 		events = append(events, problem.WaveStarted(wave, n.updated[wave]))
 	}
 	for found, places := range n.cutShort {
-		found.Cause = "in " + display.Enumerate(places) + ": " + found.Cause
+		found.Cause = "in " + display.Enumerate(places.UnsortedList()) + ": " + found.Cause
 		events = append(events, found)
 	}
 	return events
