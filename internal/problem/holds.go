@@ -98,6 +98,16 @@ func CertificateExpired(key string, end time.Time) Problem {
 // NoLogin takes the key of a pull secret.
 func NoLogin(key string) Problem { return broken("the source's " + key + " has no auths left") }
 
+// WouldBreakPair is for a mirror that has a half of its TLS pair as its own, or from its own template.
+func WouldBreakPair(certificate, privateKey string) Problem {
+	return broken("with the source's new value, the mirror's " + certificate + " and " + privateKey + " would not work")
+}
+
+// WouldBreakLogin takes the key of a pull secret that a mirror's own template makes.
+func WouldBreakLogin(key string) Problem {
+	return broken("with the source's new value, the " + key + " that the mirror's template makes would hold no login")
+}
+
 // NoData is for an empty source.
 func NoData() Problem { return broken("the source has no data") }
 

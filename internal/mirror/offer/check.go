@@ -1,6 +1,7 @@
 package offer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,12 +53,19 @@ type Regression struct {
 	Until time.Time
 }
 
-// Check finds the first Regression that the offer would cause.
-func (o *Offer) Check(m Mirror, now time.Time) Regression {
+// loginKeys are the usual keys of a pull secret. Each has a format of its own.
+var loginKeys = []string{corev1.DockerConfigJsonKey, corev1.DockerConfigKey}
+
+// Check finds the first Regression that the offer would cause, by giving the mirror that content.
+func (o *Offer) Check(m Mirror, given *object.Content, now time.Time) Regression {
+	result := outcome{Mirror: m, given: given}
 	if found := o.checkTLS(m, now); !found.Problem.IsZero() {
 		return found
 	}
-	if found := o.checkLogins(m); !found.IsZero() {
+	if found := result.checkTLS(now); !found.Problem.IsZero() {
+		return found
+	}
+	if found := cmp.Or(o.checkLogins(m), result.checkLogins()); !found.IsZero() {
 		return Regression{Problem: found}
 	}
 	return Regression{Problem: o.checkKeys(m)}
@@ -127,7 +135,7 @@ func pairFault(content *outline.Outline, certificate, privateKey string, now tim
 
 // checkLogins knows a pull secret by its usual key, whether the source or the mirror has it under that.
 func (o *Offer) checkLogins(m Mirror) problem.Problem {
-	for _, format := range []string{corev1.DockerConfigJsonKey, corev1.DockerConfigKey} {
+	for _, format := range loginKeys {
 		key, _ := o.originOf(m, format)
 		if o.changes(m, key) && m.Holds.HasLogin(m.nameOf(key), format) && !o.offers.outline().HasLogin(key, format) {
 			return problem.NoLogin(key)

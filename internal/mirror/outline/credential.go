@@ -43,7 +43,13 @@ func (o *Outline) HasPrivateKey(key string) bool {
 
 // IsPair reports whether the certificate under the first key is for the private key under the second.
 func (o *Outline) IsPair(certificate, privateKey string) bool {
-	return o.HasPrivateKey(privateKey) && o.credentials[certificate].certifies == o.credentials[privateKey].signsFor
+	return o.Certifies(certificate, o, privateKey)
+}
+
+// Certifies is IsPair for a private key in another outline.
+func (o *Outline) Certifies(certificate string, other *Outline, privateKey string) bool {
+	return other.HasPrivateKey(privateKey) &&
+		o.credentials[certificate].certifies == other.credentials[privateKey].signsFor
 }
 
 // HasLogin reports whether the key holds a registry login. format is the name of a pull secret's usual key.

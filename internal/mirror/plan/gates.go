@@ -209,7 +209,7 @@ func brokenValue(w World, d Decision) Hold {
 	if d.Desired == nil || d.Current == nil || d.Current.Body.Holds(d.Desired.Body) {
 		return Hold{}
 	}
-	regression := d.offer().Check(d.forChecks(w), w.Now)
+	regression := d.offer().Check(d.forChecks(w), d.given, w.Now)
 	if regression.Problem.IsZero() || skipsChecks(w, d.SourceObject) {
 		return Hold{}
 	}
