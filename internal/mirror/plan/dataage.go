@@ -33,6 +33,15 @@ type DataAge struct {
 
 // MarkedDataAge is zero unless the mirror has a mark that covers the last write of any controller.
 func (o *Object) MarkedDataAge() DataAge {
+	age, asOf := o.readDataAgeMark()
+	if asOf.Before(o.WrittenAt()) || slices.Contains(o.Applied, annotation.ReflectedDataAt) {
+		return DataAge{}
+	}
+	return age
+}
+
+// readDataAgeMark also returns the time of the write that set the mark. Both are zero if the mark cannot be read.
+func (o *Object) readDataAgeMark() (_ DataAge, asOf time.Time) {
 	text, asOfText, hasAsOf := strings.Cut(annotation.ReflectedDataAt.In(o.Annotations), markAsOf)
 	text, isBound := strings.CutPrefix(text, markBy)
 	if !hasAsOf {
@@ -41,12 +50,12 @@ func (o *Object) MarkedDataAge() DataAge {
 	at, atErr := time.Parse(time.RFC3339, text)
 	asOf, asOfErr := time.Parse(time.RFC3339, asOfText)
 	switch {
-	case atErr != nil, asOfErr != nil, asOf.Before(o.WrittenAt()), slices.Contains(o.Applied, annotation.ReflectedDataAt):
-		return DataAge{}
+	case atErr != nil, asOfErr != nil:
+		return DataAge{}, time.Time{}
 	case isBound:
-		return DataAge{Latest: at}
+		return DataAge{Latest: at}, asOf
 	default:
-		return DataAge{Changed: at, Latest: at}
+		return DataAge{Changed: at, Latest: at}, asOf
 	}
 }
 

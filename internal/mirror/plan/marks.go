@@ -25,7 +25,24 @@ func (d Decision) marksDiffer() bool {
 }
 
 func (d Decision) mustRecordKeys() bool {
-	return d.keysUnrecorded() && d.given != nil && len(dataMark(d.given.Keys())) <= maxDataMark
+	if d.given == nil || !d.keysUnrecorded() && !d.recordLacksKey() {
+		return false
+	}
+	return len(dataMark(d.given.Keys())) <= maxDataMark
+}
+
+// recordLacksKey picks a direct mirror with a key from its source that is neither recorded nor a user's. Another
+// controller has written that key, in a way that HasStaleMarks cannot see, as within a second of our own write.
+func (d Decision) recordLacksKey() bool {
+	if d.Automatic {
+		return false
+	}
+	written, marked := d.Current.markedKeys()
+	extras := d.Current.Body.Extras
+	return marked && slices.ContainsFunc(d.given.Keys(), func(key string) bool {
+		isUsers := extras != nil && extras.Added.Has(key)
+		return d.Current.Outline.Has(key) && !written.Has(key) && !isUsers
+	})
 }
 
 // keysUnrecorded picks a direct mirror, once automatic, on which nothing tells our keys from the user's.

@@ -56,6 +56,12 @@ func otherManagers(entries []metav1.ManagedFieldsEntry) (applied []annotation.Ke
 	return applied, cmp.Or(likeliestWriter(others, dataFields...), "unknown")
 }
 
+// appliesWriteTimes reports whether a stub's own tool sets a mark that tells the time of a controller's write.
+func appliesWriteTimes(entries []metav1.ManagedFieldsEntry) bool {
+	applied, _ := otherManagers(entries)
+	return slices.Contains(applied, annotation.ReflectedAt) || slices.Contains(applied, annotation.ReflectedDataAt)
+}
+
 // likeliestWriter is the latest manager that owns any of the fields, or else the latest.
 func likeliestWriter(managers []*manager, fields ...string) string {
 	owners := slices.DeleteFunc(slices.Clone(managers), func(m *manager) bool { return !m.ownsAny(fields) })

@@ -125,6 +125,9 @@ func (s *Store) shrink(r *resource, meta *metav1.ObjectMeta) *plan.Object {
 	if placed {
 		delete(o.Annotations, string(annotation.ReflectedIn))
 	}
+	if o.HasStaleMarks() && !appliesWriteTimes(meta.ManagedFields) {
+		o.ForgetStaleMarks()
+	}
 
 	previous, _ := s.Object(ref)
 	if previous != nil && maps.Equal(previous.Annotations, o.Annotations) {
