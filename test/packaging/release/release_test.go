@@ -18,7 +18,7 @@ func TestTwoReleasesInstallAndMirror(t *testing.T) {
 	registry := r.StartRegistry()
 	key := newKey(t, registry)
 
-	registry.Run(releaseWith(key, version))
+	registry.Run(releaseWith(key))
 	verify := verification(t, version)
 	registry.Run("cmp dist/cosign.pub " + key + ".pub\n" + verify)
 	stranger := strings.Replace(verify, "cosign.pub", newKey(t, registry)+".pub", 1)
@@ -48,7 +48,7 @@ func TestTwoReleasesInstallAndMirror(t *testing.T) {
 // checkReproduced releases the version again, from another folder and with another umask and time zone.
 func checkReproduced(t *testing.T, registry *Registry, key string) {
 	enter := "revision=$(git rev-parse HEAD || echo unknown); cd " + copyCheckout(t, registry) + "\n"
-	release := "umask 077; TZ=Asia/Tokyo " + releaseWith(key, version) + "REVISION=${REVISION:-$revision}\n"
+	release := "umask 077; TZ=Asia/Tokyo " + releaseWith(key) + "REVISION=${REVISION:-$revision}\n"
 	registry.Run(enter + release + verification(t, version))
 	assert.Equal(t, registry.Run("cat dist/checksums.txt"), registry.Run(enter+"cat dist/checksums.txt"))
 }

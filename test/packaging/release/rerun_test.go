@@ -21,7 +21,7 @@ func requireFailure(t *testing.T, registry *Registry, script, message string) {
 func TestAReleaseThatFailedHalfWayIsFinishedByTheNextRun(t *testing.T) {
 	registry := startRegistry(t)
 	enter := "cd " + copyCheckout(t, registry) + "\n"
-	release := enter + releaseWith(newKey(t, registry), version) + thisPlatform
+	release := enter + releaseWith(newKey(t, registry)) + thisPlatform
 
 	registry.RefuseTags(".att")
 	requireFailure(t, registry, release, "and run this again")
@@ -37,7 +37,7 @@ func TestAReleaseThatFailedHalfWayIsFinishedByTheNextRun(t *testing.T) {
 func TestAReleasedVersionIsNotReplaced(t *testing.T) {
 	registry := startRegistry(t)
 	enter := "cd " + copyCheckout(t, registry) + "\n"
-	release := releaseWith(newKey(t, registry), version) + thisPlatform
+	release := releaseWith(newKey(t, registry)) + thisPlatform
 	registry.Run(enter + release)
 	const state = "crane ls $REGISTRY/reflector; crane ls $REGISTRY/charts/reflector; sha256sum dist/*"
 	before := registry.Run(enter + state)

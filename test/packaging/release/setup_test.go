@@ -30,8 +30,8 @@ func newKey(t *testing.T, registry *Registry) string {
 	return key
 }
 
-// releaseWith is the command that releases a version. More settings for make may follow.
-func releaseWith(key, version string) string {
+// releaseWith is the command that releases version, signed with the key. More settings for make may follow.
+func releaseWith(key string) string {
 	return "COSIGN_PASSWORD= COSIGN_KEY=" + key + ".key make release VERSION=" + version +
 		" DOWNLOAD_URL=" + downloadURL + " "
 }
