@@ -1,4 +1,4 @@
-# Every value of 0.1.0's chart. Each differs from its default here, or in one of the other files of values.
+# With the other files here, this gives each value of an earlier release's chart something other than its default.
 image: {repository: registry.example.com/reflector, tag: 1.2.3, pullPolicy: Always}
 imagePullSecrets: [{name: pull}]
 nameOverride: mirror
