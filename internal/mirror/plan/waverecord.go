@@ -50,6 +50,8 @@ func wholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 type WaveRecord struct {
 	// waitMark stands in for a mark that cannot be written, or that someone edits.
 	waitMark
+	// filledFrom is the version of the source that the mirror has had throughout the wait.
+	filledFrom string
 	// values counts the different contents that the mirror has waited for. The last of them is lastValue.
 	values    int
 	lastValue object.Digest
@@ -76,6 +78,11 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 		return record.withoutWait()
 	}
 
+	if filledFrom := d.Current.sourceVersion(); filledFrom != record.filledFrom {
+		// Another replica has ended that wait, or a write whose answer was lost.
+		record = record.withoutWait()
+		record.filledFrom = filledFrom
+	}
 	if record.Since.IsZero() {
 		record.waitMark = d.Current.waitMark()
 	}
@@ -95,9 +102,10 @@ func (r *WaveRecord) withoutWait() WaveRecord {
 
 // stopLimits forgets all that could let the update go before its usual time.
 func (r *WaveRecord) stopLimits() {
-	since := r.Since
-	*r = r.withoutWait()
-	r.Since = since
+	stopped := r.withoutWait()
+	stopped.Since = r.Since
+	stopped.filledFrom = r.filledFrom
+	*r = stopped
 }
 
 // IsWaiting reports whether waves, a pause, or a mistake in those, holds the mirror's update.

@@ -375,3 +375,18 @@ func TestEditingTheMarksHurriesNothing(t *testing.T) {
 	r.run(100)
 	assert.Equal(t, []int{0, 31, 62, 93}, r.minutesOf("new"))
 }
+
+func TestFillThatTheControllerHasMissedEndsItsRecordOfTheWait(t *testing.T) {
+	r := newRollout()
+	canary := Ref("canary/db")
+	r.set("a")
+	r.run(20)
+	r.set("b")
+	r.run(20)
+	stale := r.records[canary]
+	r.run(1000)
+	r.records[canary] = stale
+	r.set("c")
+	r.run(100)
+	assert.Equal(t, []int{1040, 1071, 1102, 1133}, r.minutesOf("c"))
+}
