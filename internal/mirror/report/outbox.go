@@ -18,6 +18,9 @@ const (
 	eventBurst      = 50
 )
 
+// maxBacklog is where the outbox begins to drop Events that tell of something once. The log has those too.
+const maxBacklog = 2000
+
 // outbox sends Events at a bounded rate. So that no flood buries another Warning,
 // reasons take turns, and within a reason namespaces do. The newest goes first, and renewals last.
 type outbox struct {
@@ -74,7 +77,26 @@ func newOutbox(send func(context.Context, plan.Warning) bool) *outbox {
 }
 
 func (o *outbox) add(w plan.Warning) {
-	o.enqueue(w, func() *[]plan.Warning { return o.news.at(w.Reason).at(w.Ref.Namespace) })
+	o.enqueue(w, func() *[]plan.Warning {
+		stack := o.news.at(w.Reason).at(w.Ref.Namespace)
+		*stack = o.trimmed(*stack)
+		return stack
+	})
+}
+
+// trimmed keeps a stack from growing without end while Events come faster than they may go.
+func (o *outbox) trimmed(stack []plan.Warning) []plan.Warning {
+	if len(o.pending) >= maxBacklog && len(stack) > 0 && !stack[0].Occurred.IsZero() {
+		delete(o.pending, stack[0])
+		stack = stack[1:]
+	}
+	if len(stack) <= 2*len(o.pending) {
+		return stack
+	}
+	return slices.DeleteFunc(stack, func(w plan.Warning) bool {
+		_, isPending := o.pending[w]
+		return !isPending
+	})
 }
 
 func (o *outbox) renew(warnings []plan.Warning) {

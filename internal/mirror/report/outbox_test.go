@@ -54,3 +54,24 @@ func TestFloodGoesOutAtABoundedRateAndBuriesNothing(t *testing.T) {
 		assert.InDelta(t, eventBurst+61*eventsPerSecond, len(sent), 2)
 	})
 }
+
+func TestEndlessFloodKeepsABoundedBacklog(t *testing.T) {
+	o := newOutbox(nil)
+	lasting := warning(problem.ReasonNameTaken, "vault", "lasting")
+	o.add(lasting)
+	deleted := warning(problem.ReasonMirrorsDeleted, "vault", "db")
+	for i := range 5 * maxBacklog {
+		deleted.Occurred = time.Unix(int64(i), 0)
+		o.add(deleted)
+		brief := warning(problem.ReasonNameTaken, "vault", fmt.Sprint(i))
+		o.add(brief)
+		o.withdraw(brief)
+	}
+
+	assert.LessOrEqual(t, o.unsent(), maxBacklog)
+	assert.Contains(t, o.pending, lasting)
+	assert.Contains(t, o.pending, deleted, "the newest")
+	for _, reason := range []problem.Reason{lasting.Reason, deleted.Reason} {
+		assert.LessOrEqual(t, len(*o.news.at(reason).at("vault")), 2*maxBacklog+1, reason)
+	}
+}
