@@ -15,7 +15,7 @@ replicaCount: 2
 networkPolicy:
   enabled: true
 
-# The first two need the Prometheus Operator. Without it, they are left out.
+# The first two need the Prometheus Operator. Without it, helm install leaves them out, and says so.
 serviceMonitor:
   enabled: true
 prometheusRule:

@@ -72,6 +72,13 @@ clusters:
   existingSecret: ""
   # -- The kubeconfig's key in that Secret.
   key: kubeconfig
+  # -- Projected tokens in `/var/run/reflector/tokens`, each as `file: audience`. Each lasts an hour.
+  tokens: {}
+  loginPlugin:
+    # -- An image with static plugins. Setting it also gives the pod a writable `HOME` and `TMPDIR`.
+    image: ""
+    # -- Copies the plugins to `/plugins`, in an init container. If empty, an image volume shows the image there.
+    command: []
 admissionPolicies:
   # -- Makes the [ValidatingAdmissionPolicies](../../docs/security.md#admission-policies). Without them, the chart needs `sourceNamespaces` or `watchNamespaces`.
   enabled: true
@@ -225,14 +232,14 @@ networkPolicy:
   egress:
     - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
 serviceMonitor:
-  # -- Makes a ServiceMonitor, if the cluster has that CRD.
+  # -- Makes a ServiceMonitor, unless the cluster is known to lack that CRD.
   enabled: false
   # -- Labels by which your Prometheus selects it.
   labels: {}
   # -- Time between scrapes.
   interval: 30s
 prometheusRule:
-  # -- Makes a PrometheusRule with the alerts, if the cluster has that CRD.
+  # -- Makes a PrometheusRule with the alerts, unless the cluster is known to lack that CRD.
   enabled: false
   # -- Labels by which your Prometheus selects it.
   labels: {}

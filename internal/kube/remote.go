@@ -55,6 +55,9 @@ func (c *Cluster) isOwnToken(other *rest.Config) bool {
 			}
 		}
 	}
+	if areInterchangeable(own, other.BearerToken) {
+		return true
+	}
 	// A static token may be valid in both clusters, but a signed one is its issuer's.
 	return strings.Count(own, ".") == 2 && own == strings.TrimSpace(other.BearerToken)
 }

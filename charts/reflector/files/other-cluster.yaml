@@ -1,4 +1,7 @@
 # Apply this in each cluster that a hub pushes mirrors to. See docs/clusters.md.
+#
+# The binding and the fence name the hub's user with the same text. If the hub logs in as someone
+# else than the ServiceAccount below, replace that text in both, or the hub has rights and no fence.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -44,9 +47,9 @@ roleRef:
   kind: ClusterRole
   name: reflector-hub
 subjects:
-  - kind: ServiceAccount
-    name: reflector-hub
-    namespace: reflector
+  - apiGroup: rbac.authorization.k8s.io
+    kind: User
+    name: 'system:serviceaccount:reflector:reflector-hub'
 ---
 # The fence, which needs Kubernetes 1.30. It is tighter than the hub's own, as a hub fills no stub here.
 apiVersion: admissionregistration.k8s.io/v1
@@ -64,8 +67,8 @@ spec:
   # The conditions pick the writes to refuse.
   matchConditions:
     - name: is-the-hub
-      # If the hub logs in as someone else, put that user's name here.
-      expression: request.userInfo.username == 'system:serviceaccount:reflector:reflector-hub'
+      expression: |-
+        request.userInfo.username == 'system:serviceaccount:reflector:reflector-hub'
     - name: is-no-write-of-a-hubs-mirror
       expression: |-
         ![oldObject, object].all(o, o == null ||

@@ -17,6 +17,7 @@
 {{- if and (.Values.clusters | default dict).existingSecret (not (and .Values.configuration.controller.clusterName .Values.configuration.controller.sourceNamespaces)) -}}
 {{- fail "clusters.existingSecret needs configuration.controller.clusterName and configuration.controller.sourceNamespaces." -}}
 {{- end -}}
+{{- include "reflector.checkLogins" . -}}
 {{- include "reflector.checkPolicies" . -}}
 {{- /* The schema could hold these patterns, but Helm would answer a mistake with the raw pattern. */ -}}
 {{- $duration := list "^(([0-9.]+(ms|s|m|h))+|0)?$" "a duration, such as 30s or 5m" -}}

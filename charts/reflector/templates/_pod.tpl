@@ -11,15 +11,24 @@
 {{- $_ := set $extra "volumeMounts" (append $extra.volumeMounts (dict "name" "declared-sources" "mountPath" "/etc/reflector/sources" "readOnly" true)) -}}
 {{- end -}}
 {{- $clusters := .Values.clusters | default dict -}}
-{{- with $clusters.existingSecret -}}
-{{- /* The whole Secret, and no subPath, so that a change reaches the pod. */ -}}
-{{- $_ := set $extra "volumes" (append $extra.volumes (dict "name" "other-clusters" "secret" (dict "secretName" .))) -}}
-{{- $_ := set $extra "volumeMounts" (append $extra.volumeMounts (dict "name" "other-clusters" "mountPath" "/etc/reflector/clusters" "readOnly" true)) -}}
+{{- $logins := include "reflector.logins" . | fromYaml -}}
+{{- range $key := list "volumes" "volumeMounts" "initContainers" -}}
+{{- $_ := set $extra $key (concat (get $extra $key | default list) (get $logins $key | default list)) -}}
 {{- end -}}
-{{- $values := merge (dict) $extra (omit .Values "volumes" "volumeMounts") -}}
+{{- if ($clusters.loginPlugin | default dict).image -}}
+{{- /* A cloud reads the account's annotations when a pod is created, so a change must roll the pod. */ -}}
+{{- $checksum := toJson .Values.serviceAccount.annotations | sha256sum -}}
+{{- $annotations = merge (dict "checksum/account" $checksum) $annotations -}}
+{{- end -}}
+{{- $labels := include "reflector.selector" . | fromYaml -}}
+{{- range $key, $value := .Values.podLabels -}}
+{{- /* --set makes a boolean of the true that Azure's label needs. */ -}}
+{{- $labels = merge $labels (dict $key (kindIs "bool" $value | ternary (toString $value) $value)) -}}
+{{- end -}}
+{{- $values := merge (dict) $extra (omit .Values "volumes" "volumeMounts" "initContainers") -}}
 metadata:
   labels:
-    {{- toYaml (merge (include "reflector.selector" . | fromYaml) (.Values.podLabels | default dict)) | nindent 4 }}
+    {{- toYaml $labels | nindent 4 }}
   {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
@@ -33,7 +42,7 @@ spec:
   {{- end }}
   securityContext:
     {{- toYaml $security | nindent 4 }}
-  {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "volumes" }}
+  {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "volumes" "initContainers" }}
   {{- with get $values $key }}
   {{- toYaml (dict $key .) | nindent 2 }}
   {{- end }}
@@ -87,7 +96,7 @@ spec:
           value: {{ include "reflector.joined" $settings.watcher.excludedNamespaces | quote }}
         - name: ES_Ignite__KubernetesClient__SkipTlsVerify
           value: {{ include "reflector.joined" $settings.kubernetes.skipTlsVerify | quote }}
-        {{- with .Values.extraEnv }}
+        {{- with concat ($logins.env | default list) (.Values.extraEnv | default list) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
       terminationMessagePolicy: FallbackToLogsOnError

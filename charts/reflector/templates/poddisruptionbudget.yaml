@@ -6,7 +6,9 @@ metadata:
   {{- include "reflector.metadata" . | nindent 2 }}
 spec:
   maxUnavailable: 1
-  {{- if semverCompare ">=1.27-0" .Capabilities.KubeVersion.Version }}
+  {{- if include "reflector.clusterPredates" (dict "root" . "version" "1.27") }}
+  # unhealthyPodEvictionPolicy is left out, as it needs Kubernetes 1.27.
+  {{- else }}
   unhealthyPodEvictionPolicy: AlwaysAllow
   {{- end }}
   selector:

@@ -1,5 +1,8 @@
 {{- include "reflector.check" . }}
-{{- if and .Values.serviceMonitor.enabled (not .Values.cron.enabled) (.Capabilities.APIVersions.Has "monitoring.coreos.com/v1/ServiceMonitor") }}
+{{- $whyLeftOut := include "reflector.whyLeftOut" (dict "root" . "kind" "ServiceMonitor") }}
+{{- if $whyLeftOut }}
+# {{ $whyLeftOut }}
+{{- else if .Values.serviceMonitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -13,7 +16,7 @@ spec:
       {{- include "reflector.selector" . | nindent 6 }}
   endpoints:
     - port: http
-      interval: {{ .Values.serviceMonitor.interval | default "30s" }}
+      interval: {{ .Values.serviceMonitor.interval | default "30s" | quote }}
       # A metric about a source keeps that source's namespace.
       honorLabels: true
 {{- end }}

@@ -80,10 +80,12 @@ func TestUpgradeFromTheLastReleaseKeepsATenantsPushGoing(t *testing.T) {
 func TestEveryOptionIsAcceptedByTheAPIServer(t *testing.T) {
 	r := realCluster(t)
 	r.Namespace("strict", Label("pod-security.kubernetes.io/warn", "restricted"))
+	installOperatorCRDs(r)
 	for name, mode := range map[string]string{"deployment": "false", "cron": "true"} {
 		result := run(t, r.Cluster.Kubeconfig, "helm", "install", name, chart, "--namespace=strict", upstreamValues,
+			recipeValues(t, "Set it up"), recipeValues(t, tokenRecipe), recipeValues(t, pluginRecipe),
 			"--set=networkPolicy.enabled=true,grafanaDashboard.enabled=true,serviceAccount.name=,cron.enabled="+mode)
-		assert.Contains(t, succeed(t, result), "no ServiceMonitor CRD")
+		succeed(t, result)
 		assert.NotContains(t, result.Stderr, "PodSecurity")
 	}
 }

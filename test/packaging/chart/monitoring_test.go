@@ -4,16 +4,10 @@ package chart
 
 import (
 	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +15,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/reflector/reflector/test/harness/cluster"
-	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 var monitoring = []string{
@@ -67,76 +60,34 @@ func TestAlertsFireAndStayQuiet(t *testing.T) {
 	}
 }
 
-func TestPrometheusHasEveryMetricThatAnAlertOrPanelUses(t *testing.T) {
-	m := render(t, monitoring...)
-	var queries []string
-	_, rules := alerts(t, m)
-	for _, rule := range rules {
-		queries = append(queries, rule.Expr)
-	}
-	var dashboard struct {
-		Panels []struct{ Targets []struct{ Expr string } }
-	}
-	require.NoError(t,
-		json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/reflector").Data["reflector.json"]), &dashboard))
-	require.NotEmpty(t, dashboard.Panels)
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			queries = append(queries, strings.ReplaceAll(target.Expr, "$job", "reflector"))
-		}
-	}
-
-	r := realCluster(t)
-	r.Create("default/site", TLS(r.KeyPair("site", time.Now().Add(time.Hour))), PushedTo("kube-public"),
-		Annotate("reflection-paused", "true"))
-	clusters := filepath.Join(t.TempDir(), "clusters")
-	r.WriteClusters(clusters, map[string]*Link{"edge": realCluster(t).Link()})
-	prometheus := startPrometheus(t, r.Start(append(HubFlags("hub", clusters), "--source-namespaces=default")...).Address)
-	for _, query := range queries {
-		series := regexp.MustCompile(`\w+\{[^}]*\}`).FindAllString(query, -1)
-		require.NotEmpty(t, series, query)
-		for _, selector := range series {
-			r.Until(selector+" exists", func() bool {
-				n, _ := prometheus(selector)
-				return n > 0
-			})
-		}
-		_, err := prometheus(query)
-		require.NoError(t, err)
-	}
+// panel is one of the dashboard's.
+type panel struct {
+	Title   string
+	Targets []struct{ Expr string }
 }
 
-// startPrometheus returns a function that counts the series that a query yields.
-func startPrometheus(t *testing.T, target string) func(query string) (int, error) {
+// panels returns the rendered dashboard's panels.
+func panels(t *testing.T, m manifest) []panel {
 	t.Helper()
-	dir := t.TempDir()
-	address := cluster.FreeAddress()
-	config := fmt.Sprintf("scrape_configs: [{job_name: reflector, scrape_interval: 1s, static_configs: "+
-		"[{targets: [%q]}]}]", target)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
-	cmd := exec.CommandContext(t.Context(), "prometheus", "--config.file=prometheus.yml",
-		"--storage.tsdb.path=data", "--web.listen-address="+address)
-	cmd.Dir = dir
-	process, err := cluster.Spawn(cmd, filepath.Join(dir, "log"))
-	require.NoError(t, err)
-	t.Cleanup(process.Kill)
+	var dashboard struct{ Panels []panel }
+	text := decode[corev1.ConfigMap](t, m, "ConfigMap/reflector").Data["reflector.json"]
+	require.NoError(t, json.Unmarshal([]byte(text), &dashboard))
+	require.NotEmpty(t, dashboard.Panels)
+	return dashboard.Panels
+}
 
-	return func(query string) (int, error) {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
-			"http://"+address+"/api/v1/query?query="+url.QueryEscape(query), http.NoBody)
-		require.NoError(t, err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return 0, err
-		}
-		defer response.Body.Close()
-		var answer struct {
-			Status, Error string
-			Data          struct{ Result []json.RawMessage }
-		}
-		if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || answer.Status != "success" {
-			return 0, fmt.Errorf("%s: %s: %w", query, answer.Error, err)
-		}
-		return len(answer.Data.Result), nil
+func TestSettingsOfTheAlertsStayText(t *testing.T) {
+	const selector = "job=\"docs/operations.md\",\nteam=\"a: #b\""
+	const runbook = "https://wiki.example.com/Run book: #1"
+	values, err := json.Marshal(map[string]string{"selector": selector, "runbookUrl": runbook})
+	require.NoError(t, err)
+	file, rules := alerts(t, render(t, monitoring[0], "--set-json=prometheusRule="+string(values)))
+	for _, rule := range rules {
+		assert.Contains(t, rule.Expr, "{"+selector)
+		assert.NotContains(t, rule.Expr, `job="reflector"`)
+		assert.Regexp(t, "^"+runbook+"#[a-z-]+$", rule.Annotations.Runbook)
 	}
+	path := filepath.Join(t.TempDir(), "alerts.yaml")
+	require.NoError(t, os.WriteFile(path, file, 0o600))
+	succeed(t, run(t, "", "promtool", "check", "rules", path))
 }

@@ -5,18 +5,14 @@ package chart
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-
-	. "github.com/reflector/reflector/test/harness/rig"
 )
 
 func TestLintsAndRendersUnderHelm3And4(t *testing.T) {
@@ -108,7 +104,7 @@ func TestUpstreamValuesKeepTheirMeaning(t *testing.T) {
 			assert.Contains(t, string(m[key]), text, key)
 		}
 	}
-	assert.NotContains(t, m, "ServiceMonitor/reflector-mirror", "the cluster has no such CRD")
+	assert.Contains(t, m, "ServiceMonitor/reflector-mirror")
 	assert.Contains(t, render(t, "--set=fullnameOverride=copier", "--set-string=configuration.watcher.timeout=10"),
 		"Deployment/copier")
 }
@@ -166,12 +162,11 @@ func TestBadValuesAreRefused(t *testing.T) {
 }
 
 func TestProductionValues(t *testing.T) {
-	production := append([]string{"--values=" + chart + "/values-production.yaml"}, monitoring[1])
-	m := render(t, production...)
+	m := render(t, productionValues)
 	assert.Subset(t, slices.Collect(maps.Keys(m)), []string{
 		"PodDisruptionBudget/reflector", "ServiceMonitor/reflector", "PrometheusRule/reflector", "ConfigMap/reflector",
 	})
-	assert.Subset(t, container(t, production...).Args, []string{
+	assert.Subset(t, container(t, productionValues).Args, []string{
 		"--delete-grace=5m", "--mass-delete-grace=15m", "--target-namespaces=!kube-*",
 	})
 
@@ -181,7 +176,7 @@ func TestProductionValues(t *testing.T) {
 		"networkPolicy.dns=false":    {"443/TCP", "6443/TCP"},
 	} {
 		var ports []string
-		for _, rule := range decode[networkingv1.NetworkPolicy](t, render(t, production[0], "--set="+values),
+		for _, rule := range decode[networkingv1.NetworkPolicy](t, render(t, productionValues, "--set="+values),
 			"NetworkPolicy/reflector").Spec.Egress {
 			for _, port := range rule.Ports {
 				ports = append(ports, port.Port.String()+"/"+string(*port.Protocol))
@@ -192,9 +187,7 @@ func TestProductionValues(t *testing.T) {
 }
 
 func TestHubMountsItsKubeconfig(t *testing.T) {
-	values := filepath.Join(t.TempDir(), "values.yaml")
-	require.NoError(t, os.WriteFile(values, []byte(Example(t, "clusters.md", "Set it up", "yml")), 0o600))
-	pod := decode[appsv1.Deployment](t, render(t, "--values="+values), "Deployment/reflector").Spec.Template.Spec
+	pod := podOf(t, recipeValues(t, "Set it up")).Spec
 	assert.Equal(t, "clusters", pod.Volumes[0].Secret.SecretName)
 	assert.Subset(t, pod.Containers[0].Args, []string{
 		"--clusters-kubeconfig=" + pod.Containers[0].VolumeMounts[0].MountPath + "/kubeconfig", "--cluster-name=hub",

@@ -3,15 +3,12 @@
 package upgrade
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -98,24 +95,16 @@ func TestHelmReleaseUpgradesAndRollsBack(t *testing.T) {
 	})
 }
 
-// Helm 4 applies what it has installed server-side. An earlier chart left out a ServiceMonitor that had no CRD.
-func TestProductionReleaseUpgradesWithTheChangelogsStep(t *testing.T) {
+// Helm 4 applies what it has installed server-side. The cluster lacks the CRDs for the production values' monitoring.
+func TestProductionReleaseUpgradesAsItIs(t *testing.T) {
 	eachReleaseSince(t, "0.2.0", func(t *testing.T, old release) {
 		r := pool.UseUp(t, today.binary)
 		r.Tool("helm", "install", "reflector", old.chart(),
 			"--values="+filepath.Join(old.chart(), "values-production.yaml"))
 		installed := deployment(r)
 
-		upgrade := []string{"upgrade", "reflector", today.chart(), "--reuse-values"}
-		cmd := exec.CommandContext(t.Context(), "helm", upgrade...)
-		cmd.Env = append(os.Environ(), "KUBECONFIG="+r.Cluster.Kubeconfig)
-		refused := Run(t, cmd)
-		assert.Contains(t, refused.Stderr, "serviceMonitor.enabled")
-		assert.Equal(t, installed.ResourceVersion, deployment(r).ResourceVersion)
-
-		const step = "--set serviceMonitor.enabled=auto,prometheusRule.enabled=auto"
-		require.Contains(t, today.read(t, "CHANGELOG.md"), step)
-		r.Tool("helm", append(upgrade, strings.Fields(step)...)...)
+		notes := r.Tool("helm", "upgrade", "reflector", today.chart(), "--reuse-values")
+		assert.Contains(t, notes, "no ServiceMonitor CRD")
 		awaitFence(r, true)
 		assert.Equal(t, installed.UID, deployment(r).UID)
 	})

@@ -7,21 +7,14 @@
 {{- end -}}
 {{- end -}}
 
-{{/*
-Whether the cluster is known to have no ValidatingAdmissionPolicies.
-
-helm template sees no cluster. It then knows no kinds, and makes up a version: the one that Helm was built with.
-*/}}
+{{/* Whether the cluster is known to have no ValidatingAdmissionPolicies. */}}
 {{- define "reflector.clusterLacksPolicies" -}}
 {{- $api := "admissionregistration.k8s.io/v1/" -}}
-{{- $version := .Capabilities.KubeVersion.Version -}}
-{{- $helm := semver .Capabilities.HelmVersion.Version -}}
-{{- $madeUp := list "v1.20.0" (printf "v1.%d.0" (add $helm.Minor 15)) -}}
 {{- if .Capabilities.APIVersions.Has (print $api "ValidatingAdmissionPolicy") -}}
 {{- else if .Capabilities.APIVersions.Has (print $api "ValidatingWebhookConfiguration") -}}
 true
-{{- else if and (semverCompare "<1.30.0-0" $version) (not (and (eq $helm.Major 3) (has $version $madeUp))) -}}
-true
+{{- else -}}
+{{- include "reflector.clusterPredates" (dict "root" . "version" "1.30") -}}
 {{- end -}}
 {{- end -}}
 
@@ -34,6 +27,14 @@ true
 {{/* Whether the policy has the rule about who may push. */}}
 {{- define "reflector.checksPushes" -}}
 {{- if and (include "reflector.hasPolicies" .) (not (include "reflector.namesSources" .)) }}true{{ end -}}
+{{- end -}}
+
+{{/* What to tell a user whose cluster can have no policy, or nothing. */}}
+{{- define "reflector.noPoliciesNote" -}}
+{{- if and (include "reflector.clusterLacksPolicies" .) (not (include "reflector.watched" .)) -}}
+NOTE: this cluster has no ValidatingAdmissionPolicies, so nothing refuses a blank list, or confines the controller's
+account to mirrors. Upgrade this release again once the cluster is at Kubernetes 1.30.
+{{- end -}}
 {{- end -}}
 
 {{- define "reflector.prefix" -}}

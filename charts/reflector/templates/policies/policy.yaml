@@ -3,6 +3,9 @@
 One policy holds all three rules: _fence.tpl, _blank-list.tpl and _push.tpl. The API server converts each
 written Secret and ConfigMap once for every policy that names its kind, and that is most of what a policy costs.
 */}}
+{{- with include "reflector.noPoliciesNote" . }}
+# {{ replace "\n" "\n# " . }}
+{{- end }}
 {{- if include "reflector.hasPolicies" . }}
 {{- $checksPushes := include "reflector.checksPushes" . }}
 {{ include "reflector.policy" (dict "root" . "suffix" "") }}
