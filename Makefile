@@ -14,7 +14,7 @@ FRUGAL = -exec 'env GOGC=300 GOMAXPROCS=1'
 # The packages whose tests need no server.
 UNIT = ./cmd/... ./internal/... ./test/harness/... ./test/scenarios/... ./test/demo
 
-.PHONY: help build install release image dist docs demo demo-cluster unit test test-old test-chart test-release e2e soak fuzz bench bench-faults lint vulncheck control-plane clean
+.PHONY: help build install release image dist docs demo demo-cluster unit test test-old test-chart test-model test-release e2e soak fuzz bench bench-faults lint vulncheck control-plane clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,14 +51,17 @@ unit: ## Run the unit tests alone, which need no control plane
 
 test: control-plane ## Run the unit and integration tests, with the race detector in the controller
 	go test -race -count=1 $(UNIT)
-	go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration ./test/model
+	go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration
 
 test-old: ## Play the faults on Kubernetes 1.23 and etcd 3.4, which give no proof by revision (needs micromamba)
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go run ./test/harness/cluster/prepare
 	KUBE_VERSION=1.23.6 OLD_ETCD=1 go test $(FRUGAL) -count=1 -parallel 8 -timeout 30m ./test/integration -run '^TestFaults$$'
 
-test-chart: control-plane ## Test the chart, its policies, alerts, dashboard and guides (needs the tools from test/tools/install)
-	go test -tags chart -count=1 ./test/packaging/chart ./test/packaging/policy ./test/packaging/guides
+test-chart: control-plane ## Test the chart, its policies and alerts, the guides and upgrades (needs the tools from test/tools/install)
+	go test -tags chart -count=1 -timeout 30m $(addprefix ./test/packaging/,chart policy guides upgrade)
+
+test-model: control-plane ## Check the promises after 1,200 random actions with faults (needs the same tools)
+	go test $(FRUGAL) -tags chart -count=1 -timeout 30m ./test/model
 
 test-release: control-plane ## Release to a registry on loopback, and verify and install that (needs the same tools)
 	go mod download
@@ -67,8 +70,9 @@ test-release: control-plane ## Release to a registry on loopback, and verify and
 e2e: ## Test the image, the chart and a release on kind (needs the same tools, docker and kind)
 	test/packaging/e2e/run
 
-soak: control-plane ## Play 100,000 random actions, with faults, against a model (25 to 45 minutes)
-	go test $(FRUGAL) -count=1 -parallel 4 -timeout 3h -v ./test/model -seeds=11,12,13,14 -rounds=25 -actions=1000 -race-binary=false
+soak: control-plane ## Check the promises after 200,000 random actions with faults (needs the same tools; about an hour)
+	go test $(FRUGAL) -tags chart -count=1 -parallel 8 -timeout 3h -v ./test/model \
+		-seeds=11,12,13,14,15,16,17,18 -rounds=5 -actions=5000 -race-binary=false
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 	for package in ./internal/mirror/rules ./internal/mirror/template ./internal/config ./internal/app ./internal/manifest; do \

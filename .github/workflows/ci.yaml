@@ -16,11 +16,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint vulncheck, test test-old test-chart, test-release, e2e]
+        targets: [lint vulncheck, test test-old, test-chart test-model, test-release, e2e]
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # A test upgrades from the chart of an earlier commit.
+          fetch-depth: 0 # The upgrade tests build earlier commits.
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

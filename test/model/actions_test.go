@@ -1,10 +1,11 @@
+//go:build chart
+
 package model
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -15,196 +16,186 @@ import (
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-var (
-	// homes are where sources mostly live, so that actions often meet one.
-	homes     = []string{"n-0", "n-0", "n-0", "n-1"}
-	lists     = []string{"n-1", "n-2,n-3", "n-[0-2]", `n-\d`, "n-4,*"}
-	selectors = []string{"", "", "env=a", "env=b"}
-	// mappings include ones under which two keys have one name, unless a filter drops one of them.
-	mappings = []string{"", "", "value:renamed", "value:one,value:two", "private:value"}
-)
+// ownKey is the key that users add to mirrors.
+const ownKey = "mine"
 
-// act draws everything before it looks at the clusters, so that a seed always gives the same steps.
+// homes are where sources mostly live, so that actions often meet one.
+var homes = []string{"n-0", "n-0", "n-0", "n-1"}
+
+// namesOf lists those of a round's objects.
+func namesOf(round int) (names []string) {
+	for _, letter := range "abcdef" {
+		names = append(names, fmt.Sprintf("%c%d", letter, round))
+	}
+	return names
+}
+
+// anyName mostly picks one of two, so that actions race. The third rests long enough for graces and waves to pass.
+func (r *run) anyName() string { return namesOf(r.round)[pick(r, 0, 0, 0, 1, 1, 1, 2)] }
+
+// anyTidyName picks one of the others, whose source has no mistake and no rival. Only there can "wait" often succeed.
+func (r *run) anyTidyName() string { return namesOf(r.round)[pick(r, 3, 4, 5)] }
+
+// action is something that a user does, with how often.
+type action struct {
+	weight int
+	do     func()
+}
+
+// act draws nothing that depends on the clusters, so that a seed always gives the same steps.
 func (r *run) act() {
 	kind := pick(r, Secret, Secret, Secret, ConfigMap)
-	either := pick(r, r.hub, r.hub, r.east)
-	inHub := actor{r, r.hub.As(kind), ""}
-	inEither := actor{r, either.As(kind), either.name}
-	home := pick(r, homes...) + "/" + pick(r, r.names...)
-	anywhere := pick(r, namespaces...) + "/" + pick(r, r.names...)
-	typed := Type(pick(r, corev1.SecretTypeOpaque, corev1.SecretTypeOpaque, corev1.SecretTypeDockerConfigJson,
-		"example.com/other"))
-	fresh := r.anyData()
-	rules := r.anyRules()
-	features := r.anyFeatures(kind)
-	extra := r.anyExtra(kind)
-	mapped := Annotate("reflection-key-mapping", pick(r, mappings...))
-	consent := r.anyConsent(kind)
-	namespace := pick(r, namespaces...)
-	label := pick(r, "env=a", "env=a", "env=b", "env-")
-	flip := r.IntN(2) == 0
-	account := pick(r, "default", "builder")
-	pullSecrets := pick(r, `null`, `[{"name":"theirs"}]`, fmt.Sprintf(`[{"name":%q}]`, pick(r, r.names...)))
-
-	switch n := r.IntN(100); {
-	case n < 14:
-		inHub.put("make a source of", home, typed, fresh, disown, rules, features)
-	case n < 26:
-		inHub.change("rotate", home, fresh)
-	case n < 33:
-		inHub.change("rotate and narrow", home, fresh, rules)
-	case n < 47:
-		inHub.change("annotate", home, extra)
-	case n < 51:
-		inHub.remove(home)
-	case n < 55:
-		inHub.put("make a direct mirror of", anywhere, Type(""), disown, Reflects(home), mapped)
-	case n < 58:
-		actor{r, r.hub.As(ConfigMap), ""}.put("pull a Secret into", anywhere, typed, disown,
-			Annotate("reflects-secret", home), mapped)
-	case n < 61:
-		inHub.put("make a link in a chain of", pick2(flip, home, anywhere), typed, fresh, disown, Allowed,
-			Reflects(pick2(flip, anywhere, home)), mapped, consent)
-	case n < 65:
-		inEither.put("make a foreign object of", anywhere, typed, fresh, disown)
-	case n < 71:
-		inEither.change("edit", anywhere, fresh)
-	case n < 73:
-		inEither.change("edit and freeze", anywhere, fresh, Immutable)
-	case n < 80:
-		inEither.remove(anywhere)
-	case n < 83:
-		r.setPullSecrets(namespace, account, pullSecrets)
-	case n < 84:
-		err := r.hub.Client.CoreV1().ServiceAccounts(namespace).Delete(r.hub.Ctx(), account, metav1.DeleteOptions{})
-		r.noteResult(err, "delete the account %s/%s", namespace, account)
-	case n < 95:
-		r.inNamespace(either, namespace, "label "+label, func() { either.Relabel(namespace, label) })
-	case n < 98:
-		change := "reflection-auto-disabled" + pick2(n == 95, "=true", "-")
-		r.inNamespace(either, namespace, change, func() { either.Reannotate(namespace, change) })
-	default:
-		r.inNamespace(either, namespace, "delete", func() { either.removeNamespace(namespace) })
+	name := r.anyName()
+	all := slices.Concat(r.sourceActions(kind, name), r.mirrorActions(kind, name), r.tidyActions(kind),
+		r.namespaceActions())
+	total := 0
+	for _, a := range all {
+		total += a.weight
+	}
+	chosen := r.IntN(total)
+	for _, a := range all {
+		if chosen < a.weight {
+			a.do()
+			break
+		}
+		chosen -= a.weight
 	}
 	r.actions++
-	if r.actions%4 == 0 {
-		r.tick()
+}
+
+func (r *run) sourceActions(kind Kind, name string) []action {
+	owner := actor{r, r.hub.As(kind)}
+	tenant := actor{r, r.tenant.As(kind)}
+	home := pick(r, homes...) + "/" + name
+	source := ref{kind.Resource(), home}
+	tenants := tenantNamespaces[0] + "/" + name
+	rotate := func(edits ...Edit) {
+		fresh := r.anyData(name)
+		owner.change(home, append(edits, fresh)...)
+		r.rotations[source] = append(r.rotations[source], fresh)
 	}
-}
-
-func pick2[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
-}
-
-func disown(o *Object) {
-	maps.DeleteFunc(o.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, Prefix) })
-}
-
-func together(edits ...Edit) Edit {
-	return func(o *Object) {
-		for _, edit := range edits {
-			edit(o)
+	rollBack := func() {
+		if rotations := r.rotations[source]; len(rotations) > 1 {
+			owner.change(home, rotations[len(rotations)-2])
 		}
 	}
-}
-
-// optional sets an annotation, or removes it for an empty value.
-func optional(name, value string) Edit {
-	return pick2(value == "", Unannotate(name), Annotate(name, value))
-}
-
-// anyData has values that no other action uses, so that each can be traced.
-func (r *run) anyData() Edit {
-	private := pick(r, "p%d", "p%d", "-----BEGIN PRIVATE KEY-----%d")
-	return WithData(Data{
-		"value":                    fmt.Sprint("v", r.actions),
-		"private":                  fmt.Sprintf(private, r.actions),
-		corev1.DockerConfigJsonKey: fmt.Sprintf(`{"n":%d}`, r.actions),
-	})
-}
-
-func (r *run) anyRules() Edit {
-	list := pick(r, lists...)
-	selector := pick(r, selectors...)
-	if r.IntN(2) == 0 && selector != "" {
-		list = ""
-	}
-	return together(PushedTo(list), Annotate("reflection-allowed-namespaces-selector", selector))
-}
-
-func (r *run) anyConsent(kind Kind) Edit {
-	return optional("reflection-configmap-keys",
-		pick2(kind == Secret, pick(r, "", "value", "value", "value,private", "private"), ""))
-}
-
-// features returns an edit for each, which turns it on about half of the time.
-func (r *run) features(kind Kind) []Edit {
-	ofSecret := func(name, value string) Edit { return optional(name, pick2(kind == Secret, value, "")) }
-	return []Edit{
-		optional("reflection-clusters", pick(r, "", "", "east", "east", "east", "typo")),
-		optional("reflection-keep-on-delete", pick(r, "", "", "true")),
-		r.anyConsent(kind), ofSecret("reflection-auto-configmap", pick(r, "", pick(r, r.names...))),
-		ofSecret("reflection-service-accounts", pick(r, "", "default", "default,builder", "b.*")),
+	return []action{
+		{12, func() { owner.put(home, r.anyType(), r.anyData(name), disown, r.anyRules(lists), r.anyFeatures(kind)) }},
+		{12, func() { rotate() }},
+		{5, func() { rotate(r.anyRules(lists)) }},
+		{3, func() { owner.change(home, setKey("value", r.token("val"))) }},
+		{2, rollBack},
+		{14, func() { owner.change(home, r.anyExtra(kind)) }},
+		{3, func() { owner.remove(home) }},
+		{1, func() { r.askWait(pick(r, r.replicas[:]...), source, time.Second) }},
+		{1, func() { tenant.put(tenants, r.anyType(), r.anyData(name), r.anyRules(tenantsLists)) }},
+		{1, func() { tenant.change(tenants, r.anyExtra(kind)) }},
 	}
 }
 
-func (r *run) anyFeatures(kind Kind) Edit { return together(r.features(kind)...) }
-
-func (r *run) anyExtra(kind Kind) Edit {
-	return pick(r, slices.Concat(r.features(kind), []Edit{
-		Annotate("reflection-allowed", pick(r, "true", "false", "yes")),
-		Annotate("reflection-auto-enabled", pick(r, "true", "")),
-		Annotate("reflection-auto-namespaces", pick(r, "", pick(r, lists...))),
-		Annotate("reflection-auto-namespaces-selector", pick(r, selectors...)),
-		Annotate("reflection-excluded-namespaces", pick(r, "", "n-2", "n-[13]")),
-		Annotate("reflection-name-override", pick(r, "", pick(r, r.names...))),
-		optional("reflection-keys", pick(r, "", "value", "private,"+corev1.DockerConfigJsonKey)),
-		Annotate("reflection-auto-key-mapping", pick(r, mappings...)),
-		Note("example.com/unrelated", fmt.Sprint(r.actions)),
-	})...)
+func (r *run) mirrorActions(kind Kind, name string) []action {
+	either := pick(r, r.hub, r.hub, r.east)
+	inHub := actor{r, r.hub.As(kind)}
+	inEither := actor{r, either.As(kind)}
+	home := pick(r, homes...) + "/" + name
+	namespace := pick(r, namespaces...)
+	anywhere := namespace + "/" + pick(r, name, name, r.anyName())
+	flip := r.IntN(2) == 0
+	link := pick2(flip, home, anywhere)
+	linked := pick2(flip, anywhere, home)
+	return []action{
+		{4, func() { inHub.put(anywhere, Type(""), disown, Reflects(home), r.anyStub()) }},
+		{3, func() {
+			actor{r, r.hub.As(ConfigMap)}.put(anywhere, Type(""), disown, Annotate("reflects-secret", home), r.anyStub())
+		}},
+		{2, func() {
+			inHub.put(link, r.anyType(), r.anyData(name), disown, Allowed, Reflects(linked), r.anyStub(), r.anyConsent(kind))
+		}},
+		{3, func() { inEither.put(anywhere, r.anyType(), r.anyData(name), disown) }},
+		{4, func() { inEither.change(anywhere, r.anyData(name)) }},
+		{2, func() { inEither.change(anywhere, r.anyData(name), Immutable) }},
+		{1, func() { inEither.change(anywhere, Immutable) }},
+		{4, func() { inEither.change(anywhere, r.addOwnKey(flip)) }},
+		{7, func() { inEither.remove(anywhere) }},
+		{4, func() {
+			r.inNamespace(either, namespace, func() { either.toggleUse(ref{kind.Resource(), anywhere}, flip) })
+		}},
+	}
 }
 
-// noteResult notes a step. The API server may refuse one for a reason that the steps before it gave.
-func (r *run) noteResult(err error, format string, args ...any) {
+// tidyActions are those of a careful owner and of that owner's users.
+func (r *run) tidyActions(kind Kind) []action {
+	name := r.anyTidyName()
+	kind = pick2(name[0] == 'f', kind, Secret)
+	owner := actor{r, r.hub.As(kind)}
+	source := ref{kind.Resource(), "n-0/" + name}
+	mirror := ref{kind.Resource(), pick(r, namespaces[1:]...) + "/" + name}
+	either := pick(r, r.hub, r.hub, r.east)
+	rotateAndWait := func() {
+		owner.change(source.key, r.anyData(name))
+		r.askWait(pick(r, r.replicas[:]...), source, pick(r, 0, time.Second, 10*time.Second))
+	}
+	return []action{
+		{3, func() {
+			owner.put(source.key, Type(corev1.SecretTypeDockerConfigJson), r.anyData(name), r.anyTidyRules(kind))
+		}},
+		{2, rotateAndWait},
+		{3, func() { owner.change(source.key, r.anyData(name)) }},
+		{1, func() { owner.change(source.key, optional("reflection-paused", r.rarely(3, "true"))) }},
+		{1, func() { owner.put(mirror.key, Type(""), Reflects(source.key)) }},
+		{2, func() { actor{r, either.As(kind)}.remove(mirror.key) }},
+		{2, func() { r.inNamespace(either, mirror.namespace(), func() { either.toggleUse(mirror, false) }) }},
+	}
+}
+
+func (r *run) namespaceActions() []action {
+	either := pick(r, r.hub, r.hub, r.east)
+	namespace := pick(r, namespaces...)
+	account := pick(r, "default", "builder")
+	pullSecrets := pick(r, `null`, `[{"name":"theirs"}]`, fmt.Sprintf(`[{"name":%q}]`, r.anyName()))
+	label := pick(r, "env=a", "env=a", "env=b", "env-")
+	optOut := "reflection-auto-disabled" + pick(r, "=true", "-", "-", "-")
+	return []action{
+		{3, func() { r.setPullSecrets(namespace, account, pullSecrets) }},
+		{1, func() {
+			r.expect(r.hub.Client.CoreV1().ServiceAccounts(namespace).Delete(r.hub.Ctx(), account, metav1.DeleteOptions{}))
+		}},
+		{8, func() { r.inNamespace(either, namespace, func() { either.Relabel(namespace, label) }) }},
+		{3, func() { r.inNamespace(either, namespace, func() { either.Reannotate(namespace, optOut) }) }},
+		{1, func() { r.inNamespace(either, namespace, func() { either.removeNamespace(namespace) }) }},
+	}
+}
+
+// expect takes the result of a step. The API server may refuse one for a reason that the steps before it gave.
+func (r *run) expect(err error) {
 	require.True(r.t, err == nil || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) ||
 		apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err), err)
-	r.note("%s %s", fmt.Sprintf(format, args...), apierrors.ReasonForError(err))
 }
 
 // actor is a user who works on one kind in one cluster.
 type actor struct {
 	run     *run
 	objects *Rig
-	cluster string
 }
 
-func (a actor) done(what, key string, result *Object, err error) {
-	a.run.noteResult(err, "%s %s %s %s: %s", what, a.cluster, a.objects.Kind, key, describe(result))
-}
-
-func (a actor) change(what, key string, edits ...Edit) {
-	result, err := a.objects.TryChange(key, edits...)
-	a.done(what, key, result, err)
+func (a actor) change(key string, edits ...Edit) {
+	_, err := a.objects.TryChange(key, edits...)
+	a.run.expect(err)
 }
 
 // put creates the object, or else changes all but its type.
-func (a actor) put(what, key string, typed Edit, edits ...Edit) {
-	result, err := a.objects.TryCreate(key, append(edits, typed)...)
+func (a actor) put(key string, typed Edit, edits ...Edit) {
+	_, err := a.objects.TryCreate(key, append([]Edit{typed}, edits...)...)
 	if apierrors.IsAlreadyExists(err) {
-		result, err = a.objects.TryChange(key, edits...)
+		_, err = a.objects.TryChange(key, edits...)
 	}
-	a.done(what, key, result, err)
+	a.run.expect(err)
 }
 
 func (a actor) remove(key string) {
-	o := a.objects.Get(key)
-	if o != nil {
+	if o := a.objects.Get(key); o != nil {
 		a.objects.DeleteVersion(o)
 	}
-	a.done("delete", key, o, nil)
 }
 
 // setPullSecrets replaces them, or makes the account if it does not exist.
@@ -213,20 +204,18 @@ func (r *run) setPullSecrets(namespace, name, list string) {
 	_, err := accounts.Patch(r.hub.Ctx(), name, types.MergePatchType, []byte(`{"imagePullSecrets":`+list+`}`),
 		metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
-		list = "none, in a new account"
 		_, err = accounts.Create(r.hub.Ctx(), &corev1.ServiceAccount{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: Data{"theirs": "kept"}},
 		}, metav1.CreateOptions{})
 	}
-	r.noteResult(err, "set the pull secrets of %s/%s to %s", namespace, name, list)
+	r.expect(err)
 }
 
 // inNamespace makes the namespace instead, if it does not exist.
-func (r *run) inNamespace(s *site, name, what string, do func()) {
-	if !s.hasNamespace(name) {
-		what = "create"
-		do = func() { s.createNamespace(name) }
+func (r *run) inNamespace(s *site, name string, do func()) {
+	if s.hasNamespace(name) {
+		do()
+	} else {
+		s.createNamespace(name)
 	}
-	do()
-	r.note("namespace %s %s: %s", s.name, name, what)
 }

@@ -1,7 +1,11 @@
+//go:build chart
+
 package model
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -12,20 +16,19 @@ import (
 
 // episodes are for the promises that depend on what a replica knows, and when. Among random
 // faults a test cannot tell that, so each round ends with one of these, on replicas that have just been through them.
-var episodes = []func(*run){(*run).loseEvent, (*run).holdDeletions, (*run).freezeCache, (*run).darkenCluster}
+var episodes = []func(*run){(*run).loseEvent, (*run).silenceWatch, (*run).freezeCache, (*run).darkenCluster}
 
-// begin makes a source whose mirrors go to the first n namespaces, which it puts in order.
-func (r *run) begin(episode string, n int, edits ...Edit) (key string) {
+// begin makes a source whose mirrors go to the first two namespaces, which it puts in order.
+func (r *run) begin(episode string, edits ...Edit) (key string) {
 	key = fmt.Sprint("default/episode-", r.actions)
-	r.note("EPISODE with %s: %s", key, episode)
-	for _, s := range []*site{r.hub, r.east} {
-		for _, namespace := range namespaces[:n] {
-			r.inNamespace(s, namespace, "opt in", func() { s.Reannotate(namespace, "reflection-auto-disabled-") })
+	r.faultLog = append(r.faultLog, entry{time.Now(), "EPISODE: " + episode})
+	for _, s := range r.sites() {
+		for _, namespace := range namespaces[:2] {
+			r.inNamespace(s, namespace, func() { s.Reannotate(namespace, "reflection-auto-disabled-") })
 		}
 	}
-	r.hub.Create(key, append(edits, Value("first"), PushedTo(fmt.Sprintf("n-[0-%d]", n-1)))...)
-	r.tick()
-	r.awaitModel()
+	r.hub.Create(key, append(edits, Value(r.token("one")), PushedTo("n-[01]"))...)
+	r.awaitModel(everything)
 	r.faults++
 	return key
 }
@@ -36,42 +39,41 @@ func (r *run) loseEvent() {
 	for _, p := range r.replicas {
 		defer p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Lose(fmt.Sprint("episode-", r.actions)))()
 	}
-	r.begin("its first event is lost", 2)
+	r.begin("its first event is lost")
 }
 
-func (r *run) holdDeletions() {
-	source := r.begin("a mass deletion is held", manyMirrors)
-	r.settle()
-	narrowed := time.Now()
-	r.hub.Change(source, Value("second"), PushedTo("nowhere"))
-	r.awaitModel()
-	r.hub.catchUp()
-	for _, namespace := range namespaces[:manyMirrors] {
-		versions := r.hub.past.of(ref{"secrets", fmt.Sprint(namespace, "/episode-", r.actions)})
-		require.GreaterOrEqual(r.t, versions[len(versions)-1].seen.Sub(narrowed), holdTime,
-			"the deletion in %s was not held", namespace)
-	}
+// silenceWatch lasts until the replica says that it is behind.
+func (r *run) silenceWatch() {
+	source := r.begin("every watch of one replica's is silent")
+	p := r.replicas[0]
+	defer p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Silence)()
+	r.hub.Change(source, Value(r.token("two")))
+	r.awaitUnready(p)
+}
+
+func (r *run) awaitUnready(p *replica) {
+	r.hub.Until("the replica is unready", func() bool {
+		r.probeReadiness()
+		status, body := p.Get("/readyz")
+		return status != http.StatusOK && strings.Contains(body, "secrets watcher")
+	})
 }
 
 func (r *run) freezeCache() {
-	source := r.begin("the second server's cache is frozen", 2)
+	source := r.begin("the second server's cache is frozen")
 	r.settle()
-	catchesUp, err := r.hub.Cluster.CacheCatchesUp()
-	r.hub.Must(err)
 	thaw := r.freeze()
-	if !catchesUp {
-		r.hub.Change(source, Value("second")) // Here only a source that the watch stays behind gives the server away.
-	}
-	r.replicas[1].AwaitUnready("secrets watcher")
-	r.hub.Change(source, Value("third"))
-	r.awaitModel()
+	r.hub.Change(source, Value(r.token("two")))
+	r.awaitUnready(r.replicas[1])
+	r.hub.Change(source, Value(r.token("new")))
+	r.awaitModel(everything)
 	thaw()
 	r.replicas[1].AwaitReady()
 }
 
 // darkenCluster leaves the replicas blind to the other cluster, though a deletion would still get through.
 func (r *run) darkenCluster() {
-	source := r.begin("the other cluster is dark", 2, InClusters(r.east.name))
+	source := r.begin("the other cluster is dark", InClusters(r.east.name))
 	r.settle()
 	var ends []func()
 	for _, p := range r.replicas {
@@ -79,18 +81,17 @@ func (r *run) darkenCluster() {
 			p.east.Proxy.Inject(faultproxy.Verb("list", "watch").And(faultproxy.Resource("namespaces")), faultproxy.Hang))
 	}
 	for _, p := range r.replicas {
-		p.AwaitMetric(0, "reflector_cluster_healthy")
+		p.AwaitMetric(0, "reflector_cluster_healthy", "cluster="+r.east.name)
 	}
 	narrowed := r.hub.Change(source, PushedTo("n-0"))
-	r.tick()
 	r.hub.AwaitGone("n-1/" + narrowed.Name)
 	for _, p := range r.replicas {
 		p.AwaitRevision("secrets", narrowed.ResourceVersion)
-		p.AwaitRetries()
+		p.AwaitWrites()
 	}
 	require.NotNil(r.t, r.east.Get("n-1/"+narrowed.Name), "a mirror was deleted in a cluster that is dark")
 	for _, end := range ends {
 		end()
 	}
-	r.awaitModel()
+	r.awaitModel(everything)
 }

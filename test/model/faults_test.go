@@ -1,28 +1,52 @@
+//go:build chart
+
 package model
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/reflector/reflector/test/harness/faultproxy"
 )
 
-// strike begins a random fault.
+// fault is one that is in force. It ends at an action, or else at a time.
+type fault struct {
+	name        string
+	untilAction int
+	untilTime   time.Time
+	end         func()
+}
+
+func (f fault) String() string { return f.name }
+
+func (r *run) isOver(f fault) bool {
+	return r.actions >= f.untilAction && time.Now().After(f.untilTime)
+}
+
+// strike begins a random fault. A few last so long that a watcher must go stale.
 func (r *run) strike() {
 	index := r.IntN(len(r.replicas))
-	due := r.actions + 1 + r.IntN(30)
+	begun := fault{untilAction: r.actions + 1 + r.IntN(30)}
+	if r.IntN(80) == 0 {
+		begun.untilTime = time.Now().Add(staleAfter * 3 / 2)
+	}
 	inEast := r.IntN(4) == 0
 	p := r.replicas[index]
 	resource := pick(r, "secrets", "secrets", "secrets", "configmaps", "namespaces", "namespaces", "serviceaccounts")
 	proxy := pick2(inEast, p.east.Proxy, p.Proxy)
 	watches := faultproxy.Watches(resource)
 	all := faultproxy.Resource(resource)
-	until := func(end func()) { r.mends[due] = append(r.mends[due], end) }
-	inject := func(match faultproxy.Match, fault faultproxy.Fault) func() {
-		return func() { until(proxy.Inject(match, fault)) }
+	until := func(end func()) {
+		begun.end = end
+		r.inForce = append(r.inForce, begun)
+	}
+	inject := func(match faultproxy.Match, what faultproxy.Fault) func() {
+		return func() { until(proxy.Inject(match, what)) }
 	}
 	lag := time.Duration(100+r.IntN(1500)) * time.Millisecond
-	lost := pick(r, r.names...)
+	lost := r.anyName()
 	if resource == "namespaces" || resource == "serviceaccounts" {
 		lost = "n-"
 	}
@@ -79,17 +103,23 @@ func (r *run) strike() {
 			p.Controller = p.Launch(p.flags...)
 		}},
 	}
-	fault := pick(r, faults...)
-	r.note("FAULT on replica %d, for %d actions: %s (%s, east=%t)", index, due-r.actions, fault.name, resource, inEast)
-	fault.begin()
+	chosen := pick(r, faults...)
+	begun.name = fmt.Sprintf("FAULT on replica %d, for %d actions: %s (%s, east=%t, long=%t)",
+		index, begun.untilAction-r.actions, chosen.name, resource, inEast, !begun.untilTime.IsZero())
+	r.faultLog = append(r.faultLog, entry{time.Now(), begun.name})
+	chosen.begin()
 	r.faults++
 }
 
-func (r *run) mend(due int) {
-	for _, end := range r.mends[due] {
-		end()
-	}
-	delete(r.mends, due)
+// mend ends the faults that it picks.
+func (r *run) mend(picked func(fault) bool) {
+	r.inForce = slices.DeleteFunc(r.inForce, func(f fault) bool {
+		if !picked(f) {
+			return false
+		}
+		f.end()
+		return true
+	})
 }
 
 func (r *run) freeze() (thaw func()) {

@@ -1,12 +1,13 @@
+//go:build chart
+
 package model
 
 import (
-	"bufio"
+	"cmp"
 	"context"
-	"encoding/json"
-	"io"
+	"iter"
+	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -23,6 +24,9 @@ import (
 
 	. "github.com/reflector/reflector/test/harness/rig"
 )
+
+// This file keeps every version of every object in a cluster. The audit log says who wrote each, and
+// about when, but only etcd's revisions say in what order. So the versions come from a watch.
 
 var (
 	resources = []string{"secrets", "configmaps", "serviceaccounts", "namespaces"}
@@ -55,171 +59,246 @@ func fromAPI(object runtime.Object) *Object {
 	}
 }
 
-// version is an object from a revision of etcd on. It is nil once deleted.
-type version struct {
-	revision int
-	object   *Object
-	seen     time.Time
-}
-
-// span is a range of revisions, with both ends.
-type span struct{ from, to int }
-
-const endOfTime = math.MaxInt
-
-// history is every version of every object in a cluster. The audit log says who wrote, but
-// only etcd's revisions say in what order.
-type history struct {
-	mu       sync.Mutex
-	versions map[ref][]version
-	// reached is the last revision of each resource.
-	reached map[string]int
-	// checked counts the versions of each object that have been checked.
-	checked map[ref]int
-}
-
 func revisionOf(resourceVersion string) int {
 	revision, _ := strconv.Atoi(resourceVersion)
 	return revision
 }
 
-func record(ctx context.Context, r *Rig) *history {
-	h := &history{versions: map[ref][]version{}, reached: map[string]int{}, checked: map[ref]int{}}
+// version is an object from one revision of etcd on, and also stands for the write that made it.
+type version struct {
+	ref
+	site     *site
+	revision int
+	// object is nil before the creation, and after the deletion.
+	object *Object
+	// dataTokens are those in the object's data, and allTokens also those in its metadata.
+	dataTokens, allTokens tokens
+	// The write took effect between earliest and latest.
+	earliest, latest time.Time
+	byController     bool
+	previous, next   *version
+}
+
+// mayPrecede is exact within a cluster. The revisions of two clusters cannot be compared, so there it goes by the time.
+func (v *version) mayPrecede(other *version) bool {
+	if v.site == other.site {
+		return v.revision < other.revision
+	}
+	return !v.earliest.After(other.latest)
+}
+
+// mayOutlast reports whether the version may still have been the present one after the other's write.
+func (v *version) mayOutlast(other *version) bool { return v.next == nil || other.mayPrecede(v.next) }
+
+// mayLastUntil reports whether the version may still have been the present one at the time.
+func (v *version) mayLastUntil(t time.Time) bool { return v.next == nil || !v.next.latest.Before(t) }
+
+// andEarlier yields the version, and then each one before it.
+func (v *version) andEarlier() iter.Seq[*version] {
+	return func(yield func(*version) bool) {
+		for each := v; each != nil && yield(each); each = each.previous { //nolint:revive // The condition does the work.
+		}
+	}
+}
+
+// lifetime is andEarlier, back to the object's creation.
+func (v *version) lifetime() iter.Seq[*version] {
+	return func(yield func(*version) bool) {
+		for each := range v.andEarlier() {
+			if each.object == nil || !yield(each) {
+				return
+			}
+		}
+	}
+}
+
+// exists reports whether any of the items passes the test.
+func exists[T any](items iter.Seq[T], test func(T) bool) bool {
+	for item := range items {
+		if test(item) {
+			return true
+		}
+	}
+	return false
+}
+
+// feed is what the watches of one cluster have brought.
+type feed struct {
+	mu sync.Mutex
+	// arrived has the versions that the site has not yet added to its history.
+	arrived []*version
+	// present has each object that exists.
+	present map[ref]*Object
+	// progress has each revision at which a resource has changed, in order.
+	progress map[string][]progress
+}
+
+type progress struct {
+	revision int
+	seen     time.Time
+}
+
+func (s *site) follow(ctx context.Context) {
+	s.feed = &feed{present: map[ref]*Object{}, progress: map[string][]progress{}}
 	for _, resource := range resources {
-		source := cache.NewListWatchFromClient(r.Client.CoreV1().RESTClient(), resource, "", fields.Everything())
+		source := cache.NewListWatchFromClient(s.Client.CoreV1().RESTClient(), resource, "", fields.Everything())
 		list, err := source.ListWithContext(ctx, metav1.ListOptions{})
-		r.Must(err)
+		s.Must(err)
 		listed, err := meta.ListAccessor(list)
-		r.Must(err)
-		r.Must(meta.EachListItem(list, func(item runtime.Object) error {
-			h.add(resource, watch.Event{Type: watch.Added, Object: item})
+		s.Must(err)
+		s.Must(meta.EachListItem(list, func(item runtime.Object) error {
+			s.feed.add(resource, watch.Event{Type: watch.Added, Object: item})
 			return nil
 		}))
 		events, err := watchtools.NewRetryWatcherWithContext(ctx, listed.GetResourceVersion(), source)
-		r.Must(err)
+		s.Must(err)
 		go func() {
 			for event := range events.ResultChan() {
-				h.add(resource, event)
+				s.feed.add(resource, event)
 			}
 		}()
 	}
-	return h
 }
 
-func (h *history) add(resource string, event watch.Event) {
+func (f *feed) add(resource string, event watch.Event) {
 	o := fromAPI(event.Object)
 	if o == nil {
 		return
 	}
 	o.ManagedFields = nil
-	v := version{revisionOf(o.ResourceVersion), o, time.Now()}
-	at := ref{resource, o.Key()}
+	v := &version{ref: ref{resource, o.Key()}, revision: revisionOf(o.ResourceVersion), latest: time.Now()}
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if event.Type == watch.Deleted {
-		v.object = nil
+		delete(f.present, v.ref)
+	} else {
+		v.object = o
+		f.present[v.ref] = o
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.versions[at] = append(h.versions[at], v)
-	h.reached[resource] = v.revision
+	f.arrived = append(f.arrived, v)
+	f.progress[resource] = append(f.progress[resource], progress{v.revision, v.latest})
 }
 
-// catchUp returns a revision up to which the history is whole.
-func (s *site) catchUp() (whole int) {
-	whole = endOfTime
+// revisionAt is that of a change to the resource which had been made by the time. It is the last one that was seen.
+func (f *feed) revisionAt(resource string, t time.Time) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, p := range slices.Backward(f.progress[resource]) {
+		if !p.seen.After(t) {
+			return p.revision
+		}
+	}
+	return 0
+}
+
+func (f *feed) snapshot() map[ref]*Object {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return maps.Clone(f.present)
+}
+
+// take removes the versions before a revision, and returns them in order.
+func (f *feed) take(end int) []*version {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	slices.SortFunc(f.arrived, func(a, b *version) int { return cmp.Compare(a.revision, b.revision) })
+	count, _ := slices.BinarySearchFunc(f.arrived, end, func(v *version, end int) int { return v.revision - end })
+	taken := f.arrived[:count]
+	f.arrived = f.arrived[count:]
+	return taken
+}
+
+// catchUp adds all that has happened so far to the site's history.
+func (s *site) catchUp() {
+	end := math.MaxInt
 	for resource, marker := range s.mark() {
-		whole = min(whole, revisionOf(marker))
+		end = min(end, revisionOf(marker))
 		s.Until("the history has caught up", func() bool {
-			s.past.mu.Lock()
-			defer s.past.mu.Unlock()
-			return s.past.reached[resource] >= revisionOf(marker)
+			return s.feed.revisionAt(resource, time.Now()) >= revisionOf(marker)
 		})
 	}
-	return whole
+	s.readAuditLog()
+	for _, v := range s.feed.take(end) {
+		v.site = s
+		v.previous = s.newest(v.ref)
+		v.previous.next = v
+		v.dataTokens, v.allTokens = tokensOf(v.object)
+		s.attribute(v)
+		s.history[v.ref] = v
+		s.unchecked = append(s.unchecked, v)
+	}
 }
 
-// of returns the object's versions, oldest first.
-func (h *history) of(r ref) []version {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clip(h.versions[r])
+// catchUp takes the hub last, as its history must reach as far as the other's.
+func (r *run) catchUp() {
+	r.east.catchUp()
+	r.hub.catchUp()
 }
 
-func (h *history) at(r ref, revision int) (o *Object) {
-	for _, v := range h.of(r) {
-		if v.revision <= revision {
-			o = v.object
+// newest has no object if the name has never been used.
+func (s *site) newest(at ref) *version {
+	if s.history[at] == nil {
+		s.history[at] = &version{ref: at, site: s}
+	}
+	return s.history[at]
+}
+
+// before yields the versions of an object that may precede a write, newest first.
+func (s *site) before(at ref, write *version) iter.Seq[*version] {
+	return s.newest(at).asOf(write).andEarlier()
+}
+
+// asOf goes back to the newest version that may precede a write.
+func (v *version) asOf(write *version) *version {
+	for v.previous != nil && !v.mayPrecede(write) {
+		v = v.previous
+	}
+	return v
+}
+
+// during lists the versions of an object that may have been the present one between two times.
+func (s *site) during(at ref, from, to time.Time) (versions []*version) {
+	for v := range s.newest(at).andEarlier() {
+		if !v.mayLastUntil(from) {
+			break
+		}
+		if !v.earliest.After(to) {
+			versions = append(versions, v)
 		}
 	}
-	return o
+	return versions
 }
 
-// instants returns the start of the span, and each revision in it at which one of the objects changed.
-func (h *history) instants(within span, refs ...ref) []int {
-	instants := []int{within.from}
-	for _, r := range refs {
-		for _, v := range h.of(r) {
-			if within.from < v.revision && v.revision <= within.to {
-				instants = append(instants, v.revision)
+// moment is a source and a mirror's namespace, as they may have been at one time.
+type moment struct{ source, namespace *version }
+
+// moments yields those before the write of a mirror, newest first, in which the source passes the test.
+func (r *run) moments(write *version, source ref, test func(*version) bool) iter.Seq[moment] {
+	return func(yield func(moment) bool) {
+		for s := range r.hub.before(source, write) {
+			if !test(s) {
+				continue
+			}
+			for namespace := range write.site.before(namespaceRef(write.namespace()), write) {
+				if !namespace.mayOutlast(s) {
+					break
+				}
+				if s.mayOutlast(namespace) && !yield(moment{s, namespace}) {
+					return
+				}
 			}
 		}
 	}
-	return instants
 }
 
-// change is an object's step from one version to the next.
-type change struct {
-	ref
-	before, after version
+func (m moment) place() place { return m.namespace.place() }
+
+// began is the earliest that the moment may have begun.
+func (m moment) began() time.Time { return later(m.source.earliest, m.namespace.earliest) }
+
+func (m moment) mayLastUntil(t time.Time) bool {
+	return m.source.mayLastUntil(t) && m.namespace.mayLastUntil(t)
 }
 
-// unchecked returns the changes before a revision that it has not returned yet.
-func (h *history) unchecked(end int) (changes []change) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for at, versions := range h.versions {
-		for ; h.checked[at] < len(versions) && versions[h.checked[at]].revision < end; h.checked[at]++ {
-			c := change{ref: at, after: versions[h.checked[at]]}
-			if h.checked[at] > 0 {
-				c.before = versions[h.checked[at]-1]
-			}
-			changes = append(changes, c)
-		}
-	}
-	return changes
-}
-
-// request is an entry of the audit log.
-type request struct {
-	Verb, RequestURI string
-	User             struct{ Username string }
-	ObjectRef        struct{ Resource, Namespace, Name string }
-	ResponseStatus   struct{ Code int }
-	RequestObject    *struct {
-		Metadata      metav1.ObjectMeta
-		Preconditions metav1.Preconditions
-	}
-	ResponseObject struct{ Metadata metav1.ObjectMeta }
-}
-
-// auditLog is read a piece at a time.
-type auditLog struct {
-	path   string
-	offset int64
-}
-
-func (l *auditLog) more(r *Rig) (requests []request) {
-	file, err := os.Open(l.path)
-	r.Must(err)
-	defer file.Close()
-	_, err = file.Seek(l.offset, io.SeekStart)
-	r.Must(err)
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return requests
-		}
-		l.offset += int64(len(line))
-		requests = append(requests, request{})
-		r.Must(json.Unmarshal(line, &requests[len(requests)-1]))
-	}
-}
+// place takes a version of a Namespace.
+func (v *version) place() place { return place{v.site.name, v.name(), v.object} }

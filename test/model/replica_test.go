@@ -1,3 +1,5 @@
+//go:build chart
+
 package model
 
 import (
@@ -5,50 +7,44 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/reflector/reflector/test/harness/cluster"
-	"github.com/reflector/reflector/test/harness/faultproxy"
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
+// The shorter clock. Below this staleAfter, watches would be too short for the proof by revision.
 const (
-	// At least manyMirrors of one source's are held for holdTime.
-	manyMirrors = 4
-	holdTime    = time.Second
+	staleAfter  = 16 * time.Second
+	deleteGrace = 2 * time.Second
 )
 
 // replica is one controller, through all its restarts, with a proxy of its own before each cluster.
 type replica struct {
 	*Controller
-	east         *Link
-	flags        []string
+	east *Link
+	// scope has the flags that the commands take too, and flags has all of the controller's.
+	scope, flags []string
 	profiles     string
 	hasLostEvent bool
 }
 
-func (r *run) newReplica(hub *Rig) *replica {
+func (r *run) newReplica(hub *Rig, account Account, eastToken string) *replica {
 	p := &replica{east: r.east.Link(), profiles: cluster.FreeAddress()}
+	p.east.WriteToken(eastToken)
 	clusters := filepath.Join(r.t.TempDir(), "clusters")
 	hub.WriteClusters(clusters, map[string]*Link{r.east.name: p.east})
-	p.flags = []string{
-		"--watch-timeout=2s", "--stale-after=8s",
-		"--resync-period=" + pick2(r.resyncs, "4s", "100h"), fmt.Sprint("--leader-elect=", r.elects),
-		"--delete-grace=100ms", fmt.Sprint("--mass-delete-grace=", holdTime),
-		fmt.Sprint("--mass-delete-threshold=", manyMirrors), "--attach-pull-secrets",
-		"--clusters-kubeconfig=" + clusters, "--cluster-name=hub", "--source-namespaces=*", "--pprof-listen=" + p.profiles,
+	p.scope = []string{
+		"--attach-pull-secrets", "--clusters-kubeconfig=" + clusters, "--cluster-name=hub",
+		"--source-namespaces=" + sourceNamespaces, fmt.Sprint("--delete-grace=", deleteGrace),
 	}
-	p.Controller = hub.Start(p.flags...)
+	p.flags = append([]string{
+		fmt.Sprint("--stale-after=", staleAfter), "--resync-period=" + pick2(r.resyncs, "8s", "100h"),
+		fmt.Sprint("--leader-elect=", r.elects), "--pprof-listen=" + p.profiles,
+	}, p.scope...)
+	p.Controller = hub.LinkVia("127.0.0.1:0", account).Start(p.flags...)
 	return p
-}
-
-func (p *replica) writesSince(t time.Time) []faultproxy.Request {
-	since := faultproxy.Since(t)
-	return slices.Concat(p.Proxy.Requests(faultproxy.Writes.And(since)),
-		p.east.Proxy.Requests(faultproxy.Writes.And(since)),
-		p.Proxy.Requests(faultproxy.Verb("patch").And(faultproxy.Resource("serviceaccounts")).And(since)))
 }
 
 func (p *replica) heapMiB(r *run) float64 {

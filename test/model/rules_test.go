@@ -1,20 +1,19 @@
+//go:build chart
+
 package model
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-// This file restates the rules of docs/annotations.md and docs/clusters.md, for the values that the actions use.
+// This file restates the rules of docs/annotations.md and docs/clusters.md, for the values that the actions use:
+// who may have a mirror. content_test.go says what a mirror holds.
 
 // answer is ordered so that min is AND, max is OR, and yes minus an answer is NOT.
 type answer int
@@ -33,6 +32,9 @@ func when(holds bool) answer {
 }
 
 func boolean(o *Object, name string) answer {
+	if o == nil {
+		return no
+	}
 	switch o.Annotation(name) {
 	case "true":
 		return yes
@@ -95,8 +97,12 @@ func (p place) passes(source *Object, annotation string) answer {
 	if list == "" && selector == "" {
 		return yes
 	}
+	return max(listed(list, p.name), when(p.matches(selector)))
+}
+
+func (p place) matches(selector string) bool {
 	label, value, _ := strings.Cut(selector, "=")
-	return max(listed(list, p.name), when(selector != "" && p.object != nil && p.object.Labels[label] == value))
+	return selector != "" && p.object != nil && p.object.Labels[label] == value
 }
 
 // link is how a mirror stands to its source.
@@ -109,6 +115,9 @@ type link struct {
 
 // linkOf reports false for an object that is no mirror of the hub's.
 func linkOf(cluster, resource string, o *Object) (l link, isMirror bool) {
+	if o == nil {
+		return link{}, false
+	}
 	from, hub, _ := strings.Cut(o.Annotation("reflected-from"), "@")
 	switch kind, key, _ := strings.Cut(from, "/"); {
 	case isBackup(o):
@@ -207,119 +216,11 @@ func isKept(mirror, source *Object) bool {
 	return l.automatic || string(source.UID) != mirror.Annotation("reflected-uid") && !pushes && !declines
 }
 
-// shared is the part of the source's data that may leave it.
-func (l link) shared(source *Object) Data {
-	data := maps.Clone(source.Data)
-	maps.DeleteFunc(data, func(key, value string) bool {
-		return source.Annotation("reflection-keys") != "" && !names(source, "reflection-keys", key) ||
-			(l.public || sharesOnlyConfigMap(source)) &&
-				(!names(source, "reflection-configmap-keys", key) || strings.Contains(value, "PRIVATE KEY"))
-	})
-	return data
-}
-
-func (l link) mapping(source, mirror *Object) string {
-	if l.automatic {
-		return source.Annotation("reflection-auto-key-mapping")
+// mustExist is wanted, for a source that has something to fill the mirror with.
+func (l link) mustExist(source *Object, p place, name string) bool {
+	if name == "" || l.wanted(source, p, name) != yes {
+		return false
 	}
-	return mirror.Annotation("reflection-key-mapping")
-}
-
-// written is the part of a mirror's data that is not the mirror's own.
-func (l link) written(mirror *Object) Data {
-	data := maps.Clone(mirror.Data)
-	maps.DeleteFunc(data, func(key, _ string) bool { return !l.automatic && !names(mirror, "reflected-data", key) })
-	return data
-}
-
-// mayBeHeld reports whether the source is empty or names a key in vain, and the mirror would lose a key.
-func (l link) mayBeHeld(source, mirror *Object, given Data) bool {
-	named := source.Annotation("reflection-keys") + "," + l.mapping(source, mirror)
-	if l.public || sharesOnlyConfigMap(source) {
-		named += "," + source.Annotation("reflection-configmap-keys")
-	}
-	shared := l.shared(source)
-	broken := len(source.Data) == 0
-	for entry := range strings.SplitSeq(named, ",") {
-		key, _, _ := strings.Cut(entry, ":")
-		broken = broken || key != "" && shared[key] == ""
-	}
-	isLost := func(key string) bool { return given[key] == "" }
-	return broken && slices.ContainsFunc(slices.Collect(maps.Keys(l.written(mirror))), isLost)
-}
-
-// holds reports whether the mirror has the data, and otherwise only keys of its own.
-func (l link) holds(mirror *Object, data Data) bool {
-	have := Data{}
-	maps.Copy(have, l.written(mirror))
-	for key := range data {
-		have[key] = mirror.Data[key]
-	}
-	return maps.Equal(have, data)
-}
-
-// given is what the mirror should hold. It reports false if two keys would have one name.
-func (l link) given(source, mirror *Object) (Data, bool) {
-	renamed := map[string][]string{}
-	for pair := range strings.SplitSeq(l.mapping(source, mirror), ",") {
-		from, to, _ := strings.Cut(pair, ":")
-		renamed[from] = append(renamed[from], to)
-	}
-	data := Data{}
-	for key, value := range l.shared(source) {
-		if renamed[key] == nil {
-			renamed[key] = []string{key}
-		}
-		for _, name := range renamed[key] {
-			if data[name] != "" {
-				return nil, false
-			}
-			data[name] = value
-		}
-	}
-	return data, true
-}
-
-// typeOf is the type of an automatic mirror that holds the data.
-func (l link) typeOf(source *Object, data Data) corev1.SecretType {
-	switch {
-	case l.public:
-		return ""
-	case lacksRequiredKey(source.Type, data):
-		return corev1.SecretTypeOpaque
-	default:
-		return source.Type
-	}
-}
-
-func lacksRequiredKey(t corev1.SecretType, data Data) bool {
-	return t == corev1.SecretTypeDockerConfigJson && data[corev1.DockerConfigJsonKey] == ""
-}
-
-// stuck reports whether no update can make the mirror hold what the source gives.
-func (l link) stuck(source, mirror *Object) bool {
-	data, ok := l.given(source, mirror)
-	return ok && (mirror.Immutable != nil && !maps.Equal(mirror.Data, data) || lacksRequiredKey(mirror.Type, data) ||
-		l.automatic && mirror.Type != l.typeOf(source, data))
-}
-
-// attaches reports whether the source asks for its automatic mirrors in the ServiceAccount.
-func attaches(source *Object, account string) bool {
-	return source != nil && source.Type == corev1.SecretTypeDockerConfigJson &&
-		listed(source.Annotation("reflection-service-accounts"), account) == yes
-}
-
-// attachesItself tests whether a Secret that is no mirror belongs in a ServiceAccount of its own namespace.
-func attachesItself(source *Object, p place, account string) answer {
-	elsewhere := *source
-	elsewhere.Namespace = ""
-	return min(when(attaches(source, account)), link{automatic: true}.wanted(&elsewhere, p, source.Name))
-}
-
-func describe(o *Object) string {
-	if o == nil {
-		return "(nothing)"
-	}
-	return strings.ReplaceAll(fmt.Sprintf("%s@%s %s %v %v immutable=%t", o.Key(), o.ResourceVersion, o.Type, o.Data,
-		o.Annotations, o.Immutable != nil), Prefix, "")
+	data, fits := l.given(source, nil)
+	return fits && (!l.public || len(data) > 0)
 }

@@ -1,7 +1,10 @@
+//go:build chart
+
 package model
 
 import (
 	"fmt"
+	"iter"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,35 +18,80 @@ import (
 	. "github.com/reflector/reflector/test/harness/rig"
 )
 
-var namespaces = []string{"n-0", "n-1", "n-2", "n-3", "n-4"}
+var (
+	namespaces       = []string{"n-0", "n-1", "n-2", "n-3", "n-4"}
+	tenantNamespaces = []string{"t-0", "t-1"}
+)
+
+const (
+	// canaryNamespace is in the hub. No action touches it, or anything in it.
+	canaryNamespace = "n-5"
+	// sourceNamespaces names none, so the chart's policy checks who may push.
+	sourceNamespaces = "!kube-*"
+)
 
 // site is one cluster, and all that has happened in it.
 type site struct {
 	*Rig
 	// name is empty for the hub.
-	name    string
-	past    *history
-	log     *auditLog
-	markers int
+	name  string
+	feed  *feed
+	audit auditLog
+	// history has the newest version of each object. unchecked has the versions that no check has seen, in order.
+	history   map[ref]*version
+	unchecked []*version
+	users     map[ref][]*user
+	markers   int
 }
 
 func newSite(t *testing.T, binary, name string) *site {
 	policy, err := filepath.Abs("testdata/audit-policy.yaml")
 	require.NoError(t, err)
-	s := &site{name: name, log: &auditLog{path: filepath.Join(t.TempDir(), "audit.log")}}
-	s.Rig = Dedicated(t, binary, "--audit-policy-file="+policy, "--audit-log-path="+s.log.path,
+	s := &site{name: name, history: map[ref]*version{}, users: map[ref][]*user{}}
+	s.audit = auditLog{path: filepath.Join(t.TempDir(), "audit.log"), causes: map[effect]request{}}
+	s.Rig = Dedicated(t, binary, "--audit-policy-file="+policy, "--audit-log-path="+s.audit.path,
 		"--audit-log-maxsize=100000")
-	// A refused write waits up to a minute.
-	s.Patience = 2 * time.Minute
-	s.Role = RemoteRole()
-	if name == "" {
-		s.Role = LeastRole().WithAccounts()
-	}
-	s.past = record(t.Context(), s.Rig)
+	// A refused write waits up to a minute, and a wave longer for one that is stuck.
+	s.Patience = 4 * time.Minute
+	s.follow(t.Context())
 	for _, namespace := range namespaces {
 		s.createNamespace(namespace)
 	}
 	return s
+}
+
+// installChart gives the hub the chart's rights and policies, and returns the controller's account.
+func (s *site) installChart() Account {
+	s.Namespace(canaryNamespace, Label("env", "a"))
+	return s.InstallChart("--set=clusters.existingSecret=clusters", "--set-json",
+		`configuration.controller={"clusterName": "hub", "attachPullSecrets": true, "sourceNamespaces": ["`+
+			sourceNamespaces+`"]}`)
+}
+
+// admitHub gives another cluster the chart's rights and fence for a hub, and returns the hub's token.
+func (s *site) admitHub() string {
+	s.Tool("kubectl", "apply", "--filename", filepath.Join(Chart(), "files", "other-cluster.yaml"))
+	return s.Tool("kubectl", "--namespace=reflector", "create", "token", "reflector-hub", "--duration=24h")
+}
+
+func (s *site) addTenant() *Rig {
+	account := s.AccountFor("tenant", nil)
+	for _, namespace := range tenantNamespaces {
+		s.Namespace(namespace)
+		account.GrantIn(namespace, UpstreamRole().Without("namespaces"))
+	}
+	return account.Acting()
+}
+
+// backups yields the name of the mirror's backup, if it has ever had one.
+func (s *site) backups(mirror ref) iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for at := range s.history {
+			if at.resource == mirror.resource && strings.HasPrefix(at.key, mirror.key+"-backup-") && !yield(at) {
+				return
+			}
+		}
+	}
 }
 
 // createNamespace also stands in for the controller that makes the default ServiceAccount.
@@ -59,11 +107,11 @@ func (s *site) createNamespace(name string) {
 
 // removeNamespace stands in for the namespace controller.
 func (s *site) removeNamespace(name string) {
+	s.endUses(func(at ref) bool { return at.namespace() == name })
 	s.Terminate(name)
-	for s.deleteIf(func(o *Object) bool {
-		return o.Namespace == name
-	}) > 0 { //nolint:revive // The condition does the work.
-	}
+	s.Until("the namespace is empty", func() bool {
+		return s.deleteIf(func(o *Object) bool { return o.Namespace == name }) == 0
+	})
 	s.Must(s.Client.CoreV1().ServiceAccounts(name).DeleteCollection(s.Ctx(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	s.RemoveNamespace(name)
 }
@@ -90,8 +138,10 @@ func (s *site) deleteIf(picked func(*Object) bool) (found int) {
 	return found
 }
 
-// isScenery picks the markers, and the API server's own objects.
-func isScenery(key string) bool { return strings.HasPrefix(key, "kube-system/") }
+// isScenery picks the markers, Helm's record, and the API server's own objects.
+func isScenery(key string) bool {
+	return strings.HasPrefix(key, "kube-system/") || strings.HasPrefix(key, "default/sh.helm.")
+}
 
 // mark changes an object of each resource in a way that concerns no mirror, and returns their new resourceVersions.
 func (s *site) mark() map[string]string {
@@ -114,33 +164,4 @@ func (s *site) mark() map[string]string {
 		versions[resource] = fromAPI(marked).ResourceVersion
 	}
 	return versions
-}
-
-// revision is etcd's present one. The API server keeps no cache of Events.
-func (s *site) revision() int {
-	list, err := s.Client.CoreV1().Events("none").List(s.Ctx(), metav1.ListOptions{})
-	s.Must(err)
-	return revisionOf(list.ResourceVersion)
-}
-
-// clock holds both clusters' revisions between actions, as those of two etcds cannot be compared.
-type clock []tick
-
-type tick struct{ hub, east int }
-
-func (r *run) tick() { r.clock = append(r.clock, tick{r.hub.revision(), r.east.revision()}) }
-
-// inHub returns a span of the hub's revisions that holds the given span of the other cluster's.
-func (c clock) inHub(east span) span {
-	hub := span{0, endOfTime}
-	for _, t := range c {
-		if t.east >= east.to {
-			hub.to = t.hub
-			break
-		}
-		if t.east < east.from {
-			hub.from = t.hub
-		}
-	}
-	return hub
 }

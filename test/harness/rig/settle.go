@@ -34,11 +34,22 @@ func (c *Controller) SettleIn(namespace string) {
 // AwaitRetries is AwaitIdle, and also waits for what falls due within retryHorizon, and for the Events.
 func (c *Controller) AwaitRetries() {
 	c.rig.T.Helper()
-	horizon := float64(time.Now().Add(retryHorizon).UnixMilli()) / 1000
-	dueSoon := func(series *dto.Metric) bool { return series.GetGauge().GetValue() < horizon }
+	horizon := time.Now().Add(retryHorizon)
 	c.awaitIdle("the retries are done, and the Events sent", func(m Metrics) bool {
-		return !slices.ContainsFunc(m["reflector_next_retry_timestamp_seconds"].GetMetric(), dueSoon) &&
-			m.Sum("reflector_pending_events") == 0
+		return !m.hasRetryBefore(horizon) && m.Sum("reflector_pending_events") == 0
+	})
+}
+
+// AwaitWrites is AwaitRetries without the Events, of which a flood takes minutes to send.
+func (c *Controller) AwaitWrites() {
+	c.rig.T.Helper()
+	horizon := time.Now().Add(retryHorizon)
+	c.awaitIdle("the retries are done", func(m Metrics) bool { return !m.hasRetryBefore(horizon) })
+}
+
+func (m Metrics) hasRetryBefore(horizon time.Time) bool {
+	return slices.ContainsFunc(m["reflector_next_retry_timestamp_seconds"].GetMetric(), func(series *dto.Metric) bool {
+		return series.GetGauge().GetValue() < float64(horizon.UnixMilli())/1000
 	})
 }
 

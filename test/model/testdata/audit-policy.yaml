@@ -5,5 +5,5 @@ omitManagedFields: true
 rules:
   - level: RequestResponse
     verbs: [create, update, patch, delete, deletecollection]
-    resources: [{group: "", resources: [secrets, configmaps, serviceaccounts]}]
+    resources: [{group: "", resources: [secrets, configmaps, serviceaccounts, namespaces]}]
   - level: None

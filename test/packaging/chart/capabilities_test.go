@@ -30,8 +30,9 @@ func template(t *testing.T, helm string, args ...string) string {
 }
 
 func TestTemplateRendersWhatWasAskedFor(t *testing.T) {
+	const otherKinds = "--api-versions=example.com/v1"
 	for _, helm := range helms {
-		for _, args := range [][]string{{monitoring[0]}, {productionValues}, {productionValues, "--api-versions=example.com/v1"}} {
+		for _, args := range [][]string{{monitoring[0]}, {productionValues}, {productionValues, otherKinds}} {
 			output := template(t, helm, args...)
 			for _, kind := range operatorKinds {
 				assert.Contains(t, output, "\nkind: "+kind+"\n", "%s %v", helm, args)
