@@ -102,14 +102,15 @@ func canaryOf(mirror *version) ref {
 	return ref{mirror.resource, canaryNamespace + "/" + mirror.name()}
 }
 
-// followsCanary reports whether the mirror in canaryNamespace has had the value first, if that is in an earlier wave.
+// followsCanary reports whether the mirror in canaryNamespace has had the value first, if that is in the wave before.
+// A wave further back does not count, as the one between may have got the value with a new mirror.
 func (r *run) followsCanary(write *version, m moment, t token, behind time.Time) bool {
 	l := write.link()
 	source := m.source.object
 	p := r.hub.newest(namespaceRef(canaryNamespace)).place()
 	waited := write.latest.Sub(behind)
-	if !l.automatic || l.wanted(source, p, write.name()) != yes || waveOf(source, p) >= waveOf(source, m.place()) ||
-		waited >= shortestLimit-time.Second {
+	isWaveBefore := waveOf(source, p) == waveOf(source, m.place())-1
+	if !l.automatic || l.wanted(source, p, write.name()) != yes || !isWaveBefore || waited >= shortestLimit-time.Second {
 		return true
 	}
 	for _, canary := range r.hub.during(canaryOf(write), behind.Add(-waveWait), write.latest) {

@@ -372,10 +372,14 @@ func waitsOutGrace(d Decision) Cause {
 	if d.Reason == MassDeleteGrace {
 		why += "it is one of many to go, so "
 	}
+	fix := "undo the change to keep them"
+	if d.Withheld.Reason == SourceGone {
+		fix = "to keep them, create the source again with its annotations; a mirror still has the data that it shared"
+	}
 	return Cause{
 		Rule: d.Reason.Grace(),
 		Why:  why + "the controller first waits out " + d.Reason.Grace() + ", until " + display.Time(d.Deadline.At),
-		Fix:  "undo the change to keep them",
+		Fix:  fix,
 	}
 }
 

@@ -1,7 +1,7 @@
 //go:build chart
 
 // Package guides runs the shell commands that the docs and explain print, with a
-// real kubectl, which test/tools/install gets.
+// real kubectl and jq, which test/tools/install gets.
 package guides
 
 import (
