@@ -96,6 +96,17 @@ func TestKeepMarkOfAReplicaThatHasFilledTheMirrorCounts(t *testing.T) {
 	})
 }
 
+// The other replica saw the source return, paused or unchanged, so its write brought no new value.
+func TestKeepMarkOfAReplicaThatHasEndedTheHoldCounts(t *testing.T) {
+	play(t, twoMirrors(config.Scope{DeleteGrace: time.Minute}), nil, func(t *testing.T, f *fakeCluster) {
+		f.change(sourceRef, nil)
+		marked := plantest.Notes{annotation.ReflectedKeep: "true", annotation.ReflectedUID: "returned"}
+		f.change(mirrorRef, plantest.Secret("app/db", "one", plantest.Automatic, marked))
+		f.after(time.Hour)
+		assert.Equal(t, plan.KeepOnDelete, f.statuses[mirrorRef].Reason)
+	})
+}
+
 func TestSlipDuringTheWriteThatEndsAHoldGetsAWholeGrace(t *testing.T) {
 	play(t, twoMirrors(config.Scope{DeleteGrace: 5 * time.Minute}), script{}, func(t *testing.T, f *fakeCluster) {
 		f.change(sourceRef, pushedTo("ops", "one"))

@@ -74,14 +74,17 @@ func holdBegan(w World, d Decision) (began time.Time, many, resumed bool) {
 	return began, many, resumed
 }
 
-// trustedKeepMarks passes over any change to those marks since the mirror's hold began,
-// unless another replica has filled the mirror since.
+// trustedKeepMarks passes over any change to those marks since the mirror's hold began, unless
+// another replica has ended the hold. That replica may have seen the source return for a moment.
 func trustedKeepMarks(w World, d Decision) keepMarks {
 	remembered := w.Memory.Deadline(d.Mirror)
-	if !remembered.At.IsZero() && remembered.version == d.Current.sourceVersion() {
-		return remembered.keep
+	present := d.Current.keepMarks()
+	wasFilled := remembered.version != d.Current.sourceVersion()
+	wasMarkedAfresh := present.sourceUID != "" && !d.Current.hasDeadlineMark()
+	if remembered.At.IsZero() || wasFilled || wasMarkedAfresh {
+		return present
 	}
-	return d.Current.keepMarks()
+	return remembered.keep
 }
 
 func (o *Object) sourceVersion() string { return annotation.ReflectedVersion.In(o.Annotations) }
