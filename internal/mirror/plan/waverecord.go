@@ -50,6 +50,8 @@ func wholeSecond(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 type WaveRecord struct {
 	// waitMark stands in for a mark that cannot be written, or that someone edits.
 	waitMark
+	// published is the record's waitMark as of the last time that the mirror had the same.
+	published waitMark
 	// filledFrom is the version of the source that the mirror has had throughout the wait.
 	filledFrom string
 	// values counts the different contents that the mirror has waited for. The last of them is lastValue.
@@ -89,6 +91,9 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 	if record.Since.IsZero() || record.Since.After(w.Now) || record.LimitFrom.After(w.Now) {
 		record.waitMark = waitMark{Since: wholeSecond(w.Now)}
 	}
+	if record.waitMark == d.Current.waitMark() {
+		record.published = record.waitMark
+	}
 	if value := d.Desired.Body.Digest; value != record.lastValue {
 		record.lastValue = value
 		record.values++
@@ -104,6 +109,7 @@ func (r *WaveRecord) withoutWait() WaveRecord {
 func (r *WaveRecord) stopLimits() {
 	stopped := r.withoutWait()
 	stopped.Since = r.Since
+	stopped.published = r.published
 	stopped.filledFrom = r.filledFrom
 	*r = stopped
 }
@@ -122,10 +128,15 @@ func (d Decision) WaveRecord() WaveRecord {
 	return d.Schedule.record
 }
 
-// wantedWaitMark is for the upkeep of a held mirror.
+// wantedWaitMark is for the upkeep of a held mirror. Another writer's mark stays until the record has news.
+// Otherwise two replicas that saw the wait begin in different seconds would overwrite each other until it ends.
 func (d Decision) wantedWaitMark() waitMark {
 	if !d.IsWaiting() {
 		return waitMark{}
 	}
-	return d.Schedule.record.waitMark
+	record := d.Schedule.record
+	if present := d.Current.waitMark(); !present.Since.IsZero() && record.waitMark == record.published {
+		return present
+	}
+	return record.waitMark
 }

@@ -284,20 +284,6 @@ func TestMirrorThatHasRefusedOneValueStillWaitsForTheNext(t *testing.T) {
 	assert.Equal(t, []int{3000, 3031, 3062, 3093}, r.minutesOf("d"))
 }
 
-func TestMarksAloneTellWhenAStarvedWaveStarts(t *testing.T) {
-	r := newRollout()
-	for _, value := range []string{"a", "b", "c"} {
-		r.set(value)
-		r.run(20)
-	}
-	byController := plan.Decide(r.world(), Ref("canary/db")).Schedule
-	r.restart()
-	r.began = time.Time{}
-	byCommand := plan.Decide(r.world(), Ref("canary/db")).Schedule
-	assert.Equal(t, problem.CutShortByChanges(), byController.CutShort)
-	assert.Equal(t, byController.WhenItStarts(), byCommand.WhenItStarts())
-}
-
 func TestTimeOfAPauseCountsTowardsTheWait(t *testing.T) {
 	r := newRollout()
 	r.set("new")
@@ -362,31 +348,4 @@ func TestCertificateInsideATemplateIsNotHeldEither(t *testing.T) {
 		r.run(1)
 		assert.NotEqual(t, before, r.Objects[Ref("rest/db")].Body.Digest, text)
 	}
-}
-
-func TestEditingTheMarksHurriesNothing(t *testing.T) {
-	r := newRollout()
-	r.set("new")
-	r.run(1)
-	With(r.Objects[Ref("canary/db")], func(o *plan.Object) {
-		const long = `"2000-01-01T00:00:00Z"`
-		o.Annotations[string(annotation.ReflectedWait)] = `{"since":` + long + `,"starvedAt":` + long + `}`
-	})
-	r.run(100)
-	assert.Equal(t, []int{0, 31, 62, 93}, r.minutesOf("new"))
-}
-
-func TestFillThatTheControllerHasMissedEndsItsRecordOfTheWait(t *testing.T) {
-	r := newRollout()
-	canary := Ref("canary/db")
-	r.set("a")
-	r.run(20)
-	r.set("b")
-	r.run(20)
-	stale := r.records[canary]
-	r.run(1000)
-	r.records[canary] = stale
-	r.set("c")
-	r.run(100)
-	assert.Equal(t, []int{1040, 1071, 1102, 1133}, r.minutesOf("c"))
 }

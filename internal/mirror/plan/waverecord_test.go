@@ -1,0 +1,83 @@
+package plan_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/reflector/reflector/internal/annotation"
+	"github.com/reflector/reflector/internal/mirror/plan"
+	. "github.com/reflector/reflector/internal/mirror/plan/plantest"
+	"github.com/reflector/reflector/internal/problem"
+)
+
+func TestMarksAloneTellWhenAStarvedWaveStarts(t *testing.T) {
+	r := newRollout()
+	for _, value := range []string{"a", "b", "c"} {
+		r.set(value)
+		r.run(20)
+	}
+	byController := plan.Decide(r.world(), Ref("canary/db")).Schedule
+	r.restart()
+	r.began = time.Time{}
+	byCommand := plan.Decide(r.world(), Ref("canary/db")).Schedule
+	assert.Equal(t, problem.CutShortByChanges(), byController.CutShort)
+	assert.Equal(t, byController.WhenItStarts(), byCommand.WhenItStarts())
+}
+
+func TestEditingTheMarksHurriesNothing(t *testing.T) {
+	r := newRollout()
+	r.set("new")
+	r.run(1)
+	With(r.Objects[Ref("canary/db")], func(o *plan.Object) {
+		const long = `"2000-01-01T00:00:00Z"`
+		o.Annotations[string(annotation.ReflectedWait)] = `{"since":` + long + `,"starvedAt":` + long + `}`
+	})
+	r.run(100)
+	assert.Equal(t, []int{0, 31, 62, 93}, r.minutesOf("new"))
+}
+
+func TestFillThatTheControllerHasMissedEndsItsRecordOfTheWait(t *testing.T) {
+	r := newRollout()
+	canary := Ref("canary/db")
+	r.set("a")
+	r.run(20)
+	r.set("b")
+	r.run(20)
+	stale := r.records[canary]
+	r.run(1000)
+	r.records[canary] = stale
+	r.set("c")
+	r.run(100)
+	assert.Equal(t, []int{1040, 1071, 1102, 1133}, r.minutesOf("c"))
+}
+
+func TestReplicasThatRememberAWaitDifferentlyStopWriting(t *testing.T) {
+	for _, paused := range []string{"true", "false"} {
+		r := newRollout()
+		r.annotate(annotation.Paused, paused)
+		other := maps.Clone(r.records)
+		r.set("new")
+		r.run(5)
+		// The other replica has yet to see the mark.
+		r.records, other = other, r.records
+		delete(r.Objects[Ref("canary/db")].Annotations, string(annotation.ReflectedWait))
+		r.run(1)
+
+		r.records, other = other, r.records
+		assert.False(t, r.turn("canary"), "paused: %s", paused)
+		r.records = other
+		assert.False(t, r.turn("canary"), "paused: %s", paused)
+	}
+}
+
+func TestWaitMarkThatIsRemovedComesBack(t *testing.T) {
+	r := newRollout()
+	r.set("new")
+	r.run(5)
+	delete(r.Objects[Ref("canary/db")].Annotations, string(annotation.ReflectedWait))
+	r.run(1)
+	assert.Equal(t, Now.UTC(), r.Objects[Ref("canary/db")].WaitingSince())
+}
