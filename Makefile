@@ -71,8 +71,8 @@ e2e: ## Test the image, the chart and a release on kind (needs the same tools, d
 	test/packaging/e2e/run
 
 soak: control-plane ## Check the promises after 200,000 random actions with faults (needs the same tools; about an hour)
-	go test $(FRUGAL) -tags chart -count=1 -parallel 4 -timeout 3h -v ./test/model \
-		-seeds=12,13,14,15 -rounds=10 -actions=5000 -race-binary=false
+	go test $(FRUGAL) -tags chart -count=1 -parallel 5 -timeout 3h -v ./test/model \
+		-seeds=12,13,14,15,16 -rounds=8 -actions=5000 -race-binary=false
 
 fuzz: ## Run each fuzz target for FUZZTIME, or two minutes
 	for package in ./internal/mirror/rules ./internal/mirror/template ./internal/config ./internal/app ./internal/manifest; do \

@@ -36,7 +36,10 @@ func (r *run) begin(episode string, edits ...Edit) (key string) {
 // loseEvent hides a new source from every replica. In a storm, a later change would make up for it.
 func (r *run) loseEvent() {
 	r.settle()
+	// Only a quiet watch is repeated, and the present ones have seen the round's objects go.
+	next := faultproxy.Watches("secrets").And(faultproxy.Since(time.Now()))
 	for _, p := range r.replicas {
+		r.hub.Until("the next watch has begun", func() bool { return p.Proxy.Count(next) > 0 })
 		defer p.Proxy.Inject(faultproxy.Watches("secrets"), faultproxy.Lose(fmt.Sprint("episode-", r.actions)))()
 	}
 	r.begin("its first event is lost")
