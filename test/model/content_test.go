@@ -156,7 +156,20 @@ func (l link) wouldBreak(source, mirror *Object, given Data) bool {
 	isPairGood := pick2(hasKey, hasGoodPair, hasGoodCertificate)
 	return losesKey && (len(source.Data) == 0 || l.namesKeyInVain(source, mirror)) ||
 		hasGoodCertificate(mirror.Data) && source.Data[corev1.TLSCertKey] != "" && !isPairGood(source.Data) ||
-		hasLogin(mirror.Data) && given[corev1.DockerConfigJsonKey] != "" && !hasLogin(given)
+		hasLogin(mirror.Data) && given[corev1.DockerConfigJsonKey] != "" && !hasLogin(given) ||
+		l.wouldSplitPair(mirror, given)
+}
+
+// wouldSplitPair reports whether the mirror has half of its key pair as its own, which the given half does not match.
+func (l link) wouldSplitPair(mirror *Object, given Data) bool {
+	outcome := Data{}
+	maps.Copy(outcome, mirror.Data)
+	for key := range l.written(mirror) {
+		delete(outcome, key)
+	}
+	maps.Copy(outcome, given)
+	hasBoth := outcome[corev1.TLSCertKey] != "" && outcome[corev1.TLSPrivateKeyKey] != ""
+	return hasGoodPair(mirror.Data) && hasBoth && !hasGoodPair(outcome)
 }
 
 // typeOf is the type of an automatic mirror that holds the data.
