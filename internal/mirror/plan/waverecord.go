@@ -65,9 +65,10 @@ type WaveRecord struct {
 	lastWrite string
 }
 
-// lastWrite changes with each write by a controller.
+// lastWrite changes with each write by a controller, but for some that take keys back within a second of the last.
 func (o *Object) lastWrite() string {
-	return o.sourceVersion() + " " + annotation.ReflectedDataAt.In(o.Annotations)
+	marks := o.Annotations
+	return o.sourceVersion() + " " + annotation.ReflectedDataAt.In(marks) + " " + annotation.ReflectedWait.In(marks)
 }
 
 // nextRecord brings the record up to date. The decision's Schedule must know whether the change MustWait.
@@ -121,11 +122,14 @@ func (d Decision) IsWaiting() bool {
 
 // WaveRecord is the record to keep after the decision, which must have a Schedule.
 func (d Decision) WaveRecord() WaveRecord {
-	_, isHeld := upkeepFor[d.Reason]
-	if isHeld && !d.IsWaiting() {
-		return d.Schedule.record.withoutWait() // The time for which another gate holds the update is no part of a wait.
+	record := d.Schedule.record
+	if d.upkeep && !d.MarksOnly() {
+		record.content = nil // The keys that this write takes back must not look like someone's edit.
 	}
-	return d.Schedule.record
+	if _, isHeld := upkeepFor[d.Reason]; isHeld && !d.IsWaiting() {
+		return record.withoutWait() // The time for which another gate holds the update is no part of a wait.
+	}
+	return record
 }
 
 // wantedWaitMark is for the upkeep of a held mirror. Another writer's mark stays until the record has news.

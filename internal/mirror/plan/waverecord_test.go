@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/plan"
@@ -80,4 +81,39 @@ func TestWaitMarkThatIsRemovedComesBack(t *testing.T) {
 	delete(r.Objects[Ref("canary/db")].Annotations, string(annotation.ReflectedWait))
 	r.run(1)
 	assert.Equal(t, Now.UTC(), r.Objects[Ref("canary/db")].WaitingSince())
+}
+
+// The clock stands still here, so reflected-data-at is the same after each write.
+func TestKeyThatIsTakenBackAndReturnsAtOnceWaitsForItsWave(t *testing.T) {
+	canary := Ref("canary/db")
+	for name, test := range map[string]struct {
+		takenBack      []string
+		byOtherReplica bool
+	}{
+		"one key":            {takenBack: []string{"a"}},
+		"one after another":  {takenBack: []string{"a", "b"}},
+		"by another replica": {takenBack: []string{"a"}, byOtherReplica: true},
+	} {
+		r := newRollout()
+		data := map[string]string{"value": "old", "a": "1", "b": "2"}
+		r.setData(data)
+		delete(r.Objects, canary)
+		r.turn("canary")
+		r.turn("canary")
+		before := r.records[canary]
+
+		data["value"] = "new"
+		for _, key := range test.takenBack {
+			delete(data, key)
+			r.setData(data)
+			require.True(t, r.turn("canary"), name)
+			require.False(t, r.Objects[canary].Outline.Has(key), name)
+		}
+		if test.byOtherReplica {
+			r.records[canary] = before
+		}
+		r.setData(map[string]string{"value": "new", "a": "1", "b": "2"})
+		r.turn("canary")
+		assert.Equal(t, "old", r.value("canary"), name)
+	}
 }

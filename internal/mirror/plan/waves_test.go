@@ -75,9 +75,11 @@ func (r *rollout) restart() {
 }
 
 // set gives the source a new version, with the value and the present notes.
-func (r *rollout) set(value string) {
+func (r *rollout) set(value string) { r.setData(map[string]string{"value": value}) }
+
+func (r *rollout) setData(data map[string]string) {
 	r.version++
-	source := Secret("vault/db", value, Pushed, r.notes)
+	source := With(Secret("vault/db", "", Pushed, r.notes), func(o *plan.Object) { o.Body = Body(data) })
 	source.Version = fmt.Sprint(r.version)
 	r.Objects[source.Ref] = source
 }
