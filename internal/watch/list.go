@@ -110,6 +110,7 @@ func (w *Watcher[T]) list(ctx context.Context, audit bool, beforePage func()) er
 	if first || audit || unnamed {
 		w.source.OnList(first)
 	}
+	w.publishPosition()
 	return nil
 }
 

@@ -95,7 +95,8 @@ type question struct {
 type answer struct {
 	revision version
 	at       time.Time
-	overdue  bool
+	// slow means as slow as the answer of a frozen cache. overdue means that no queue explains that.
+	slow, overdue bool
 	// ahead is false if the cache was there already, which shows nothing of what the server can do.
 	ahead bool
 	err   error
@@ -136,6 +137,7 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 		q.answer <- answer{
 			revision: revision,
 			at:       time.Now(),
+			slow:     time.Since(q.sent) > frozenWait,
 			overdue:  time.Now().After(q.due),
 			ahead:    revision > q.position,
 			err:      err,
@@ -269,7 +271,10 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 
 // settleForContact gives up on the goals, and takes a prompt answer as the best evidence there is.
 func (p *prover) settleForContact() {
-	if last := p.goals[len(p.goals)-1]; !last.overdue {
+	last := p.goals[len(p.goals)-1]
+	// A server that has kept up so far may have frozen just as a queue ended.
+	mayBeFrozen := last.overdue || last.slow && p.byBookmark
+	if !mayBeFrozen {
 		p.fresh(last.at)
 	}
 	p.goals = nil

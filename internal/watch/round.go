@@ -122,9 +122,8 @@ func (w *Watcher[T]) open(ctx context.Context, r *round) (watch.Interface, error
 
 // consume applies the events of a round, and the prover's answers, until the stream ends.
 func (w *Watcher[T]) consume(stream watch.Interface, r *round, deadline *time.Timer) error {
-	reached := w.settings.Metrics.revision.WithLabelValues(w.source.Resource)
 	for {
-		reached.Set(float64(max(r.position, r.delivered)))
+		w.publishPosition()
 		select {
 		case answer := <-w.prover.answer():
 			if err := w.prover.answered(answer); err != nil {

@@ -206,6 +206,13 @@ func (w *Watcher[T]) contact(at time.Time) {
 	}
 }
 
+// publishPosition sets the metric under the cache's lock, so that a list and the watch cannot overtake each other.
+func (w *Watcher[T]) publishPosition() {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	w.settings.Metrics.revision.WithLabelValues(w.source.Resource).Set(float64(w.position))
+}
+
 func (w *Watcher[T]) countMissed() {
 	if missed := w.takeMissed(); missed > 0 {
 		w.settings.Metrics.repairs.WithLabelValues(w.source.Resource).Add(float64(missed))
