@@ -147,7 +147,7 @@ func (o *Offer) checkLogins(m Mirror) problem.Problem {
 // checkKeys objects if the mirror would lose a key that the source has not withdrawn.
 func (o *Offer) checkKeys(m Mirror) problem.Problem {
 	missing := o.missingListedKeys().Insert(slices.DeleteFunc(m.Mapping.Keys(), o.Gives)...)
-	isEmpty := o.offers.source.Body.Content.Len() == 0
+	isEmpty := o.sourceIsEmpty()
 	if len(missing) == 0 && !isEmpty {
 		return problem.Problem{}
 	}

@@ -140,12 +140,16 @@ func (o *Offer) fateOf(name string, m Mirror, e evidence) fate {
 		return mislaid // The offer gives the key under another name than a mapping had for it.
 	case m.WithheldEarlier(key), named && !o.Keys.Admits(key):
 		return withheld
+	case o.sourceIsEmpty() && o.Keys.Admits(key):
+		return mislaid
 	case named, m.Unwanted && len(e.newKeys) > 0, m.Waiting && resemblesAny(key, e.newKeys):
 		return mislaid
 	default:
 		return removed
 	}
 }
+
+func (o *Offer) sourceIsEmpty() bool { return o.offers.source.Body.Content.Len() == 0 }
 
 // isPrivateIn reports whether the mirror holds, under the name, what an offer of public keys never lets out.
 func (o *Offer) isPrivateIn(m Mirror, name string) bool {
