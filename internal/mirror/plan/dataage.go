@@ -65,8 +65,13 @@ func (d Decision) markDataAge(annotations map[string]string, now time.Time) {
 	if d.Current != nil && !d.Automatic && slices.Contains(d.Current.Applied, annotation.ReflectedDataAt) {
 		return // The tool that applies the stub owns the mark.
 	}
-	if d.Current != nil && d.Current.Body.Holds(d.Desired.Body) {
+	switch {
+	case d.Current == nil:
+	case d.Current.Body.Holds(d.Desired.Body):
 		mark = d.Current.lastDataChange(now) + markAsOf + mark
+	case d.upkeep:
+		// This write only takes keys back. Unless a mark shows that, the missing keys pass for someone's edit.
+		mark = display.Time(latest(now, d.Current.MarkedDataAge().Latest.Add(time.Second)))
 	}
 	setMark(annotations, annotation.ReflectedDataAt, mark)
 }

@@ -65,10 +65,10 @@ type WaveRecord struct {
 	lastWrite string
 }
 
-// lastWrite changes with each write by a controller, but for some that take keys back within a second of the last.
+// lastWrite changes with each write of data by a controller.
 func (o *Object) lastWrite() string {
 	marks := o.Annotations
-	return o.sourceVersion() + " " + annotation.ReflectedDataAt.In(marks) + " " + annotation.ReflectedWait.In(marks)
+	return o.sourceVersion() + " " + annotation.ReflectedDataAt.In(marks) + " " + annotation.ReflectedData.In(marks)
 }
 
 // nextRecord brings the record up to date. The decision's Schedule must know whether the change MustWait.
@@ -122,14 +122,11 @@ func (d Decision) IsWaiting() bool {
 
 // WaveRecord is the record to keep after the decision, which must have a Schedule.
 func (d Decision) WaveRecord() WaveRecord {
-	record := d.Schedule.record
-	if d.upkeep && !d.MarksOnly() {
-		record.content = nil // The keys that this write takes back must not look like someone's edit.
+	_, isHeld := upkeepFor[d.Reason]
+	if isHeld && !d.IsWaiting() {
+		return d.Schedule.record.withoutWait() // The time for which another gate holds the update is no part of a wait.
 	}
-	if _, isHeld := upkeepFor[d.Reason]; isHeld && !d.IsWaiting() {
-		return record.withoutWait() // The time for which another gate holds the update is no part of a wait.
-	}
-	return record
+	return d.Schedule.record
 }
 
 // wantedWaitMark is for the upkeep of a held mirror. Another writer's mark stays until the record has news.

@@ -83,16 +83,18 @@ func TestWaitMarkThatIsRemovedComesBack(t *testing.T) {
 	assert.Equal(t, Now.UTC(), r.Objects[Ref("canary/db")].WaitingSince())
 }
 
-// The clock stands still here, so reflected-data-at is the same after each write.
+// The clock stands still here, so all the writes fall in one second.
 func TestKeyThatIsTakenBackAndReturnsAtOnceWaitsForItsWave(t *testing.T) {
 	canary := Ref("canary/db")
 	for name, test := range map[string]struct {
 		takenBack      []string
+		template       string
 		byOtherReplica bool
 	}{
-		"one key":            {takenBack: []string{"a"}},
-		"one after another":  {takenBack: []string{"a", "b"}},
-		"by another replica": {takenBack: []string{"a"}, byOtherReplica: true},
+		"one key":                {takenBack: []string{"a"}},
+		"one after another":      {takenBack: []string{"a", "b"}},
+		"by another replica":     {takenBack: []string{"a", "b"}, byOtherReplica: true},
+		"while a template fails": {takenBack: []string{"a"}, template: "$(absent)", byOtherReplica: true},
 	} {
 		r := newRollout()
 		data := map[string]string{"value": "old", "a": "1", "b": "2"}
@@ -103,6 +105,9 @@ func TestKeyThatIsTakenBackAndReturnsAtOnceWaitsForItsWave(t *testing.T) {
 		before := r.records[canary]
 
 		data["value"] = "new"
+		if test.template != "" {
+			r.notes[annotation.TemplateFor("url")] = test.template
+		}
 		for _, key := range test.takenBack {
 			delete(data, key)
 			r.setData(data)
@@ -112,6 +117,7 @@ func TestKeyThatIsTakenBackAndReturnsAtOnceWaitsForItsWave(t *testing.T) {
 		if test.byOtherReplica {
 			r.records[canary] = before
 		}
+		delete(r.notes, annotation.TemplateFor("url"))
 		r.setData(map[string]string{"value": "new", "a": "1", "b": "2"})
 		r.turn("canary")
 		assert.Equal(t, "old", r.value("canary"), name)
