@@ -107,6 +107,24 @@ func TestKeepMarkOfAReplicaThatHasEndedTheHoldCounts(t *testing.T) {
 	})
 }
 
+// This replica has missed the end of the first hold. The other one has filled the mirror, and begun a second hold.
+func TestMirrorThatAnotherReplicaHasFilledGetsAWholeGrace(t *testing.T) {
+	for name, source := range map[string]string{"from the same source": "vault/db", "from another source": "gone/db"} {
+		t.Run(name, func(t *testing.T) {
+			play(t, twoMirrors(config.Scope{DeleteGrace: 5 * time.Minute}), nil, func(t *testing.T, f *fakeCluster) {
+				f.change(sourceRef, pushedTo("ops", "one"))
+				f.after(4 * time.Minute)
+				filled := plantest.Notes{annotation.Reflects: source, annotation.ReflectedVersion: "9"}
+				f.change(mirrorRef, plantest.Secret("app/db", "two", plantest.Automatic, filled))
+				f.after(5*time.Minute - time.Second)
+				assert.Zero(t, f.deletions())
+				f.after(time.Second)
+				assert.Equal(t, 1, f.deletions())
+			})
+		})
+	}
+}
+
 func TestSlipDuringTheWriteThatEndsAHoldGetsAWholeGrace(t *testing.T) {
 	play(t, twoMirrors(config.Scope{DeleteGrace: 5 * time.Minute}), script{}, func(t *testing.T, f *fakeCluster) {
 		f.change(sourceRef, pushedTo("ops", "one"))

@@ -64,7 +64,7 @@ func deleteGrace(w World, d Decision) Hold {
 // never begins in the future. So a mark that is forged, or removed, does not put the deletion off.
 func holdBegan(w World, d Decision) (began time.Time, many, resumed bool) {
 	began = w.Now
-	for _, deadline := range []Deadline{d.Current.MarkedDeadline(), w.Memory.Deadline(d.Mirror)} {
+	for _, deadline := range []Deadline{d.Current.MarkedDeadline(), rememberedDeadline(w, d)} {
 		if !deadline.At.IsZero() {
 			began = Earliest(began, deadline.At.Add(-graceFor(&w.Scope, deadline.Many)))
 			many = many || deadline.Many
@@ -74,14 +74,22 @@ func holdBegan(w World, d Decision) (began time.Time, many, resumed bool) {
 	return began, many, resumed
 }
 
+// rememberedDeadline is zero once another replica has filled the mirror, as that ends the hold.
+func rememberedDeadline(w World, d Decision) Deadline {
+	remembered := w.Memory.Deadline(d.Mirror)
+	if version := d.Current.sourceVersion(); version != "" && version != remembered.version {
+		return Deadline{}
+	}
+	return remembered
+}
+
 // trustedKeepMarks passes over any change to those marks since the mirror's hold began, unless
 // another replica has ended the hold. That replica may have seen the source return for a moment.
 func trustedKeepMarks(w World, d Decision) keepMarks {
-	remembered := w.Memory.Deadline(d.Mirror)
+	remembered := rememberedDeadline(w, d)
 	present := d.Current.keepMarks()
-	wasFilled := remembered.version != d.Current.sourceVersion()
 	wasMarkedAfresh := present.sourceUID != "" && !d.Current.hasDeadlineMark()
-	if remembered.At.IsZero() || wasFilled || wasMarkedAfresh {
+	if remembered.At.IsZero() || wasMarkedAfresh {
 		return present
 	}
 	return remembered.keep
