@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
 	"github.com/reflector/reflector/internal/annotation"
 	"github.com/reflector/reflector/internal/mirror/outline"
 	"github.com/reflector/reflector/internal/object"
@@ -54,6 +56,8 @@ type WaveRecord struct {
 	published waitMark
 	// filledFrom is the version of the source that the mirror has had throughout the wait.
 	filledFrom string
+	// sourceWasOlder is set if the source was last seen at a version from before filledFrom.
+	sourceWasOlder bool
 	// values counts the different contents that the mirror has waited for. The last of them is lastValue.
 	values    int
 	lastValue object.Digest
@@ -86,6 +90,14 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 		record = record.withoutWait()
 		record.filledFrom = filledFrom
 	}
+	sourceIsOlder := isOlder(d.SourceObject.Version, record.filledFrom)
+	if record.sourceWasOlder && !sourceIsOlder {
+		// The watch has caught up with another replica's write. The wait so far was for no update at all.
+		record = record.withoutWait()
+		record.filledFrom = d.Current.sourceVersion()
+		record.Since = wholeSecond(w.Now)
+	}
+	record.sourceWasOlder = sourceIsOlder
 	if record.Since.IsZero() {
 		record.waitMark = d.Current.waitMark()
 	}
@@ -102,6 +114,12 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 	return record
 }
 
+// isOlder is false if either is no resource version.
+func isOlder(version, other string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, other)
+	return err == nil && order < 0
+}
+
 func (r *WaveRecord) withoutWait() WaveRecord {
 	return WaveRecord{content: r.content, lastWrite: r.lastWrite}
 }
@@ -112,6 +130,7 @@ func (r *WaveRecord) stopLimits() {
 	stopped.Since = r.Since
 	stopped.published = r.published
 	stopped.filledFrom = r.filledFrom
+	stopped.sourceWasOlder = r.sourceWasOlder
 	*r = stopped
 }
 

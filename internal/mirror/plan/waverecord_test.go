@@ -55,6 +55,38 @@ func TestFillThatTheControllerHasMissedEndsItsRecordOfTheWait(t *testing.T) {
 	assert.Equal(t, []int{1040, 1071, 1102, 1133}, r.minutesOf("c"))
 }
 
+// Another replica has filled the mirror, and this one's watch has yet to show that version of the source.
+func TestWaitForAValueOlderThanTheMirrorsCountsForNothing(t *testing.T) {
+	r := newRollout()
+	canary := Ref("canary/db")
+	var outdated []*plan.Object
+	for _, value := range []string{"a", "b", "c"} {
+		r.set(value)
+		outdated = append(outdated, r.Objects[Ref("vault/db")])
+	}
+	r.set("d")
+	r.run(1000)
+
+	r.sick = "canary"
+	for _, source := range outdated {
+		r.Objects[source.Ref] = source
+		r.run(20)
+	}
+	r.sick = ""
+	require.NotZero(t, r.records[canary].StarvedAt)
+	r.set("e")
+	r.run(100)
+	assert.Equal(t, []int{1060, 1091, 1122, 1153}, r.minutesOf("e"))
+}
+
+func TestWaitEndsThoughTheMirrorNamesAVersionFromAnotherCluster(t *testing.T) {
+	r := newRollout()
+	With(r.Objects[Ref("canary/db")], func(o *plan.Object) { o.Annotations[string(annotation.ReflectedVersion)] = "999" })
+	r.set("new")
+	r.run(100)
+	assert.Equal(t, []int{0, 31, 62, 93}, r.minutesOf("new"))
+}
+
 func TestReplicasThatRememberAWaitDifferentlyStopWriting(t *testing.T) {
 	for _, paused := range []string{"true", "false"} {
 		r := newRollout()
