@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -67,6 +68,12 @@ func (r *rotation[K, V]) turn(take func(*V) (left bool)) {
 	}
 }
 
+// sweep shows every value to take, as turn does, and leaves the order as it is.
+func (r *rotation[K, V]) sweep(take func(*V) (left bool)) {
+	maps.DeleteFunc(r.values, func(_ K, value *V) bool { return !take(value) })
+	r.order = slices.DeleteFunc(r.order, func(key K) bool { return r.values[key] == nil })
+}
+
 func newOutbox(send func(context.Context, plan.Warning) bool) *outbox {
 	return &outbox{
 		send:    send,
@@ -86,14 +93,31 @@ func (o *outbox) add(w plan.Warning) {
 
 // trimmed keeps a stack from growing without end while Events come faster than they may go.
 func (o *outbox) trimmed(stack []plan.Warning) []plan.Warning {
-	if len(o.pending) >= maxBacklog && len(stack) > 0 && !stack[0].Occurred.IsZero() {
-		delete(o.pending, stack[0])
-		stack = stack[1:]
-	}
-	if len(stack) <= 2*len(o.pending) {
+	if len(o.pending) < maxBacklog || len(stack) == 0 || stack[0].Occurred.IsZero() {
 		return stack
 	}
-	return slices.DeleteFunc(stack, func(w plan.Warning) bool {
+	delete(o.pending, stack[0])
+	return stack[1:]
+}
+
+// prune withdraws each Event that is of no use any more, and frees the queues of all that have been withdrawn.
+// While a flood lasts, nothing else would reach the bottom of a stack, or the renewals.
+func (o *outbox) prune(isUseless func(plan.Warning) bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	maps.DeleteFunc(o.pending, func(w plan.Warning, _ struct{}) bool { return isUseless(w) })
+	o.renewals = o.stillPending(o.renewals)
+	o.news.sweep(func(namespaces *rotation[string, []plan.Warning]) bool {
+		namespaces.sweep(func(stack *[]plan.Warning) bool {
+			*stack = o.stillPending(*stack)
+			return len(*stack) > 0
+		})
+		return len(namespaces.order) > 0
+	})
+}
+
+func (o *outbox) stillPending(queue []plan.Warning) []plan.Warning {
+	return slices.DeleteFunc(queue, func(w plan.Warning) bool {
 		_, isPending := o.pending[w]
 		return !isPending
 	})

@@ -63,15 +63,36 @@ func TestEndlessFloodKeepsABoundedBacklog(t *testing.T) {
 	for i := range 5 * maxBacklog {
 		deleted.Occurred = time.Unix(int64(i), 0)
 		o.add(deleted)
-		brief := warning(problem.ReasonNameTaken, "vault", fmt.Sprint(i))
-		o.add(brief)
-		o.withdraw(brief)
 	}
 
 	assert.LessOrEqual(t, o.unsent(), maxBacklog)
 	assert.Contains(t, o.pending, lasting)
 	assert.Contains(t, o.pending, deleted, "the newest")
-	for _, reason := range []problem.Reason{lasting.Reason, deleted.Reason} {
-		assert.LessOrEqual(t, len(*o.news.at(reason).at("vault")), 2*maxBacklog+1, reason)
+}
+
+func TestPruningLeavesOnlyTheEventsThatAreStillOfUse(t *testing.T) {
+	var sent []plan.Warning
+	o := newOutbox(func(_ context.Context, w plan.Warning) bool {
+		sent = append(sent, w)
+		return true
+	})
+	lasting := warning(problem.ReasonNameTaken, "vault", "lasting")
+	over := ended(warning(problem.ReasonNameTaken, "vault", "over"))
+	o.add(lasting)
+	o.renew([]plan.Warning{over})
+	for _, reason := range []problem.Reason{problem.ReasonNameTaken, problem.ReasonCycle} {
+		for _, namespace := range []string{"vault", "app"} {
+			brief := warning(reason, namespace, "gone")
+			o.add(brief)
+			o.withdraw(brief)
+			o.renew([]plan.Warning{ended(brief)})
+		}
 	}
+
+	o.prune(func(w plan.Warning) bool { return w.Effect == plan.Ended && w.Ref.Name == "gone" })
+	assert.Equal(t, []plan.Warning{over}, o.renewals)
+	assert.Equal(t, []problem.Reason{lasting.Reason}, o.news.order)
+	assert.Equal(t, []plan.Warning{lasting}, *o.news.at(lasting.Reason).at("vault"))
+	o.drain(t.Context())
+	assert.Equal(t, []plan.Warning{lasting, over}, sent)
 }

@@ -92,6 +92,7 @@ func (r *Reporter) Run(ctx context.Context) {
 
 	for renewed := time.Now(); kube.Sleep(ctx, settleTime/2); {
 		r.publish(settleTime)
+		r.outbox.prune(func(w plan.Warning) bool { return w.Effect == plan.Ended && !r.subjectExists(w) })
 		if time.Since(renewed) >= r.config.EventRenewal {
 			// The API server drops an Event after an hour.
 			renewed = time.Now()
@@ -188,9 +189,14 @@ func (r *Reporter) tell(w plan.Warning) {
 // takeBack is for a problem that is over. Its Event lives on for an hour, and must not say that it blocks a mirror.
 func (r *Reporter) takeBack(w plan.Warning) {
 	r.outbox.withdraw(w)
-	if mirror, _ := r.clusters.Hub.Object(w.Ref); w.Effect == plan.Blocks && mirror != nil && mirror.UID == w.UID {
+	if w.Effect == plan.Blocks && r.subjectExists(w) {
 		r.outbox.renew([]plan.Warning{ended(w)})
 	}
+}
+
+func (r *Reporter) subjectExists(w plan.Warning) bool {
+	subject, _ := r.clusters.Hub.Object(w.Ref)
+	return subject != nil && subject.UID == w.UID
 }
 
 func ended(w plan.Warning) plan.Warning {
