@@ -84,11 +84,15 @@ func TestWhichKeysAMirrorKeeps(t *testing.T) {
 		"upper case":        {nil, keys("USER,password"), renewed, plan.BrokenValue, old},
 		"no comma":          {nil, keys("user.password"), renewed, plan.BrokenValue, old},
 		"no data, and a mapping": {
-			mapped("user,password", "user:U"), Notes{annotation.AutoKeyMapping: "user:U"}, "",
+			mapped("user,password", "user:U"),
+			Notes{annotation.AutoKeyMapping: "user:U"},
+			"",
 			plan.BrokenValue, "U=1 password=1",
 		},
 		"no data, and a template": {
-			Notes{annotation.TemplateFor("url"): "$(user)"}, Notes{annotation.TemplateFor("url"): "$(user)"}, "",
+			Notes{annotation.TemplateFor("url"): "$(user)"},
+			Notes{annotation.TemplateFor("url"): "$(user)"},
+			"",
 			plan.TemplateFails, old + " url=1",
 		},
 		"no data, and a withdrawal": {nil, keys("user"), "", plan.BrokenValue, "user=1"},
