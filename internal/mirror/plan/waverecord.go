@@ -85,18 +85,18 @@ func (d Decision) nextRecord(w World, record WaveRecord) WaveRecord {
 		return record.withoutWait()
 	}
 
-	if filledFrom := d.Current.sourceVersion(); filledFrom != record.filledFrom {
+	filledFrom := d.Current.sourceVersion()
+	sourceIsOlder := isOlder(d.SourceObject.Version, filledFrom)
+	switch {
+	case filledFrom != record.filledFrom:
 		// Another replica has ended that wait, or a write whose answer was lost.
 		record = record.withoutWait()
-		record.filledFrom = filledFrom
-	}
-	sourceIsOlder := isOlder(d.SourceObject.Version, record.filledFrom)
-	if record.sourceWasOlder && !sourceIsOlder {
+	case record.sourceWasOlder && !sourceIsOlder:
 		// The watch has caught up with another replica's write. The wait so far was for no update at all.
 		record = record.withoutWait()
-		record.filledFrom = d.Current.sourceVersion()
 		record.Since = wholeSecond(w.Now)
 	}
+	record.filledFrom = filledFrom
 	record.sourceWasOlder = sourceIsOlder
 	if record.Since.IsZero() {
 		record.waitMark = d.Current.waitMark()
