@@ -63,11 +63,18 @@ func TestEndlessFloodKeepsABoundedBacklog(t *testing.T) {
 	for i := range 5 * maxBacklog {
 		deleted.Occurred = time.Unix(int64(i), 0)
 		o.add(deleted)
+		brief := warning(problem.ReasonNameTaken, "vault", fmt.Sprint(i))
+		o.add(brief)
+		o.withdraw(brief)
 	}
+	o.prune(func(plan.Warning) bool { return false })
 
 	assert.LessOrEqual(t, o.unsent(), maxBacklog)
 	assert.Contains(t, o.pending, lasting)
 	assert.Contains(t, o.pending, deleted, "the newest")
+	for _, reason := range []problem.Reason{lasting.Reason, deleted.Reason} {
+		assert.LessOrEqual(t, len(*o.news.at(reason).at("vault")), 2*maxBacklog+1, reason)
+	}
 }
 
 func TestPruningLeavesOnlyTheEventsThatAreStillOfUse(t *testing.T) {
