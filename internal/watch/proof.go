@@ -46,8 +46,8 @@ var (
 // and the stream together.
 //
 // Before Kubernetes 1.31, or on an old etcd, nothing makes the server's cache
-// catch up, so a healthy watch may never get there. A prompt answer from etcd
-// then has to do, unless a request has seen a version that the watch stays behind.
+// catch up, so a healthy watch may never get there. A prompt answer from etcd, in a round that ends
+// on time, then has to do, unless a request has seen a version that the watch stays behind.
 //
 // A proxy may scatter requests over several servers, so that the list does nothing
 // for the server that has the watch. So after a miss the list is sent many times over. If
@@ -72,6 +72,8 @@ type prover struct {
 	goals []answer
 	// failure is the last list's error, until its round ends.
 	failure error
+	// proof is the kind that the last goal gave.
+	proof health.Proof
 	// byBookmark is set once a bookmark has reached a goal, which shows that this server can.
 	byBookmark bool
 	// streamFailed is set while the last round did not end well.
@@ -94,7 +96,8 @@ type question struct {
 // answer is etcd's revision at a certain time.
 type answer struct {
 	revision version
-	at       time.Time
+	// read is when etcd had that revision, and at is when the answer came.
+	read, at time.Time
 	// slow means as slow as the answer of a frozen cache. overdue means that no queue explains that.
 	slow, overdue bool
 	// ahead is false if the cache was there already, which shows nothing of what the server can do.
@@ -102,15 +105,18 @@ type answer struct {
 	err   error
 }
 
+// listed starts afresh from a whole list, which shows etcd's state at that time.
+func (p *prover) listed(at time.Time) {
+	p.asked = time.Time{}
+	p.question = nil
+	p.goals = nil
+	p.streamFailed = false
+	p.misses = 0
+	p.fresh(at)
+}
+
 // roundOpened asks for etcd's revision, if that is due.
-func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) error {
-	if justListed {
-		p.question = nil
-		p.goals = nil
-		p.streamFailed = false
-		p.misses = 0
-		p.fresh(r.opened)
-	}
+func (p *prover) roundOpened(ctx context.Context, r *round) error {
 	select {
 	case a := <-p.answer(): // It came while the round was queued.
 		if err := p.answered(a); err != nil {
@@ -136,6 +142,7 @@ func (p *prover) roundOpened(ctx context.Context, r *round, justListed bool) err
 		revision, err := p.list(ctx, metav1.ListOptions{})
 		q.answer <- answer{
 			revision: revision,
+			read:     r.readTime(q.sent, time.Now()),
 			at:       time.Now(),
 			slow:     time.Since(q.sent) > frozenWait,
 			overdue:  time.Now().After(q.due),
@@ -153,6 +160,8 @@ func (p *prover) waitedFor() time.Duration {
 	}
 	return time.Since(p.goals[0].at)
 }
+
+func (p *prover) lastGoal() answer { return p.goals[len(p.goals)-1] }
 
 // toleratesMiss reports whether chance may well have kept the watch from its goals so far.
 func (p *prover) toleratesMiss() bool { return p.scattered > 0 && p.waitedFor() < p.patience }
@@ -193,6 +202,7 @@ func (p *prover) answered(a answer) error {
 		return errRewound
 	}
 	if a.overdue {
+		a.read = q.sent
 		a.at = q.sent
 	}
 	p.goals = append(p.goals[max(0, len(p.goals)-maxGoals):], a)
@@ -203,8 +213,8 @@ func (p *prover) answered(a answer) error {
 		// Only an event, or the end of this round, shows that the stream works again.
 	case position >= a.revision:
 		p.delivered(position, false)
-	case !p.byBookmark, p.toleratesMiss():
-		p.fresh(a.at)
+	case a.slow && (p.proof != health.ProofRevision || p.toleratesMiss()):
+		p.fresh(a.read) // Behind a long queue, the end of this round would come too late.
 	}
 	return nil
 }
@@ -226,8 +236,8 @@ func (p *prover) delivered(v version, bookmark bool) {
 		if goal.ahead || p.byBookmark {
 			proof = health.ProofRevision
 		}
-		p.check.SetProof(proof)
-		p.fresh(goal.at)
+		p.setProof(proof)
+		p.fresh(goal.read)
 		p.goals = p.goals[1:]
 	}
 }
@@ -263,6 +273,7 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 		return nil
 	case p.toleratesMiss():
 		p.scattered = hitsToTrust
+		p.fresh(p.lastGoal().read)
 		return nil
 	default:
 		return p.judgeMiss(ctx)
@@ -271,16 +282,21 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 
 // settleForContact gives up on the goals, and takes a prompt answer as the best evidence there is.
 func (p *prover) settleForContact() {
-	last := p.goals[len(p.goals)-1]
+	last := p.lastGoal()
 	// A server that has kept up so far may have frozen just as a queue ended.
-	mayBeFrozen := last.overdue || last.slow && p.byBookmark
+	mayBeFrozen := last.overdue || last.slow && p.proof == health.ProofRevision
 	if !mayBeFrozen {
-		p.fresh(last.at)
+		p.fresh(last.read)
 	}
 	p.goals = nil
 	p.byBookmark = false
 	p.misses = 0
-	p.check.SetProof(health.ProofContact)
+	p.setProof(health.ProofContact)
+}
+
+func (p *prover) setProof(proof health.Proof) {
+	p.proof = proof
+	p.check.SetProof(proof)
 }
 
 // judgeMiss finds out why a server whose bookmarks have reached a goal before did not reach this one.

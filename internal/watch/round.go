@@ -45,6 +45,12 @@ type round struct {
 // queued is how long the server took to answer.
 func (r *round) queued() time.Duration { return r.opened.Sub(r.sent) }
 
+// readTime is when etcd was read for a list. The list is taken to have queued as long as this round.
+// The time of the answer would not do, as a change may be made while the answer is on its way.
+func (r *round) readTime(sent, answered time.Time) time.Time {
+	return sent.Add(min(r.queued(), answered.Sub(sent)))
+}
+
 func (r *round) progressed() bool { return r.delivered > r.start }
 
 // watch follows one round to its end, and reports whether it got anywhere.
@@ -53,6 +59,7 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	defer cancel(nil)
 	w.cancelWatch.Store(&cancel)
 
+	began := time.Now()
 	r := &round{read: w.newestRead()}
 	r.position, r.expected = w.progress()
 	w.resume.begin(r, justListed)
@@ -64,7 +71,10 @@ func (w *Watcher[T]) watch(ctx context.Context, justListed bool) (progressed boo
 	stream, err := w.open(roundCtx, r)
 	if err == nil {
 		deadline.Reset(w.roundLength + lateEnd)
-		err = w.prover.roundOpened(ctx, r, justListed)
+		if justListed {
+			w.prover.listed(r.readTime(*w.listBegan.Load(), began))
+		}
+		err = w.prover.roundOpened(ctx, r)
 		if err == nil {
 			err = w.consume(stream, r, deadline)
 		}
