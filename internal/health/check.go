@@ -60,6 +60,13 @@ func (c *Check) SetProof(proof Proof) {
 	c.proof = proof
 }
 
+// Proof returns the kind of proof that is in force.
+func (c *Check) Proof() Proof {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.proof
+}
+
 // Check adds a check, which is not fresh until its first Contact.
 func (m *Monitor) Check(role Role, resource, name string) *Check {
 	c := &Check{

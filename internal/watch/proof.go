@@ -72,8 +72,6 @@ type prover struct {
 	goals []answer
 	// failure is the last list's error, until its round ends.
 	failure error
-	// proof is the kind that the last goal gave.
-	proof health.Proof
 	// byBookmark is set once a bookmark has reached a goal, which shows that this server can.
 	byBookmark bool
 	// streamFailed is set while the last round did not end well.
@@ -213,7 +211,7 @@ func (p *prover) answered(a answer) error {
 		// Only an event, or the end of this round, shows that the stream works again.
 	case position >= a.revision:
 		p.delivered(position, false)
-	case a.slow && (p.proof != health.ProofRevision || p.toleratesMiss()):
+	case a.slow && (p.check.Proof() != health.ProofRevision || p.toleratesMiss()):
 		p.fresh(a.read) // Behind a long queue, the end of this round would come too late.
 	}
 	return nil
@@ -236,7 +234,7 @@ func (p *prover) delivered(v version, bookmark bool) {
 		if goal.ahead || p.byBookmark {
 			proof = health.ProofRevision
 		}
-		p.setProof(proof)
+		p.check.SetProof(proof)
 		p.fresh(goal.read)
 		p.goals = p.goals[1:]
 	}
@@ -284,19 +282,14 @@ func (p *prover) roundEnded(ctx context.Context, r *round) error {
 func (p *prover) settleForContact() {
 	last := p.lastGoal()
 	// A server that has kept up so far may have frozen just as a queue ended.
-	mayBeFrozen := last.overdue || last.slow && p.proof == health.ProofRevision
+	mayBeFrozen := last.overdue || last.slow && p.check.Proof() == health.ProofRevision
 	if !mayBeFrozen {
 		p.fresh(last.read)
 	}
 	p.goals = nil
 	p.byBookmark = false
 	p.misses = 0
-	p.setProof(health.ProofContact)
-}
-
-func (p *prover) setProof(proof health.Proof) {
-	p.proof = proof
-	p.check.SetProof(proof)
+	p.check.SetProof(health.ProofContact)
 }
 
 // judgeMiss finds out why a server whose bookmarks have reached a goal before did not reach this one.
