@@ -27,6 +27,10 @@ func Backoff(failures int, err error) time.Duration {
 
 // Sleep waits, and reports whether the context is still alive.
 func Sleep(ctx context.Context, d time.Duration) bool {
+	// No timer: in testing/synctest, two timers that are due as they start can crash Go's race detector.
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
