@@ -48,6 +48,7 @@ func requireOnlyUpdatesWait(t *testing.T, r *Rig, hold []Edit) {
 	}
 
 	t.Log("a new mirror and a repair get the current value")
+	c.Settle() // The controller tells an edit by the content that it saw after its own last write.
 	r.Create("ops/new", Reflects("vault/db"))
 	r.Change("ops/edited", Value("edited"))
 	r.Change("ops/emptied", dropKey("value"))

@@ -131,7 +131,11 @@ func TestCommandsAgreeWithTheControllerAboutWaves(t *testing.T) {
 		assert.Regexp(t, order, l.Run("plan").Stdout)
 		assertFails(t, lookOnce(r, l, "db", "--wave=1"), "staging/db: pending")
 
+		// An update that is due while the controller starts may begin the limit of wave 3, which status would show.
+		r.Change("vault/db", Value("old"))
 		c := r.Start()
+		c.Settle()
+		r.Change("vault/db", Value("new"))
 		assertPasses(t, l.Run("wait", name, "-n", "vault", "--wave=1"), "1 of 1 mirror in wave 1 holds")
 		c.Settle()
 		assertValues(t, r, "new", "old", "old")
